@@ -1,0 +1,1 @@
+"""Targets and panes: what the package exports."""

@@ -1,0 +1,1 @@
+"""A grid and a harness to a reading, with its evidence. No I/O."""

@@ -1,0 +1,1 @@
+"""Getting one message into one pane, at most once, with proof."""

@@ -1,0 +1,119 @@
+"""The contract for a multiplexer. Backends see and type; they never judge."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from fm_deliver.model.capture import Capture, Process
+from fm_deliver.model.errors import BackendError
+from fm_deliver.model.reasons import Reason
+
+
+class Checked(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What a backend or a harness was tested against."""
+
+    how: Literal["live", "recordings", "stand-in", "unverified"] = "unverified"
+    """`live` means on the real program."""
+    versions: tuple[str, ...] = ()
+    """The versions of the program that it was checked on, or written for."""
+
+
+class BackendSpec(Struct, frozen=True, kw_only=True):
+    """All that is known of a backend before its module is imported."""
+
+    name: str
+    load: str
+    """Where the `Backend` subclass is, as `module:Class`."""
+    markers: tuple[str, ...] = ()
+    """Environment variables, any of which shows that we run in one of its panes."""
+    depth: int = 0
+    """When the markers of several backends are set, the deepest is the one that we are in."""
+    checked: Checked = Checked()
+
+
+class PaneInfo(Struct, frozen=True, kw_only=True):
+    address: str
+    """The one name that the other methods take."""
+    aliases: tuple[str, ...] = ()
+    """Other names that a user may give. They need not be unique."""
+    foreground: tuple[Process, ...] | None = None
+    """If known, it saves capturing panes that hold only a shell."""
+
+
+class Backend(ABC):
+    """One multiplexer server.
+
+    Every method gives up after `timeout` seconds and fails only with `BackendError`. A missing
+    pane is `no_pane`, never a blank capture or another pane. A server that doesn't answer is
+    `backend_timeout`, never `no_pane`. A failed write sets `maybe_written` unless nothing can have
+    gone in. No error holds the text. Methods may be called from several threads at once.
+    """
+
+    timeout: float = 5.0
+
+    def __init__(self, server: str | None = None) -> None:
+        """Do no I/O beyond reading the environment. `server` is what follows `@` in a target."""
+        self.server = server or self.default_server()
+
+    def default_server(self) -> str:
+        """The server that we run in, else the usual one, spelt as a target would give it."""
+        return ""
+
+    def own_pane(self) -> str | None:
+        """The address of the pane that this process runs in, if it is on this server."""
+        return None
+
+    @abstractmethod
+    def panes(self) -> Sequence[PaneInfo]:
+        """Every terminal pane."""
+
+    @abstractmethod
+    def capture(self, address: str) -> Capture:
+        """The pane as it is now."""
+
+    @abstractmethod
+    def paste(self, address: str, text: str, seen: Capture) -> None:
+        """Write `text` unchanged, as one bracketed paste, to this pane alone, and press nothing.
+
+        `seen` is the capture that the decision rests on. A backend that can tell, at the moment of
+        the write, that the pane or its foreground program is no longer that one raises
+        `write_refused`. So does any backend whose pane is dead or not taking input.
+        """
+
+    @abstractmethod
+    def press(self, address: str, keys: Sequence[str], seen: Capture) -> None:
+        """Press keys, named as `parse_key` returns them, under the same terms as `paste`.
+
+        There may be thousands. One that the backend lacks is `bad_key`, before any is pressed.
+        """
+
+    def find(self, name: str) -> str:
+        """The address of the one pane that has exactly this address or alias."""
+        panes = self.panes()
+        found = {pane.address for pane in panes if pane.address == name} or {
+            pane.address for pane in panes if name in pane.aliases
+        }
+        if not found:
+            raise BackendError(
+                Reason.NO_PANE, f"There is no pane {name!r}. `fm-deliver list` shows the agents."
+            )
+        if len(found) > 1:
+            raise BackendError(
+                Reason.AMBIGUOUS_TARGET,
+                f"{name!r} fits several panes. Use one of: {', '.join(sorted(found))}.",
+            )
+        return found.pop()
+
+    def open(self, argv: Sequence[str], *, cwd: str, name: str | None = None) -> str:
+        """Start `argv` in a new pane, without taking the focus, and return its address."""
+        raise BackendError(Reason.UNSUPPORTED, "This backend can't open panes.")
+
+    def close(self, address: str) -> None:
+        """Close a pane and end what runs in it."""
+        raise BackendError(Reason.UNSUPPORTED, "This backend can't close panes.")
+
+    def version(self) -> str | None:
+        """The multiplexer's version, if it tells."""
+        return None

@@ -1,0 +1,44 @@
+"""What a backend saw in a pane. `None` always means "can't know", never "no"."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Process(Struct, frozen=True, kw_only=True):
+    argv: tuple[str, ...]
+    pid: int | None = None
+    started: str | None = None
+    """Opaque. With `pid`, it tells this process from a later one with the same number."""
+    executable: str | None = None
+    stopped: bool = False
+
+
+class Capture(Struct, frozen=True, kw_only=True):
+    screen: str
+    """The live screen from the top, a line for each row. A style may stay open across rows."""
+    styled: bool = False
+    """`screen` has the program's SGR sequences, so text without any is really unstyled."""
+    cols: int | None = None
+    rows: int | None = None
+    cursor: tuple[int, int] | None = None
+    """Column and row from 0, in cells, whether or not the cursor is visible."""
+    cursor_visible: bool | None = None
+    foreground: tuple[Process, ...] | None = None
+    """The terminal's foreground process group, leader first."""
+    identity: str = ""
+    """Opaque. It differs once the pane's address has been reused for another pane."""
+    title: str | None = None
+    cwd: str | None = None
+    scrolled: bool = False
+    """The pane is in copy mode, or `screen` shows scrollback: typing is not safe."""
+    input_off: bool = False
+    dead: bool = False
+    """The pane's program has exited and the multiplexer keeps its last screen."""
+    rows_joined: bool = False
+    """Rows that the terminal wrapped come as one line."""
+    blank_rows_dropped: bool = False
+    agent_activity: Literal["idle", "busy", "blocked"] | None = None
+    """The multiplexer's own idea of the agent's state."""
+    token: str = ""
+    """The backend's note to itself, which it gets back with a write as `seen.token`."""

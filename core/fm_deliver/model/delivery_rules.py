@@ -1,0 +1,70 @@
+"""The tables of a harness file that say how a message goes in."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from fm_deliver.model.pattern import Pattern
+from fm_deliver.model.rules import Rules
+
+MAX_MESSAGE_BYTES = 1_048_576
+
+Count = Annotated[int, Meta(ge=1)]
+
+
+class SplitRules(Rules, frozen=True, kw_only=True):
+    """For an agent that shows the model a large paste as pasted material, not as a request."""
+
+    up_to_bytes: Count
+    """Longer messages go in as one paste."""
+    chars: Count
+    """The most UTF-16 units in one piece."""
+    newlines: Count
+    """The most line ends in one piece."""
+
+
+class PasteRules(Rules, frozen=True, kw_only=True):
+    chips: tuple[Pattern, ...] = ()
+    """What stands for a collapsed paste. A group named `lines`, `newlines`, `chars`, `kb` or `mb`
+    must fit the text. The composer's white space is removed first, so write the pattern without."""
+    chip_backspaces: Count = 1
+    """How many presses of Backspace remove a chip."""
+    tab_width: Count = 1
+    """How many presses of Backspace remove a pasted tab."""
+    max_bytes: Count = MAX_MESSAGE_BYTES
+    """The largest message that reaches the model whole."""
+    split: SplitRules | None = None
+    """When and how to paste in pieces."""
+
+
+class SubmitRules(Rules, frozen=True, kw_only=True):
+    key: str = "Enter"
+    """Submits a message."""
+    command_key: str = "Enter"
+    """Submits text sent with `--command`."""
+    mid_turn: bool = False
+    """During a turn `key` queues the message, and can't answer a dialog that opens meanwhile."""
+    beside_dialog: bool = False
+    """While a dialog is open and the composer holds text, `key` submits that text."""
+    least_gap_ms: Annotated[int, Meta(ge=0, le=5000)] = 0
+    """The agent takes the key for a newline if it comes sooner than this after the paste."""
+
+
+class ProofRules(Rules, frozen=True, kw_only=True):
+    sent: Pattern = Pattern(r"\W*")
+    """Matches the start of a row, up to the text, where a sent or queued message begins."""
+    queued: Pattern | None = None
+    """Shows above the composer while a message waits in the agent's queue."""
+    rejected: Pattern | None = None
+    """What the agent says to a command that it doesn't have."""
+
+
+class Hazard(Rules, frozen=True, kw_only=True):
+    """Text that the agent would not take as a message."""
+
+    pattern: Pattern
+    """Matched at the start of the message, with its outer white space removed."""
+    cure: Literal["leading-space", "refuse"]
+    """A space before the text makes it harmless, or nothing does."""
+    effect: str = "run it as a command"
+    """Completes "The agent would ..." in the refusal."""

@@ -1,0 +1,50 @@
+"""One base exception, split by whose fault it was."""
+
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.receipt import Outcome
+
+_PASSING = frozenset({Reason.BACKEND_TIMEOUT, Reason.WRITE_REFUSED, Reason.LOCKED})
+
+
+class Error(Exception):
+    """Carries a `reason` for programs, and one line for people that says what to do next."""
+
+    def __init__(self, reason: Reason, detail: str) -> None:
+        super().__init__(reason, detail)
+        self.reason = reason
+        self.detail = detail
+
+    def __str__(self) -> str:
+        return self.detail
+
+    @property
+    def outcome(self) -> Outcome:
+        return "deferred" if self.reason in _PASSING else "failed"
+
+
+class InputError(Error):
+    """The caller's message, target, key or file can't be used."""
+
+
+class ConfigError(Error):
+    """The user's config or harness override is malformed."""
+
+
+class PluginError(Error):
+    """A plugin failed to load or broke its contract."""
+
+
+class JournalError(Error):
+    """The state folder can't be used."""
+
+
+class BackendError(Error):
+    """A multiplexer failed. After a write, `maybe_written` is false only if nothing went in."""
+
+    def __init__(self, reason: Reason, detail: str, *, maybe_written: bool = False) -> None:
+        super().__init__(reason, detail)
+        self.maybe_written = maybe_written
+
+    @property
+    def outcome(self) -> Outcome:
+        return "unconfirmed" if self.maybe_written else super().outcome

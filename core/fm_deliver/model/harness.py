@@ -1,0 +1,24 @@
+"""An agent, as data: the whole of a harness file."""
+
+from fm_deliver.model.backend import Checked
+from fm_deliver.model.delivery_rules import Hazard, PasteRules, ProofRules, SubmitRules
+from fm_deliver.model.rules import Rules
+from fm_deliver.model.screen_rules import ActivityRules, ComposerRules, DialogRule, ProcessRules
+
+
+class Harness(Rules, frozen=True, kw_only=True):
+    name: str
+    """What `--harness` takes. It defaults to the file's name."""
+    title: str = ""
+    """The agent's full name."""
+    checked: Checked = Checked()
+    process: ProcessRules = ProcessRules()
+    composer: ComposerRules = ComposerRules()
+    activity: ActivityRules = ActivityRules()
+    dialogs: dict[str, DialogRule] = {}  # noqa: RUF012 - msgspec copies it for each instance
+    """By kind. They only name a dialog: one that is not listed still stops a send."""
+    paste: PasteRules = PasteRules()
+    submit: SubmitRules = SubmitRules()
+    proof: ProofRules = ProofRules()
+    hazards: dict[str, Hazard] = {}  # noqa: RUF012
+    """By any name. The first that matches decides."""

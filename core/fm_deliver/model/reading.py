@@ -1,0 +1,51 @@
+"""What a screen says about its agent."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from fm_deliver.model.reasons import Reason
+
+Composer = Literal["empty", "pending", "unknown"]
+Activity = Literal["idle", "busy", "blocked", "gone", "unknown"]
+Source = Literal["process", "log", "screen"]
+
+
+class Dialog(Struct, frozen=True, kw_only=True):
+    kind: str
+    """The name of the rule that knows it, such as `permission`, `trust` or `model`."""
+    question: str = ""
+    choices: tuple[str, ...] = ()
+    """The labels, without their numbers, selection marks and key hints."""
+    selected: int | None = None
+
+
+class Layout(Struct, frozen=True, kw_only=True):
+    """The parts of a screen that a delivery needs beyond the verdict."""
+
+    history: tuple[str, ...] = ()
+    """Plain rows above the composer's frame; with no composer, every row."""
+    cursor_at_end: bool | None = None
+    """Nothing but blanks and ghost text follows the insertion point."""
+    clipped: bool = False
+    """The composer has, or may have, scrolled its first rows out of sight."""
+    beside_dialog: bool = False
+    """A dialog is open, and yet the composer, with `text` in it, has the keyboard."""
+    stolen_keys: str = ""
+    """Characters that something on screen takes as its answer if the text starts with one."""
+
+
+class Reading(Struct, frozen=True, kw_only=True):
+    target: str | None = None
+    harness: str | None
+    composer: Composer
+    text: str | None = None
+    """The visible typed text, a line for each row, without ghost text. `!` leads in shell mode."""
+    activity: Activity
+    source: Source = "screen"
+    """Where `activity` comes from."""
+    reason: Reason
+    dialog: Dialog | None = None
+    evidence: tuple[str, ...] = ()
+    """The steps to the verdict, for people. They name rows and rules, and quote no typed text."""
+    layout: Layout = Layout()

@@ -1,0 +1,40 @@
+"""All that a plugin imports."""
+
+from typing import TYPE_CHECKING
+
+from fm_deliver.model.backend import Backend, BackendSpec, Checked, PaneInfo
+from fm_deliver.model.capture import Capture, Process
+from fm_deliver.model.errors import BackendError
+from fm_deliver.model.keys import key_bytes
+from fm_deliver.model.reasons import Reason
+from fm_deliver.plugin.hooks import API_VERSION, hookimpl
+from fm_deliver.plugin.processes import foreground_of
+
+if TYPE_CHECKING:
+    from fm_deliver.screen.terminal import Terminal
+
+__all__ = [
+    "API_VERSION",
+    "Backend",
+    "BackendError",
+    "BackendSpec",
+    "Capture",
+    "Checked",
+    "PaneInfo",
+    "Process",
+    "Reason",
+    "Terminal",
+    "foreground_of",
+    "hookimpl",
+    "key_bytes",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        # pyte takes longer to import than a whole send, and few backends need it.
+        if name == "Terminal":
+            from fm_deliver.screen.terminal import Terminal
+
+            return Terminal
+        raise AttributeError(name)

@@ -1,0 +1,67 @@
+"""Reading harness files, and laying a user's override over a plugin's file."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from fm_deliver.model.errors import ConfigError, InputError
+from fm_deliver.model.harness import Harness
+from fm_deliver.model.keys import parse_key
+from fm_deliver.model.pattern import Pattern
+from fm_deliver.model.reasons import Reason
+
+Table = dict[str, Any]
+
+
+def read_toml(path: Path) -> Table:
+    import tomllib
+
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise malformed(path, error) from error
+
+
+def read_harness_table(path: Path) -> Table:
+    return {"name": path.stem} | read_toml(path)
+
+
+def overlay(base: Table, override: Table) -> Table:
+    """Tables merge key by key, and `false` in place of one removes it. Other values replace."""
+    merged = dict(base)
+    for key, value in override.items():
+        if isinstance(base.get(key), dict) and isinstance(value, dict):
+            merged[key] = overlay(base[key], value)
+        elif isinstance(base.get(key), dict) and value is False:
+            del merged[key]
+        else:
+            merged[key] = value
+    return merged
+
+
+def to_harness(table: Table, path: Path) -> Harness:
+    """Check everything, patterns included, so that no mistake surfaces in the middle of a send."""
+    try:
+        harness = msgspec.convert(table, Harness, dec_hook=_checked_pattern)
+        parse_key(harness.submit.key)
+        parse_key(harness.submit.command_key)
+    except (msgspec.ValidationError, InputError) as error:
+        raise malformed(path, error) from error
+    return harness
+
+
+def malformed(path: Path, error: Exception) -> ConfigError:
+    return ConfigError(Reason.BAD_CONFIG, f"{path}: {str(error).rstrip('.')}. Mend or remove it.")
+
+
+def _checked_pattern(kind: type, source: object) -> Pattern:
+    if kind is not Pattern or not isinstance(source, str):
+        raise TypeError("Expected a pattern, as a string")
+    pattern = Pattern(source)
+    try:
+        pattern.compiled  # noqa: B018 - compiling is the check
+    except re.error as error:
+        raise ValueError(f"Bad pattern ({error})") from error
+    return pattern

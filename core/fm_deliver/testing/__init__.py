@@ -1,0 +1,1 @@
+"""Tools for testing plugins and scripts without a real agent."""
