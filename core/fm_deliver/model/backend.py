@@ -1,7 +1,7 @@
 """The contract for a multiplexer. Backends see and type; they never judge."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -30,6 +30,8 @@ class BackendSpec(Struct, frozen=True, kw_only=True):
     """Environment variables, any of which shows that we run in one of its panes."""
     depth: int = 0
     """When the markers of several backends are set, the deepest is the one that we are in."""
+    private: bool = False
+    """Its panes belong to the calling process, and end with it."""
     checked: Checked = Checked()
 
 
@@ -106,8 +108,20 @@ class Backend(ABC):
             )
         return found.pop()
 
-    def open(self, argv: Sequence[str], *, cwd: str, name: str | None = None) -> str:
-        """Start `argv` in a new pane, without taking the focus, and return its address."""
+    def open(
+        self,
+        argv: Sequence[str],
+        *,
+        cwd: str,
+        name: str | None = None,
+        env: Mapping[str, str] | None = None,
+        size: tuple[int, int] = (120, 40),
+    ) -> str:
+        """Start `argv` in a new pane, without taking the focus, and return its address.
+
+        `env` is added to the environment. `size` is columns and rows, unless a person's terminal
+        sets the size.
+        """
         raise BackendError(Reason.UNSUPPORTED, "This backend can't open panes.")
 
     def close(self, address: str) -> None:

@@ -8,7 +8,8 @@ from fm_deliver.model.errors import BackendError
 from fm_deliver.model.keys import key_bytes
 from fm_deliver.model.reasons import Reason
 from fm_deliver.plugin.hooks import API_VERSION, hookimpl
-from fm_deliver.plugin.processes import foreground_of
+from fm_deliver.plugin.processes import foreground_of, leader_changed
+from fm_deliver.plugin.programs import check_launch, run_program
 
 if TYPE_CHECKING:
     from fm_deliver.screen.terminal import Terminal
@@ -24,9 +25,12 @@ __all__ = [
     "Process",
     "Reason",
     "Terminal",
+    "check_launch",
     "foreground_of",
     "hookimpl",
     "key_bytes",
+    "leader_changed",
+    "run_program",
 ]
 
 if not TYPE_CHECKING:

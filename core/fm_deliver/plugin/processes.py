@@ -1,8 +1,135 @@
 """Which processes have a terminal's keyboard."""
 
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
 from fm_deliver.model.capture import Process
+from fm_deliver.model.errors import BackendError
+from fm_deliver.plugin.programs import run_program
+
+
+class _Stat(NamedTuple):
+    pid: int
+    state: str
+    parent: int
+    group: int
+    session: int
+    foreground_group: int
+    started: str
 
 
 def foreground_of(pid: int) -> tuple[Process, ...] | None:
     """The foreground process group of the terminal that `pid` runs on, or None if unknown."""
-    raise NotImplementedError
+    return foreground_by_proc(pid) if sys.platform == "linux" else foreground_by_ps(pid)
+
+
+def leader_changed(then: tuple[Process, ...] | None, now: tuple[Process, ...] | None) -> bool:
+    """Whether the program that had the keyboard is known to have lost it, or to be stopped."""
+    if not then or not now:
+        return False
+    before, after = then[0], now[0]
+    return (before.pid, before.started) != (after.pid, after.started) or (
+        after.stopped and not before.stopped
+    )
+
+
+def foreground_by_proc(pid: int) -> tuple[Process, ...] | None:
+    own = _stat(pid)
+    if own is None or own.foreground_group <= 0:
+        return None
+    group = own.foreground_group
+    leader = own if pid == group else _stat(group)
+    if leader and os.path.exists(f"/proc/{group}/task/{group}/children"):
+        members = _walk_group(leader)
+    else:
+        everyone = (_stat(int(name)) for name in os.listdir("/proc") if name.isdigit())
+        members = [stat for stat in everyone if stat and stat.group == group]
+    members.sort(key=lambda stat: (stat.pid != group, int(stat.started), stat.pid))
+    return tuple(filter(None, map(_describe, members))) or None
+
+
+def foreground_by_ps(pid: int) -> tuple[Process, ...] | None:
+    import psutil
+
+    try:
+        group = int(run_program(["ps", "-o", "tpgid=", "-p", str(pid)], timeout=2).stdout)
+    except (BackendError, ValueError):
+        return None
+    if group <= 0:
+        return None
+    members = []
+    for other in sorted(psutil.pids(), key=lambda other: other != group):
+        with suppress(OSError, psutil.Error):
+            if other and os.getpgid(other) == group:
+                facts = psutil.Process(other).as_dict(
+                    ["cmdline", "name", "create_time", "exe", "status"]
+                )
+                if facts["status"] != psutil.STATUS_ZOMBIE:
+                    members.append(
+                        Process(
+                            argv=tuple(facts["cmdline"] or [facts["name"]]),
+                            pid=other,
+                            started=str(facts["create_time"]),
+                            executable=facts["exe"] or None,
+                            stopped=facts["status"] == psutil.STATUS_STOPPED,
+                        )
+                    )
+    return tuple(members) or None
+
+
+def _walk_group(leader: _Stat) -> list[_Stat]:
+    """The leader, the rest of its pipeline, and their descendants that stayed in the group."""
+    members = {leader.pid: leader}
+    parents = [leader.pid] if leader.pid == leader.session else [leader.pid, leader.parent]
+    while parents:
+        for child in _children(parents.pop()):
+            if child not in members and (stat := _stat(child)) and stat.group == leader.pid:
+                members[child] = stat
+                parents.append(child)
+    return list(members.values())
+
+
+def _children(pid: int) -> Iterator[int]:
+    with suppress(OSError):
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            yield from map(int, _read(f"/proc/{pid}/task/{thread}/children").split())
+
+
+def _stat(pid: int) -> _Stat | None:
+    """None for a process that has ended, whether or not its parent has noticed."""
+    # The name, in brackets, may itself hold spaces and brackets.
+    fields = _read(f"/proc/{pid}/stat").rpartition(b")")[2].decode().split()
+    if not fields or fields[0] in "ZX":
+        return None
+    state, parent, group, session, _terminal, foreground = fields[:6]
+    return _Stat(pid, state, int(parent), int(group), int(session), int(foreground), fields[19])
+
+
+def _describe(stat: _Stat) -> Process | None:
+    # A process that set its title pads the rest with NULs. In mid-exec it has only a name.
+    command = _read(f"/proc/{stat.pid}/cmdline").rstrip(b"\0")
+    command = command or _read(f"/proc/{stat.pid}/comm").rstrip(b"\n")
+    if not command:
+        return None
+    executable = None
+    with suppress(OSError):
+        link = os.readlink(b"/proc/%d/exe" % stat.pid)
+        executable = link.removesuffix(b" (deleted)").decode(errors="replace")
+    return Process(
+        argv=tuple(command.decode(errors="replace").split("\0")),
+        pid=stat.pid,
+        started=stat.started,
+        executable=executable,
+        stopped=stat.state == "T",
+    )
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
+    except OSError:
+        return b""

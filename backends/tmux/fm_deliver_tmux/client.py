@@ -1,0 +1,72 @@
+"""Talking to one tmux server: where its socket is, how to quote, and what its errors mean."""
+
+import os
+from collections.abc import Sequence
+
+from fm_deliver.plugin import BackendError, Reason, run_program
+
+Command = Sequence[str]
+
+
+def socket_folder() -> str:
+    """Where tmux keeps the sockets that `-L` names."""
+    base = os.environ.get("TMUX_TMPDIR", "")
+    return os.path.realpath(f"{base if os.path.exists(base) else '/tmp'}/tmux-{os.getuid()}")
+
+
+def socket_path(server: str) -> str:
+    """One spelling for each server. A word without a slash is a name, as after `-L`."""
+    path = os.path.expanduser(server) if os.sep in server else f"{socket_folder()}/{server}"
+    return os.path.realpath(path)
+
+
+def enclosing_socket() -> str | None:
+    """The socket of the server that this process runs in."""
+    path = os.environ.get("TMUX", "").rsplit(",", 2)[0]
+    return os.path.realpath(path) if path else None
+
+
+def call(
+    socket: str, *commands: Command, timeout: float, stdin: bytes = b"", writes: bool = False
+) -> str:
+    """Run commands back to back in one client, up to the first that fails."""
+    folder, name = os.path.split(socket)
+    # tmux makes its own socket folder, and checks its owner, only under -L. Without -u it
+    # rewrites the output in the C locale.
+    argv = ["tmux", "-u", *(("-L", name) if folder == socket_folder() else ("-S", socket))]
+    for command in commands:
+        argv += [f"{word[:-1]}\\;" if word.endswith(";") else word for word in command]
+        argv.append(";")
+    done = run_program(argv[:-1], timeout=timeout, stdin=stdin, writes=writes)
+    # A client that fails to start a server says so, and exits 0.
+    if done.code or (done.stderr and not done.stdout):
+        raise _failure(socket, done.stderr.strip().partition("\n")[0], writes)
+    return done.stdout
+
+
+def no_pane(address: str) -> BackendError:
+    return BackendError(
+        Reason.NO_PANE, f"There is no tmux pane {address!r}. `fm-deliver list` shows the agents."
+    )
+
+
+def _failure(socket: str, complaint: str, writes: bool) -> BackendError:
+    if complaint.startswith("can't find pane"):
+        return no_pane(complaint.partition(": ")[2])
+    if complaint.startswith("no current target"):
+        return BackendError(Reason.NO_PANE, f"The tmux server at {socket} has no panes.")
+    if complaint.startswith("access not allowed") or complaint.endswith("(Permission denied)"):
+        return BackendError(
+            Reason.ACCESS_DENIED, f"tmux refused access to {socket}. Run as the user who owns it."
+        )
+    if complaint.startswith(("no server running", "error connecting to")):
+        return BackendError(
+            Reason.NO_SERVER,
+            f"No tmux server is running at {socket}. Start one, or name another as "
+            "tmux@SOCKET:PANE.",
+        )
+    return BackendError(
+        Reason.BACKEND_ERROR,
+        f"tmux at {socket} failed: {complaint or 'it gave no reason'}.",
+        maybe_written=writes,
+    )

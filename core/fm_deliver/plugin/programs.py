@@ -1,0 +1,58 @@
+"""Running a multiplexer's client within a time limit."""
+
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from fm_deliver.model.errors import BackendError
+from fm_deliver.model.reasons import Reason
+
+
+class Finished(NamedTuple):
+    code: int
+    stdout: str
+    stderr: str
+
+
+def run_program(
+    argv: Sequence[str],
+    *,
+    timeout: float,
+    stdin: bytes = b"",
+    env: Mapping[str, str] | None = None,
+    writes: bool = False,
+) -> Finished:
+    """Run to the end, whatever the exit code. Set `writes` if the call may type into a pane."""
+    program = os.path.basename(argv[0])
+    try:
+        done = subprocess.run(argv, input=stdin, capture_output=True, timeout=timeout, env=env)
+    except FileNotFoundError:
+        raise BackendError(
+            Reason.BACKEND_MISSING, f"{program} was not found. Install it, or put it on PATH."
+        ) from None
+    except subprocess.TimeoutExpired:
+        raise BackendError(
+            Reason.BACKEND_TIMEOUT,
+            f"{program} did not answer within {timeout:g} s. Check that it is not stopped.",
+            maybe_written=writes,
+        ) from None
+    except (OSError, ValueError) as error:
+        raise BackendError(Reason.BACKEND_ERROR, f"{program} could not run: {error}.") from None
+    return Finished(
+        done.returncode, done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
+    )
+
+
+def check_launch(argv: Sequence[str], cwd: str, env: Mapping[str, str] | None = None) -> None:
+    """Refuse a missing folder or program, which a multiplexer would not report."""
+    import shutil
+
+    if not os.path.isdir(cwd):
+        raise BackendError(Reason.BAD_ARGUMENT, f"There is no folder {cwd!r} to start in.")
+    program = argv[0] if argv else ""
+    where = os.path.join(cwd, program) if os.sep in program else program
+    if not shutil.which(where, path=(env or {}).get("PATH")):
+        raise BackendError(
+            Reason.BAD_ARGUMENT, f"There is no program {program!r}. Install it, or put it on PATH."
+        )
