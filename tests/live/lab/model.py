@@ -1,0 +1,184 @@
+"""A fake model server on loopback: the ground truth for what an agent submitted.
+
+It streams Anthropic Messages, OpenAI Responses, OpenAI chat completions and
+Gemini. The newest user message picks the reply:
+
+    SLOW <n>   hold the turn open for n seconds, then answer
+    STALL <n>  stream the answer's text, then hold the turn open for n seconds
+    TOOL       call the agent's shell tool (which raises its permission dialog)
+    otherwise  answer at once with a short text
+
+Control endpoints:
+
+    GET  /_turns     user turns of the latest main conversation request
+    GET  /_requests  one summary per request received, side requests included
+    POST /_reply     the body becomes the text of the next main reply
+    POST /_release   end every turn that is being held
+"""
+
+import json
+import re
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, Self
+
+from tests.live.lab.protocols import PROTOCOLS, Reply, Wait, chat, gemini, streams_text
+from tests.live.lab.requests import (
+    SUGGESTION_PROMPT,
+    Json,
+    Request,
+    is_main,
+    shell_tool,
+    unanswered,
+    user_turns,
+)
+
+REPLY = "Done."
+SIDE_REPLY = "Demo session"
+SUGGESTION = "run the tests"
+TOOL_FILE = "made-by-tool.txt"
+TOOL_COMMAND = f"touch {TOOL_FILE}"
+
+
+def _shell_call(tool: Json) -> Reply:
+    schema = tool.get("input_schema") or tool.get("parameters") or tool["parametersJsonSchema"]
+    values = {
+        "command": TOOL_COMMAND,
+        "cmd": TOOL_COMMAND,
+        "description": "Create a file",
+        "sandbox_permissions": "require_escalated",
+        "justification": "Create a file?",
+    }
+    return Reply(
+        tool=tool["name"], arguments={k: v for k, v in values.items() if k in schema["properties"]}
+    )
+
+
+class FakeModel(ThreadingHTTPServer):
+    """Serves on a free loopback port, from a thread, while used as a context manager."""
+
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.requests: list[Request] = []
+        self.replies: deque[str] = deque()  # texts for the next main replies
+        self.suggestion = SUGGESTION  # what the user might type next, if an agent asks
+        self.held = 0  # turns that SLOW or STALL is holding open
+        self._released = threading.Condition()
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+        return self
+
+    def __exit__(self, *exc: object) -> None:
+        self.release()
+        self.shutdown()
+        self.server_close()
+
+    def turns(self) -> list[str]:
+        """User turns of the latest main request; a double submit appears twice."""
+        return next((r.turns for r in reversed(self.requests) if r.main), [])
+
+    def times_received(self, text: str) -> int:
+        """The most times that text stood in one history, which an agent may later have dropped."""
+        histories = (r.turns for r in self.requests if r.main)
+        return max((sum(turn.count(text) for turn in turns) for turns in histories), default=0)
+
+    def release(self) -> None:
+        """End every turn that is being held."""
+        with self._released:
+            self._released.notify_all()
+
+    def record(self, path: str, body: Json) -> Request:
+        request = Request(time.time(), path, body, is_main(body), user_turns(body))
+        self.requests.append(request)
+        return request
+
+    def hold(self, request: Request, keyword: str) -> None:
+        asked = re.search(rf"{keyword} (\d+(?:\.\d+)?)", unanswered(request.body))
+        if asked and request.main:
+            with self._released:
+                self.held += 1
+                self._released.wait(float(asked[1]))
+                self.held -= 1
+
+    def answer(self, request: Request) -> Reply:
+        if not request.main:
+            suggests = SUGGESTION_PROMPT.search(json.dumps(request.body))
+            return Reply(self.suggestion if suggests else SIDE_REPLY)
+        self.hold(request, "SLOW")
+        if "TOOL" in unanswered(request.body) and (tool := shell_tool(request.body)):
+            return _shell_call(tool)
+        return Reply(self.replies.popleft() if self.replies else REPLY)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: FakeModel
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):  # an interrupted agent hangs up mid-turn
+            super().handle()
+
+    def _json(self, value: Any, status: int = 200) -> None:
+        data = json.dumps(value).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(data)))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def do_GET(self) -> None:
+        if self.path == "/_turns":
+            self._json(self.server.turns())
+        elif self.path == "/_requests":
+            self._json(
+                [
+                    {"time": r.time, "path": r.path, "main": r.main, "turns": r.turns}
+                    for r in self.server.requests
+                ]
+            )
+        else:
+            self._json({"error": {"message": "not found"}}, 404)
+
+    def do_POST(self) -> None:
+        data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        path = self.path.partition("?")[0]
+        protocol = next((p for end, p in PROTOCOLS.items() if path.endswith(end)), None)
+        if protocol:
+            self._generate(protocol, self.server.record(path, json.loads(data)))
+        elif path == "/_reply":
+            self.server.replies.append(data.decode())
+            self._json({})
+        elif path == "/_release":
+            self.server.release()
+            self._json({})
+        elif path.endswith(("/count_tokens", ":countTokens")):
+            self._json({"input_tokens": 10, "totalTokens": 10})
+        else:
+            self._json({"error": {"message": "not found"}}, 404)
+
+    def _generate(self, protocol: Callable[[str, Wait], Iterator[Json]], request: Request) -> None:
+        events = protocol(request.body.get("model", ""), lambda: self.server.answer(request))
+        if request.path.endswith(":generateContent"):
+            self._json(next(events))
+            return
+        if not request.body.get("stream") and protocol is not gemini:
+            self._json({"error": {"message": "only streaming is supported"}}, 400)
+            return
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        for event in events:
+            name = f"event: {event['type']}\n" if "type" in event else ""
+            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+            if streams_text(event):
+                self.server.hold(request, "STALL")
+        if protocol is chat:
+            self.wfile.write(b"data: [DONE]\n\n")
