@@ -1,0 +1,56 @@
+"""Say something to a coding agent in a terminal pane, and know that it arrived."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fm_deliver.api.captures import classify as classify
+    from fm_deliver.api.listing import panes as panes
+    from fm_deliver.api.messages import log as log
+    from fm_deliver.api.messages import resolve as resolve
+    from fm_deliver.api.messages import send as send
+    from fm_deliver.api.pane import Pane as Pane
+    from fm_deliver.api.pane import attach as attach
+    from fm_deliver.api.pane import spawn as spawn
+    from fm_deliver.model.errors import BackendError as BackendError
+    from fm_deliver.model.errors import ConfigError as ConfigError
+    from fm_deliver.model.errors import Error as Error
+    from fm_deliver.model.errors import InputError as InputError
+    from fm_deliver.model.errors import JournalError as JournalError
+    from fm_deliver.model.errors import PluginError as PluginError
+    from fm_deliver.model.reading import Dialog as Dialog
+    from fm_deliver.model.reading import Reading as Reading
+    from fm_deliver.model.reasons import Reason as Reason
+    from fm_deliver.model.receipt import Receipt as Receipt
+
+_HOMES = {
+    "BackendError": "model.errors",
+    "ConfigError": "model.errors",
+    "Dialog": "model.reading",
+    "Error": "model.errors",
+    "InputError": "model.errors",
+    "JournalError": "model.errors",
+    "Pane": "api.pane",
+    "PluginError": "model.errors",
+    "Reading": "model.reading",
+    "Reason": "model.reasons",
+    "Receipt": "model.receipt",
+    "attach": "api.pane",
+    "classify": "api.captures",
+    "log": "api.messages",
+    "panes": "api.listing",
+    "resolve": "api.messages",
+    "send": "api.messages",
+    "spawn": "api.pane",
+}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

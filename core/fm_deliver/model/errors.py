@@ -3,7 +3,7 @@
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Outcome
 
-_PASSING = frozenset({Reason.BACKEND_TIMEOUT, Reason.WRITE_REFUSED, Reason.LOCKED})
+_PASSING = {Reason.BACKEND_TIMEOUT, Reason.WRITE_REFUSED, Reason.LOCKED, Reason.INTERRUPTED}
 
 
 class Error(Exception):

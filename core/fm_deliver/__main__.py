@@ -1,0 +1,3 @@
+from fm_deliver.cli import main
+
+main()

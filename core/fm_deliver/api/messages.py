@@ -1,0 +1,77 @@
+"""Messages by target and by id, for callers that hold no `Pane`."""
+
+import time
+from contextlib import suppress
+from typing import TypedDict, Unpack
+
+from msgspec.structs import replace
+
+from fm_deliver.api.pane import attach
+from fm_deliver.api.setup import Setup
+from fm_deliver.api.targets import locate
+from fm_deliver.api.terms import terms_from
+from fm_deliver.delivery import send as delivery
+from fm_deliver.delivery.journal import digest_of, new_id
+from fm_deliver.delivery.message import clean
+from fm_deliver.model.errors import BackendError, Error
+from fm_deliver.model.receipt import Receipt, WhenBusy
+
+
+class SendOptions(TypedDict, total=False):
+    wait: float | None
+    timeout: float | None
+    when_busy: WhenBusy | None
+    command: bool
+
+
+def send(
+    target: str,
+    text: str | bytes,
+    *,
+    harness: str | None = None,
+    id: str | None = None,
+    setup: Setup | None = None,
+    **options: Unpack[SendOptions],
+) -> Receipt:
+    """`attach` and `Pane.send` in one. Here a bad target or config is a receipt as well."""
+    started = time.monotonic()
+    id = new_id() if id is None else id
+    try:
+        setup = setup or Setup()
+        pane = attach(target, harness=harness, setup=setup)
+    except Error as error:
+        earlier = _earlier_receipt(setup, id, target, text) if setup else None
+        return earlier or delivery.receipt_for(error, id, target, started)
+    return pane.send(text, id=id, **options)
+
+
+def resolve(
+    id: str, *, wait: float | None = None, timeout: float | None = None, setup: Setup | None = None
+) -> Receipt:
+    """Settle an unconfirmed message without pasting it again. Any other keeps its receipt."""
+    setup = setup or Setup()
+    terms = terms_from(setup.config.send, wait=wait, timeout=timeout)
+    entry = setup.journal.get(id)
+    if entry.receipt.outcome != "unconfirmed":
+        return entry.receipt
+    try:
+        endpoint = locate(setup, entry.pane)
+    except BackendError as error:
+        return replace(entry.receipt, detail=f"{error.detail} The message is still unconfirmed.")
+    return delivery.resolve(endpoint, setup.journal, id, terms)
+
+
+def log(*, limit: int | None = None, setup: Setup | None = None) -> list[Receipt]:
+    """The journal's receipts, oldest first; with `limit`, only that many of the newest."""
+    return (setup or Setup()).journal.receipts(limit)
+
+
+def _earlier_receipt(setup: Setup, id: str, target: str, text: str | bytes) -> Receipt | None:
+    """A pane that can't be found now doesn't undo what this id has already done there."""
+    with suppress(Error):
+        entry = setup.journal.get(id)
+        same = entry.digest == digest_of(clean(text))
+        named = target in (entry.asked, entry.pane, entry.receipt.target)
+        if same and named and entry.receipt.outcome not in ("failed", "deferred"):
+            return replace(entry.receipt, replayed=True)
+    return None

@@ -1,0 +1,125 @@
+"""An agent's pane, from Python."""
+
+import os
+import time
+from collections.abc import Mapping, Sequence
+from typing import Self
+
+from fm_deliver.api.setup import Setup
+from fm_deliver.api.targets import locate
+from fm_deliver.delivery.endpoint import Endpoint
+from fm_deliver.model.errors import Error, InputError
+from fm_deliver.model.keys import parse_key
+from fm_deliver.model.reading import Reading
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.receipt import Receipt, WhenBusy
+from fm_deliver.model.target import Target
+from fm_deliver.screen.grid import Grid
+
+
+class Pane:
+    """Get one from `attach`, `spawn` or `panes`. It may be used from several threads."""
+
+    def __init__(
+        self, setup: Setup, endpoint: Endpoint, *, asked: str | None = None, owned: bool = False
+    ) -> None:
+        self._setup, self._endpoint, self._owned = setup, endpoint, owned
+        self._asked = asked or endpoint.target
+
+    @property
+    def target(self) -> str:
+        """The pane's name, with its backend."""
+        return self._endpoint.target
+
+    def read(self) -> Reading:
+        """What the composer holds and what the agent is doing, now."""
+        return self._endpoint.look().reading
+
+    def peek(self, *, styled: bool = False) -> str:
+        """The screen, as plain text unless `styled`."""
+        screen = self._endpoint.backend.capture(self._endpoint.address).screen
+        return (screen if styled else "\n".join(map(str.rstrip, Grid(screen).rows))).rstrip("\n")
+
+    def send(
+        self,
+        text: str | bytes,
+        *,
+        wait: float | None = None,
+        timeout: float | None = None,
+        when_busy: WhenBusy | None = None,
+        command: bool = False,
+        id: str | None = None,
+    ) -> Receipt:
+        """Deliver `text` once and prove it, or say why not. A refusal is a receipt too.
+
+        `wait` bounds all waiting before the first write, and `timeout` the echo and the proof,
+        each in seconds. A repeated `id` never submits the text a second time.
+        """
+        from fm_deliver.api.terms import terms_from
+        from fm_deliver.delivery import journal, message, send
+
+        started = time.monotonic()
+        id = journal.new_id() if id is None else id
+        defaults = self._setup.config.send
+        try:
+            terms = terms_from(
+                defaults, wait=wait, timeout=timeout, when_busy=when_busy, command=command
+            )
+            clean = message.clean(text)
+            return send.send(
+                self._endpoint, self._setup.journal, clean, terms, id=id, asked=self._asked
+            )
+        except Error as error:
+            return send.receipt_for(error, id, self.target, started)
+
+    def key(self, *keys: str) -> None:
+        """Press keys such as `Escape` or `C-c`, whatever the screen shows."""
+        parsed = [parse_key(key) for key in keys]
+        backend, address = self._endpoint.backend, self._endpoint.address
+        backend.press(address, parsed, backend.capture(address))
+
+    def close(self) -> None:
+        """End an agent that `spawn` started. Any other pane is left as it is."""
+        if self._owned:
+            self._owned = False
+            self._endpoint.backend.close(self._endpoint.address)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Pane {self.target}>"
+
+
+def attach(target: str, *, harness: str | None = None, setup: Setup | None = None) -> Pane:
+    """The pane `[BACKEND[@SERVER]:]ADDRESS`. `harness` settles doubt about its agent."""
+    setup = setup or Setup()
+    return Pane(setup, locate(setup, target, harness), asked=target)
+
+
+def spawn(
+    argv: Sequence[str],
+    *,
+    cwd: str | os.PathLike[str] | None = None,
+    env: Mapping[str, str] | None = None,
+    size: tuple[int, int] = (120, 40),
+    harness: str | None = None,
+    setup: Setup | None = None,
+) -> Pane:
+    """Start an agent on a terminal of this process's own, with `env` added to its environment."""
+    setup = setup or Setup()
+    registry = setup.registry
+    if isinstance(argv, str) or not argv:
+        raise InputError(Reason.BAD_ARGUMENT, "Give the program and its arguments as a list.")
+    if harness:
+        registry.harness(harness)
+    name = next((name for name, spec in registry.backends.items() if spec.private), None)
+    if name is None:
+        raise InputError(Reason.UNSUPPORTED, "No backend with private panes is loaded.")
+    backend = registry.backend(name)
+    address = backend.open(argv, cwd=os.path.abspath(cwd or "."), env=env, size=size)
+    endpoint = Endpoint(registry, Target(backend=name, address=address), backend, harness)
+    return Pane(setup, endpoint, owned=True)

@@ -1,0 +1,30 @@
+"""The user's config, plugins and journal, loaded once for a command or a `Pane`."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fm_deliver.plugin.config_file import read_config
+from fm_deliver.plugin.folders import config_folder, state_folder
+from fm_deliver.plugin.registry import Registry, installed_plugins
+
+if TYPE_CHECKING:
+    from fm_deliver.delivery.journal import Journal
+
+
+class Setup:
+    def __init__(self, *, config: Path | None = None, state: Path | None = None) -> None:
+        """The folders default to the user's own."""
+        folder = config or config_folder()
+        self.state = state or state_folder()
+        self.config = read_config(folder)
+        disabled = self.config.plugins.disabled
+        plugins = [plugin for plugin in installed_plugins() if plugin[0] not in disabled]
+        self.registry = Registry(plugins, folder / "harnesses")
+
+    @cached_property
+    def journal(self) -> "Journal":
+        from fm_deliver.delivery.database import Database
+        from fm_deliver.delivery.journal import Journal
+
+        return Journal(Database(self.state))

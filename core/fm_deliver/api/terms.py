@@ -1,0 +1,19 @@
+"""A caller's limits and policy, checked, with the config's values for those left out."""
+
+import msgspec
+
+from fm_deliver.delivery.progress import Terms
+from fm_deliver.model.config import SendConfig
+from fm_deliver.model.errors import InputError
+from fm_deliver.model.reasons import Reason
+
+
+def terms_from(defaults: SendConfig, *, command: bool = False, **given: object) -> Terms:
+    values = msgspec.structs.asdict(defaults) | {k: v for k, v in given.items() if v is not None}
+    try:
+        checked = msgspec.convert(values, SendConfig)
+    except msgspec.ValidationError as error:
+        raise InputError(Reason.BAD_ARGUMENT, f"{error}.".replace("$.", "")) from error
+    return Terms(
+        wait=checked.wait, timeout=checked.timeout, when_busy=checked.when_busy, command=command
+    )

@@ -1,0 +1,24 @@
+import click
+
+from fm_deliver.api.pane import attach
+from fm_deliver.cli import options, output
+
+
+@click.command("key")
+@options.target
+@click.argument("keys", metavar="KEY...", nargs=-1, required=True)
+@options.json
+def command(target: str, keys: tuple[str, ...], harness: str | None, json: bool) -> None:
+    """Press keys, whatever the screen shows.
+
+    A KEY is one character, C-a to C-z, M-a to M-z, F1 to F12, or one of Enter, M-Enter, Escape,
+    Tab, S-Tab, Backspace, Delete, Space, Up, Down, Left, Right, Home, End, PageUp and PageDown.
+
+    \b
+    Example:
+      fm-deliver key %3 Down Enter
+    """
+    pane = attach(target, harness=harness, setup=options.load_setup())
+    pane.key(*keys)
+    if json:
+        output.as_json({"target": pane.target, "keys": keys})

@@ -1,0 +1,118 @@
+"""Results go to stdout, and messages for people to stderr. Text from a pane stays text."""
+
+import io
+import json
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TextIO
+
+import msgspec
+
+from fm_deliver.model.errors import Error
+from fm_deliver.model.receipt import EXIT_CODES, Receipt
+
+if TYPE_CHECKING:
+    from fm_deliver.model.reading import Reading
+
+_CONTROLS = (*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A))
+_ESCAPED = {code: chr(code).encode("unicode_escape").decode() for code in _CONTROLS}
+
+
+def prepare() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
+def harmless(text: object) -> str:
+    """One line that no terminal takes for instructions."""
+    return str(text).translate(_ESCAPED)
+
+
+def result(text: str) -> None:
+    _write(sys.stdout, text)
+
+
+def as_json(value: object) -> None:
+    result(json.dumps(msgspec.to_builtins(value), ensure_ascii=False))
+
+
+def tell(message: str) -> None:
+    _write(sys.stderr, f"fm-deliver: {harmless(message)}")
+
+
+def failure(error: Error, json: bool, **subject: object) -> int:
+    """Report an error, and give its exit code."""
+    tell(error.detail)
+    if json:
+        as_json(
+            {**subject, "outcome": error.outcome, "reason": error.reason, "detail": error.detail}
+        )
+    return EXIT_CODES[error.outcome]
+
+
+def receipt(receipt: Receipt, json: bool) -> int:
+    """Report a receipt, and give its exit code."""
+    if not receipt.ok:
+        tell(f"{receipt.outcome} ({receipt.reason}) {receipt.target}: {receipt.detail}")
+    if json:
+        as_json(receipt)
+    elif receipt.ok:
+        when = "earlier" if receipt.replayed else f"in {receipt.elapsed_ms} ms"
+        who = f"{receipt.target} ({receipt.harness})"
+        result(harmless(f"{receipt.outcome} to {who} {when}, id {receipt.id}"))
+    return receipt.exit_code
+
+
+def reading_fields(reading: "Reading", *, explain: bool = False) -> dict[str, Any]:
+    fields = msgspec.structs.asdict(reading)
+    del fields["layout"]
+    if not explain:
+        del fields["evidence"]
+    return fields
+
+
+def reading(subject: Mapping[str, object], reading: "Reading", json: bool, explain: bool) -> None:
+    """`subject` is the target or the file."""
+    if json:
+        fields = reading_fields(reading, explain=explain)
+        del fields["target"]
+        as_json({**subject, **fields})
+        return
+    (name,) = subject.values()
+    lines = [
+        f"{name}: {reading.harness or 'no agent'}, {reading.activity} by the {reading.source}, "
+        f"composer {reading.composer} ({reading.reason})"
+    ]
+    lines += [f"  > {row}" for row in (reading.text or "").splitlines()]
+    if dialog := reading.dialog:
+        lines.append(f"  {dialog.kind} dialog: {dialog.question}")
+        for index, choice in enumerate(dialog.choices):
+            lines.append(f"  {'*' if index == dialog.selected else '-'} {choice}")
+    lines += [f"  . {step}" for step in reading.evidence if explain]
+    result("\n".join(map(harmless, lines)))
+
+
+def table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Drawn on a terminal; elsewhere, tab-separated under a line of headings."""
+    cells = [[harmless("-" if cell in (None, "") else cell) for cell in row] for row in rows]
+    if not sys.stdout.isatty():
+        result("\n".join("\t".join(row) for row in (headings, *cells)))
+        return
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    drawn = Table(*(Column(h, overflow="fold") for h in headings), box=None, pad_edge=False)
+    for row in cells:
+        drawn.add_row(*map(Text, row))
+    Console().print(drawn)
+
+
+def _write(stream: TextIO, text: str) -> None:
+    try:
+        print(text, file=stream, flush=True)
+    except BrokenPipeError:
+        # The reader has left, which changes neither what we did nor the exit code.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -1,0 +1,85 @@
+"""The command group, and the one place where errors become exit codes."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from fm_deliver.cli import output
+from fm_deliver.model.errors import Error
+from fm_deliver.model.reasons import Reason
+
+COMMANDS = (
+    "send",
+    "state",
+    "peek",
+    "list",
+    "classify",
+    "key",
+    "log",
+    "resolve",
+    "plugins",
+    "demo",
+)
+_BAD_SYNTAX = 2
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"fm_deliver.cli.{cmd_name}").command
+        return command
+
+
+@click.group("fm-deliver", cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="fm-deliver", message="%(package)s %(version)s")
+def root() -> None:
+    """Say something to a coding agent in a terminal pane, and know that it arrived.
+
+    \b
+    Exit codes:
+      0  done, and proven
+      1  failed: nothing was sent, and trying again won't help
+      2  wrong argument syntax
+      3  unconfirmed: something was typed; don't resend, `resolve` it
+      4  deferred: nothing was sent; try again later
+
+    \b
+    Example:
+      fm-deliver send %3 "Run the tests."
+    """
+
+
+def run(command: click.Command) -> NoReturn:
+    """A command's callback returns its exit code, or None for 0."""
+    output.prepare()
+    try:
+        code = command.main(prog_name=command.name, standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        code = _BAD_SYNTAX
+    except click.UsageError as error:
+        path = error.ctx.command_path if error.ctx else command.name
+        detail = f"{error.format_message()} See `{path} --help`."
+        output.failure(Error(Reason.BAD_ARGUMENT, detail), _wants_json())
+        code = _BAD_SYNTAX
+    except Error as error:
+        code = output.failure(error, _wants_json())
+    except (click.Abort, KeyboardInterrupt):
+        # Dying of the signal lets a calling shell loop stop too.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        os.kill(os.getpid(), signal.SIGINT)
+        code = 128 + signal.SIGINT
+    sys.exit(code)
+
+
+def _wants_json() -> bool:
+    words = sys.argv[1:]
+    return "--json" in (words[: words.index("--")] if "--" in words else words)

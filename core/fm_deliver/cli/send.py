@@ -1,0 +1,67 @@
+import time
+from typing import Unpack, get_args
+
+import click
+
+from fm_deliver.api.messages import SendOptions, send
+from fm_deliver.api.setup import Setup
+from fm_deliver.cli import options, output, text
+from fm_deliver.delivery.journal import new_id
+from fm_deliver.delivery.send import receipt_for
+from fm_deliver.model.errors import Error
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.receipt import Receipt, WhenBusy
+
+
+@click.command("send")
+@options.target
+@click.argument("words", metavar="[TEXT]...", nargs=-1)
+@text.file
+@options.wait
+@options.timeout
+@click.option(
+    "--when-busy",
+    type=click.Choice(get_args(WhenBusy)),
+    help="During a turn: auto queues where that is safe and else waits; force may answer a "
+    "dialog that opens at that instant.  [auto]",
+)
+@click.option("--command", is_flag=True, help="Let the agent run the text as one of its commands.")
+@click.option("--id", metavar="KEY", help="Make the send repeatable: one KEY, one delivery.")
+@options.json
+def command(
+    target: str,
+    words: tuple[str, ...],
+    file: str | None,
+    harness: str | None,
+    id: str | None,
+    json: bool,
+    **terms: Unpack[SendOptions],
+) -> int:
+    """Deliver a message, and prove that it arrived.
+
+    TEXT is UTF-8, up to 1 MB; `-` reads it from stdin, and `--` goes before text that starts with
+    a dash. A draft, a dialog or a shell is never typed into.
+
+    \b
+    Examples:
+      fm-deliver send %3 "Run the tests."
+      git diff | fm-deliver send --id review-42 %3 -
+    """
+    started = time.monotonic()
+    id = new_id() if id is None else id
+    setup = None
+    try:
+        message = text.gather(words, file)
+        setup = options.load_setup()
+        receipt = send(target, message, harness=harness, id=id, setup=setup, **terms)
+    except Error as error:
+        receipt = receipt_for(error, id, target, started)
+    except KeyboardInterrupt:
+        receipt = _as_far_as_it_got(setup, id, target, started)
+    return output.receipt(receipt, json)
+
+
+def _as_far_as_it_got(setup: Setup | None, id: str, target: str, started: float) -> Receipt:
+    if entry := setup and setup.journal.find(id):
+        return entry.receipt
+    return receipt_for(Error(Reason.INTERRUPTED, "Interrupted."), id, target, started)

@@ -1,0 +1,59 @@
+"""A receipt's line for people: what happened, whether anything was typed, and what to do next."""
+
+import shlex
+
+from fm_deliver.delivery.progress import Verdict
+from fm_deliver.model.reading import Reading
+from fm_deliver.model.reasons import Reason
+
+_RETRY = "Try again."
+_LOOK = "`fm-deliver state --explain` shows what was seen."
+
+_CAUSE_AND_ADVICE = {
+    Reason.IN_HISTORY: ("The message is in the conversation.", ""),
+    Reason.IN_QUEUE: ("The message is in the agent's queue.", ""),
+    Reason.IN_LOG: ("The message is in the agent's session log.", ""),
+    Reason.COMMAND_RAN: ("The agent took the command.", ""),
+    Reason.DRAFT: ("A draft is in the composer.", "Try again once it is sent or cleared."),
+    Reason.UNPROVEN_DRAFT: (
+        "The composer shows text that may be a draft or a suggestion (unproven).",
+        "Try again once it has gone.",
+    ),
+    Reason.SHELL_MODE: ("The composer is in shell mode.", "Try again once it has left that mode."),
+    Reason.DIALOG: ("A {kind}dialog is open.", "Answer it, then try again."),
+    Reason.NO_COMPOSER: ("No composer has the keyboard; a dialog may be open.", _LOOK),
+    Reason.COPY_MODE: ("The pane is in copy mode or scrolled back.", "Leave that, then try again."),
+    Reason.INPUT_OFF: ("The pane's input is turned off.", "Turn it on, then try again."),
+    Reason.SUSPENDED: ("The agent's process is stopped.", "Continue it, then try again."),
+    Reason.AGENT_GONE: (
+        "No agent runs there: only a shell or a dead pane is left.",
+        "Start or resume the agent.",
+    ),
+    Reason.NO_AGENT: ("No known agent runs there.", "Check the target, or pass --harness."),
+    Reason.PANE_REPLACED: ("Another agent is in that pane now.", "Check the target."),
+    Reason.BUSY: ("The agent is in a turn.", "Try again after it, or raise --wait."),
+    Reason.NO_ECHO: ("The paste never showed whole in the composer.", _RETRY),
+    Reason.FOREIGN_TEXT: ("Somebody else's text is in the composer.", "Try again later."),
+    Reason.STILL_IN_COMPOSER: ("The submit key left the text in the composer.", ""),
+    Reason.NO_PROOF: ("The message has shown in neither the history nor the queue.", ""),
+    Reason.MAY_HAVE_ANSWERED_DIALOG: ("The forced submit key may have answered a dialog.", ""),
+    Reason.NOT_SUBMITTED: ("The earlier attempt never reached the conversation.", _RETRY),
+    Reason.COMMAND_REJECTED: ("The agent has no such command.", "Check its spelling."),
+    Reason.INTERRUPTED: ("The sender has not finished, or was stopped.", _RETRY),
+}
+
+
+def detail_for(verdict: Verdict, id: str, reading: Reading | None = None) -> str:
+    cause, advice = _CAUSE_AND_ADVICE.get(verdict.reason, ("The pane is not ready.", _LOOK))
+    kind = f"{reading.dialog.kind} " if reading and reading.dialog else ""
+    return detail_from(cause.format(kind=kind), verdict, id, advice)
+
+
+def detail_from(cause: str, verdict: Verdict, id: str, advice: str = "") -> str:
+    match verdict.outcome:
+        case "unconfirmed":
+            resolve = f"fm-deliver resolve {shlex.quote(id)}"
+            return f"{cause} Text may have been typed: don't resend it, run `{resolve}`."
+        case "failed" | "deferred":
+            return f"{cause} Nothing was sent. {advice}".rstrip()
+    return cause

@@ -1,0 +1,125 @@
+"""Runs the state machine against a pane: look, decide, journal, write. The caller has the lock."""
+
+import time
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from fm_deliver.delivery.details import detail_for, detail_from
+from fm_deliver.delivery.endpoint import Endpoint, Look
+from fm_deliver.delivery.journal import Entry, Journal
+from fm_deliver.delivery.machine import Machine
+from fm_deliver.delivery.polling import pause
+from fm_deliver.delivery.progress import Progress, Terms, Verdict, Write
+from fm_deliver.delivery.transitions import Phase
+from fm_deliver.model.errors import BackendError, Error, JournalError
+from fm_deliver.model.reading import Reading
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.receipt import Receipt
+
+# A write rests on a look. If journalling took longer than this, we look again first.
+_FRESH_SECONDS = 0.005
+
+
+class Driver:
+    def __init__(
+        self, endpoint: Endpoint, journal: Journal, entry: Entry, text: str, terms: Terms
+    ) -> None:
+        """An unconfirmed entry is recovered; any other is sent from the start."""
+        self._endpoint, self._journal, self._entry, self._text = endpoint, journal, entry, text
+        self._recovering = entry.receipt.outcome == "unconfirmed"
+        self._harness = entry.receipt.harness if self._recovering else None
+        self._occupant = entry.occupant
+        left = None
+        if self._harness:
+            left = (endpoint.registry.harness(self._harness).name, entry.progress)
+        self._machine = Machine(text, terms, endpoint.registry.harnesses, time.monotonic(), left)
+        self._noted: Progress | None = None
+        self._reading: Reading | None = None
+
+    def run(self, started: float) -> Receipt:
+        id = self._entry.receipt.id
+        try:
+            verdict = self._drive()
+            detail = detail_for(verdict, id, self._reading)
+        except Error as error:
+            verdict = Verdict("unconfirmed" if self._has_written else error.outcome, error.reason)
+            detail = detail_from(error.detail, verdict, id)
+        receipt = replace(
+            self._entry.receipt,
+            outcome=verdict.outcome,
+            reason=verdict.reason,
+            detail=detail,
+            target=self._endpoint.target,
+            harness=self._harness or (self._reading and self._reading.harness) or None,
+            elapsed_ms=round((time.monotonic() - started) * 1000),
+        )
+        # What happened is so, recorded or not. The row then stays as cautious as its last note.
+        with suppress(JournalError):
+            self._journal.finish(receipt, self._machine.progress)
+        return receipt
+
+    @property
+    def _has_written(self) -> bool:
+        return self._machine.progress.phase is not Phase.WAITING
+
+    def _drive(self) -> Verdict:
+        since = time.monotonic()
+        while True:
+            look, self._reading = self._look()
+            action = self._machine.decide(self._reading, time.monotonic())
+            if isinstance(action, Verdict):
+                return action
+            if action and look and self._write(action, look):
+                since = time.monotonic()
+            elif self._machine.overdue(time.monotonic()):
+                raise Error(Reason.WRITE_REFUSED, "The pane kept refusing input. Try again.")
+            else:
+                pause(since)
+
+    def _look(self) -> tuple[Look | None, Reading]:
+        try:
+            look = self._endpoint.look(self._harness if self._has_written else None)
+        except BackendError as error:
+            if self._has_written and error.reason in (Reason.NO_PANE, Reason.NO_SERVER):
+                return None, self._gone(Reason.AGENT_GONE)
+            raise
+        if self._has_written and not self._occupant.may_be(look.occupant):
+            return None, self._gone(Reason.PANE_REPLACED)
+        if self._recovering and look.reading.activity == "gone" and self._occupant.lives():
+            # It is only suspended, and will come back with whatever its composer holds.
+            return None, replace(look.reading, activity="unknown", reason=Reason.SUSPENDED)
+        return look, look.reading
+
+    def _gone(self, reason: Reason) -> Reading:
+        return Reading(harness=self._harness, composer="unknown", activity="gone", reason=reason)
+
+    def _write(self, write: Write, look: Look) -> bool:
+        if not self._has_written:
+            self._harness, self._occupant = look.reading.harness, look.occupant
+        if self._note(write.then) > _FRESH_SECONDS:
+            return False
+        try:
+            if write.pieces:
+                self._endpoint.paste(write.pieces, look)
+            else:
+                self._endpoint.press(write.keys, look)
+        except BackendError as error:
+            if error.maybe_written:
+                self._machine.wrote(write, time.monotonic())
+            elif error.reason is Reason.WRITE_REFUSED:
+                return False
+            raise
+        self._machine.wrote(write, time.monotonic())
+        self._noted = None
+        return True
+
+    def _note(self, progress: Progress) -> float:
+        """Journal a write unless that was done for an earlier try, and give the time taken."""
+        if self._noted and self._noted.phase is progress.phase:
+            return 0
+        started = time.monotonic()
+        id = self._entry.receipt.id
+        self._journal.note(id, self._text, self._harness, self._occupant, progress)
+        self._noted = progress
+        return time.monotonic() - started

@@ -1,0 +1,128 @@
+"""Whether a composer holds exactly what we pasted. No I/O."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+from functools import cached_property
+from itertools import accumulate
+from os.path import commonprefix
+
+from fm_deliver.model.delivery_rules import PasteRules
+from fm_deliver.screen.graphemes import graphemes
+
+_INVISIBLE = re.compile(
+    r"[\xad\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufe0f\ufeff\U000e0000-\U000e01ef]"
+)
+_SHORTEST_TELLING_PART = 32
+
+
+class Echo(Enum):
+    WHOLE = auto()
+    PART = auto()
+    AFTER_FOREIGN = auto()
+    FOREIGN = auto()
+
+
+def squeeze(text: str) -> str:
+    """Text without what wrapping, tab stops and terminals change: blanks and zero-width marks."""
+    text = "".join(text.split())
+    if text.isascii():
+        return text
+    text = unicodedata.normalize("NFD", _INVISIBLE.sub("", text))
+    marks = {ord(c): None for c in set(text) if unicodedata.category(c) in ("Mn", "Me")}
+    return text.translate(marks)
+
+
+class Pasted:
+    """Our paste, to compare with what the composer shows."""
+
+    def __init__(self, payload: str, rules: PasteRules) -> None:
+        self.payload = payload
+        self._rules = rules
+
+    @cached_property
+    def _squeezed(self) -> str:
+        return squeeze(self.payload)
+
+    def compare(self, text: str, *, clipped: bool) -> Echo:
+        shown = squeeze(text)
+        if not shown:
+            return Echo.FOREIGN
+        chip = self._closing_chip(shown)
+        if shown == chip:
+            return Echo.WHOLE
+        if chip:
+            return Echo.AFTER_FOREIGN
+        ours = self._squeezed
+        if shown == ours or (clipped and ours.endswith(shown)):
+            return Echo.WHOLE
+        if shown.endswith(ours):
+            return Echo.AFTER_FOREIGN
+        if ours.startswith(shown) or (clipped and shown in ours) or _has_a_gap(shown, ours):
+            return Echo.PART
+        return Echo.FOREIGN
+
+    def is_surely_a_part(self, text: str, pieces: Sequence[str]) -> bool:
+        """Whether a part is too long, or too well cut, to be a person's own first words."""
+        shown = squeeze(text)
+        return len(shown) >= _SHORTEST_TELLING_PART or shown in accumulate(map(squeeze, pieces))
+
+    def before(self, text: str) -> str:
+        """The squeezed text that precedes our whole paste."""
+        shown = squeeze(text)
+        return shown.removesuffix(self._closing_chip(shown) or self._squeezed)
+
+    def backspaces(self, text: str) -> int:
+        """How many presses remove our paste from the end of a composer that shows `text`."""
+        if self._closing_chip(squeeze(text)):
+            return self._rules.chip_backspaces
+        tabs = self.payload.count("\t")
+        return len(graphemes(self.payload)) + tabs * (self._rules.tab_width - 1)
+
+    def _closing_chip(self, shown: str) -> str | None:
+        for pattern in self._rules.chips:
+            for chip in pattern.compiled.finditer(shown):
+                # A message may itself end in the words of a chip.
+                quoted = self.payload.rstrip()[-1:] == chip[0][-1:] and self._ends_in(chip[0])
+                if chip.end() == len(shown) and self._fits(chip) and not quoted:
+                    return chip[0]
+        return None
+
+    def _ends_in(self, words: str) -> bool:
+        return self._squeezed.endswith(words)
+
+    def _fits(self, chip: re.Match[str]) -> bool:
+        return all(
+            self._has_size(unit, float(count.replace(",", "")))
+            for unit, count in chip.groupdict().items()
+            if count
+        )
+
+    def _has_size(self, unit: str, count: float) -> bool:
+        newlines = self.payload.count("\n")
+        match unit:
+            case "lines":
+                return count == newlines + 1
+            case "newlines":
+                return count == newlines
+            case "chars":
+                return count in self._lengths()
+            case "kb" | "mb":
+                power = 1 if unit == "kb" else 2
+                size = len(self.payload.encode())
+                expanded = size + self.payload.count("\t") * (self._rules.tab_width - 1)
+                return size / 1024**power - 1 < count < expanded / 1000**power + 1
+        return False
+
+    def _lengths(self) -> Iterator[int]:
+        """Agents count code points or UTF-16 units, before or after expanding tabs."""
+        for text in (self.payload, self.payload.replace("\t", " " * self._rules.tab_width)):
+            yield len(text)
+            yield len(text.encode("utf-16-le")) // 2
+
+
+def _has_a_gap(shown: str, ours: str) -> bool:
+    """Whether `shown` is ours with one stretch lost on the way."""
+    head = len(commonprefix([shown, ours]))
+    return _SHORTEST_TELLING_PART <= len(shown) < len(ours) and ours.endswith(shown[head:])

@@ -1,0 +1,180 @@
+"""The record of every message. At each instant a row is the receipt that a crash would leave."""
+
+import hashlib
+import os
+import sqlite3
+import time
+
+import msgspec
+
+from fm_deliver.delivery.database import Database
+from fm_deliver.delivery.details import detail_for
+from fm_deliver.delivery.endpoint import Occupant
+from fm_deliver.delivery.progress import Progress, Verdict
+from fm_deliver.delivery.transitions import Phase
+from fm_deliver.model.errors import InputError
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.receipt import Receipt
+
+_LONGEST_ID = 200
+
+
+class Entry(msgspec.Struct, frozen=True, kw_only=True):
+    receipt: Receipt
+    pane: str
+    asked: str
+    digest: str
+    text: str | None
+    command: bool
+    occupant: Occupant
+    progress: Progress
+    overtaken: bool
+
+
+def new_id() -> str:
+    return os.urandom(6).hex()
+
+
+def checked_id(id: str) -> str:
+    if not (id.strip() and id.isprintable() and len(id) <= _LONGEST_ID):
+        raise InputError(Reason.BAD_ARGUMENT, f"An id is 1 to {_LONGEST_ID} printable characters.")
+    return id
+
+
+def digest_of(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+class Journal:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def find(self, id: str) -> Entry | None:
+        rows = self.database.query("SELECT * FROM messages WHERE id = ?", checked_id(id))
+        return _entry(rows[0]) if rows else None
+
+    def get(self, id: str) -> Entry:
+        if entry := self.find(id):
+            return entry
+        raise InputError(
+            Reason.UNKNOWN_ID, f"No message has the id {id!r}. `fm-deliver log` lists them."
+        )
+
+    def receipts(self, limit: int | None = None) -> list[Receipt]:
+        """The newest ones, oldest first."""
+        rows = self.database.query(
+            "SELECT * FROM messages ORDER BY seq DESC LIMIT ?", -1 if limit is None else limit
+        )
+        return [_receipt(row) for row in reversed(rows)]
+
+    def left_in(self, pane: str) -> list[Entry]:
+        """The unconfirmed messages whose text may still be in this pane's composer."""
+        rows = self.database.query(
+            "SELECT * FROM messages WHERE pane = ? AND text IS NOT NULL"
+            " AND outcome = 'unconfirmed' AND NOT overtaken ORDER BY seq",
+            pane,
+        )
+        return [_entry(row) for row in rows]
+
+    def claim(
+        self, id: str, text: str, *, pane: str, target: str, asked: str, command: bool
+    ) -> Entry:
+        """Bind the id to this text and pane, or find that it already is."""
+        digest = digest_of(text)
+        unsent = Verdict("deferred", Reason.INTERRUPTED)
+        values = (checked_id(id), pane, target, asked, digest, command, time.time())
+        with self.database.transaction() as connection:
+            connection.execute(
+                "INSERT INTO messages"
+                " (id, pane, target, asked, digest, command, time, outcome, reason, detail)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
+                (*values, unsent.outcome, unsent.reason, detail_for(unsent, id)),
+            )
+            entry = self.get(id)
+        if (entry.pane, entry.digest, entry.command) != (pane, digest, command):
+            what = "other text" if entry.pane == pane else f"a message to {entry.receipt.target}"
+            raise InputError(
+                Reason.ID_CONFLICT, f"The id {id!r} was used for {what}. Choose another id."
+            )
+        return entry
+
+    def note(
+        self, id: str, text: str, harness: str | None, occupant: Occupant, progress: Progress
+    ) -> None:
+        """Record a write that is about to happen."""
+        cut_short = Verdict("unconfirmed", Reason.INTERRUPTED)
+        submitting = progress.phase is Phase.SUBMITTED
+        # The agent's conversation outlives a power cut, so the record of a submit has to.
+        with self.database.transaction(synced=submitting) as connection:
+            connection.execute(
+                "UPDATE messages SET text = coalesce(text, ?), harness = ?, occupant = ?,"
+                " progress = ?, overtaken = 0, outcome = ?, reason = ?, detail = ? WHERE id = ?",
+                (
+                    *(text, harness, _json(occupant), _json(progress)),
+                    *(cut_short.outcome, cut_short.reason, detail_for(cut_short, id), id),
+                ),
+            )
+            if submitting:
+                connection.execute(
+                    "UPDATE messages SET overtaken = 1 WHERE text IS NOT NULL AND id != ?1"
+                    " AND outcome = 'unconfirmed'"
+                    " AND pane = (SELECT pane FROM messages WHERE id = ?1)",
+                    (id,),
+                )
+
+    def finish(self, receipt: Receipt, progress: Progress) -> None:
+        """Only the holder of the pane's lock may call this."""
+        settled = receipt.outcome != "unconfirmed"
+        with self.database.transaction() as connection:
+            connection.execute(
+                "UPDATE messages SET outcome = ?, reason = ?, detail = ?, harness = ?,"
+                " elapsed_ms = ?, progress = ?, text = CASE WHEN ? THEN NULL ELSE text END"
+                " WHERE id = ?",
+                (
+                    *(receipt.outcome, receipt.reason, receipt.detail, receipt.harness),
+                    *(receipt.elapsed_ms, _json(progress), settled, receipt.id),
+                ),
+            )
+        if settled:
+            self.database.scrub()
+
+    def turn_away(self, receipt: Receipt) -> Receipt:
+        """Record a refusal made without the lock, unless that id's message has gone further."""
+        with self.database.transaction() as connection:
+            changed = connection.execute(
+                "UPDATE messages SET outcome = ?, reason = ?, detail = ?, elapsed_ms = ?"
+                " WHERE id = ? AND outcome IN ('deferred', 'failed') AND text IS NULL",
+                (receipt.outcome, receipt.reason, receipt.detail, receipt.elapsed_ms, receipt.id),
+            ).rowcount
+            return receipt if changed else self.get(receipt.id).receipt
+
+
+def _json(value: msgspec.Struct) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def _receipt(row: sqlite3.Row) -> Receipt:
+    return Receipt(
+        id=row["id"],
+        outcome=row["outcome"],
+        reason=Reason(row["reason"]),
+        target=row["target"],
+        harness=row["harness"],
+        elapsed_ms=row["elapsed_ms"],
+        detail=row["detail"],
+        time=row["time"],
+    )
+
+
+def _entry(row: sqlite3.Row) -> Entry:
+    return Entry(
+        receipt=_receipt(row),
+        pane=row["pane"],
+        asked=row["asked"],
+        digest=row["digest"],
+        text=row["text"],
+        command=bool(row["command"]),
+        occupant=msgspec.json.decode(row["occupant"] or "{}", type=Occupant),
+        progress=msgspec.json.decode(row["progress"] or "{}", type=Progress),
+        overtaken=bool(row["overtaken"]),
+    )

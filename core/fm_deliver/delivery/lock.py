@@ -1,0 +1,51 @@
+"""Locks across processes and threads. The kernel frees one when its holder dies."""
+
+import fcntl
+import hashlib
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from fm_deliver.delivery.polling import pause
+from fm_deliver.model.errors import Error, JournalError
+from fm_deliver.model.reasons import Reason
+
+
+@contextmanager
+def lock(state: Path, name: str, deadline: float) -> Iterator[None]:
+    """Hold the lock called `name`, or raise `locked` at `deadline`, by `time.monotonic`."""
+    path = state / "locks" / hashlib.sha256(name.encode()).hexdigest()[:32]
+    try:
+        state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.parent.mkdir(exist_ok=True)
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    except OSError as error:
+        raise unusable(state, error.strerror) from error
+    try:
+        started = time.monotonic()
+        while not _try_lock(descriptor):
+            if time.monotonic() >= deadline:
+                raise Error(
+                    Reason.LOCKED, f"Another sender still holds {name}. Try again, or raise --wait."
+                )
+            pause(started, longest=0.02)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def unusable(path: Path, cause: object) -> JournalError:
+    return JournalError(
+        Reason.JOURNAL_UNUSABLE,
+        f"Can't use {path}: {cause}. Mend that, or point XDG_STATE_HOME at another folder.",
+    )
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -1,0 +1,190 @@
+"""One delivery, without I/O: readings and the time go in, writes and a verdict come out.
+
+`decide` only proposes a write. The driver journals it, performs it and calls `wrote`; if it could
+not, it just brings another reading. `transitions.py` says which step follows which sight.
+"""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from fm_deliver.delivery import proof
+from fm_deliver.delivery.progress import Progress, Terms, Verdict, Write
+from fm_deliver.delivery.sight import PROBE, Outgoing
+from fm_deliver.delivery.transitions import Phase, Sight, Step, rule_for
+from fm_deliver.model.harness import Harness
+from fm_deliver.model.keys import parse_key
+from fm_deliver.model.reading import Reading
+from fm_deliver.model.reasons import Reason
+
+STEADY_SECONDS = 1.0
+_MOST_PRESSES = 2
+_HOPELESS = {Reason.AGENT_GONE, Reason.NO_AGENT, Reason.PANE_REPLACED, Reason.COMMAND_REJECTED}
+
+
+class Machine:
+    def __init__(
+        self,
+        text: str,
+        terms: Terms,
+        harnesses: Mapping[str, Harness],
+        now: float,
+        left: tuple[str, Progress] | None = None,
+    ) -> None:
+        """`left` is the harness and the progress of an earlier sender, to recover from."""
+        self.progress = Progress()
+        self._text, self._terms, self._harnesses = text, terms, harnesses
+        self._outgoing: Outgoing | None = None
+        self._deadline = now + terms.wait
+        self._seen: tuple[Sight, str | None] | None = None
+        self._seen_since = now
+        self._withdrawn_for = Reason.NOT_SUBMITTED
+        if left:
+            harness, progress = left
+            self._outgoing = Outgoing(text, harnesses[harness], terms)
+            phase = Phase.LEFT_SUBMITTED if progress.presses else Phase.LEFT_PASTED
+            self.progress = replace(progress, phase=phase)
+
+    def decide(self, reading: Reading, now: float) -> Write | Verdict | None:
+        """None means look again. Raises `InputError`, before any write, for unsendable text."""
+        if self.progress.phase is Phase.WAITING:
+            self._meet(reading.harness)
+        if self._outgoing is None:
+            gone = reading.activity == "gone"
+            return _refusal(reading.reason) if gone or now >= self._deadline else None
+        sight = self._outgoing.sight(reading, self.progress)
+        return self._take(self._step(sight, reading, now), self._outgoing, sight, reading, now)
+
+    def wrote(self, write: Write, now: float) -> None:
+        pasted_again = self.progress.phase is Phase.COVERED and write.then.phase is Phase.PASTED
+        if not pasted_again:
+            self._deadline = now + self._terms.timeout
+        self.progress = write.then
+        self._seen = None
+
+    def overdue(self, now: float) -> bool:
+        return now >= self._deadline + STEADY_SECONDS
+
+    def _meet(self, harness: str | None) -> None:
+        if harness is None:
+            self._outgoing = None
+        elif self._outgoing is None or self._outgoing.harness.name != harness:
+            self._outgoing = Outgoing(self._text, self._harnesses[harness], self._terms)
+
+    def _step(self, sight: Sight, reading: Reading, now: float) -> Step:
+        if (sight, reading.text) != self._seen:
+            self._seen, self._seen_since = (sight, reading.text), now
+        rule = rule_for(self.progress.phase, sight)
+        if rule.now is not Step.WAIT:
+            return rule.now
+        impatient = self._terms.when_busy == "refuse" and sight is Sight.EMPTY_BUT_BUSY
+        if now >= self._deadline or (impatient and self.progress.phase is Phase.WAITING):
+            return rule.late
+        return rule.steady if now - self._seen_since >= STEADY_SECONDS else Step.WAIT
+
+    def _take(
+        self, step: Step, outgoing: Outgoing, sight: Sight, reading: Reading, now: float
+    ) -> Write | Verdict | None:
+        progress = self.progress
+        match step:
+            case Step.WAIT:
+                return None
+            case Step.NOTE_COVER:
+                self.progress = replace(progress, phase=Phase.COVERED)
+                return None
+            case Step.PASTE:
+                return self._paste(outgoing, reading)
+            case Step.RESUBMIT if progress.presses >= _MOST_PRESSES:
+                return self._withdraw(outgoing, reading, Reason.NOT_SUBMITTED)
+            case Step.SUBMIT | Step.RESUBMIT:
+                return self._submit(outgoing, reading, now)
+            case Step.WITHDRAW:
+                return self._withdraw(outgoing, reading, self._hindrance(sight, reading))
+            case Step.REJECT if outgoing.holds_exactly_ours(reading):
+                return self._withdraw(outgoing, reading, Reason.COMMAND_REJECTED)
+            case Step.REJECT:
+                return _refusal(Reason.COMMAND_REJECTED) if reading.composer == "empty" else None
+            case Step.PROBE:
+                probing = replace(progress, phase=Phase.PROBING, probed=True)
+                return Write(then=probing, pieces=(PROBE,))
+            case Step.ERASE_SEEN_PROBE:
+                return Write(then=replace(progress, phase=Phase.RESPONSIVE), keys=("Backspace",))
+            case Step.ERASE_UNSEEN_PROBE:
+                return Write(then=replace(progress, phase=Phase.UNRESPONSIVE), keys=("Backspace",))
+            case Step.SUCCEED:
+                return self._success(outgoing, reading)
+            case Step.REFUSE_IF_UNPRESSED if progress.presses and sight is Sight.EMPTY:
+                self.progress = replace(progress, phase=Phase.LEFT_SUBMITTED)
+                return None
+            case Step.REFUSE_IF_UNPRESSED if not progress.presses:
+                return _refusal(reading.reason if sight is Sight.GONE else Reason.NOT_SUBMITTED)
+            case Step.REFUSE:
+                return _refusal(self._hindrance(sight, reading))
+            case Step.GIVE_UP | Step.REFUSE_IF_UNPRESSED:
+                return Verdict("unconfirmed", self._doubt(sight, reading))
+
+    def _paste(self, outgoing: Outgoing, reading: Reading) -> Write:
+        # A dialog that opened between two pieces would split the message.
+        pieces = outgoing.pieces if reading.activity == "idle" else (outgoing.pasted.payload,)
+        pasted = Progress(phase=Phase.PASTED, baseline=outgoing.evidence.measure(reading))
+        return Write(then=pasted, pieces=pieces)
+
+    def _submit(self, outgoing: Outgoing, reading: Reading, now: float) -> Write | None:
+        rules = outgoing.harness.submit
+        # The agent counts the gap from when it read the paste, which only the echo bounds.
+        if now - self._seen_since < rules.least_gap_ms / 1000:
+            return None
+        idle = reading.activity == "idle"
+        submitted = replace(
+            self.progress,
+            phase=Phase.SUBMITTED,
+            presses=self.progress.presses + 1,
+            forced=not idle and not outgoing.safe_mid_turn,
+            baseline=replace(self.progress.baseline, idle=self.progress.baseline.idle and idle),
+        )
+        key = rules.command_key if self._terms.command else rules.key
+        return Write(then=submitted, keys=(parse_key(key),))
+
+    def _withdraw(self, outgoing: Outgoing, reading: Reading, reason: Reason) -> Write:
+        text = reading.text or ""
+        shares_composer = reason is Reason.FOREIGN_TEXT
+        outgoing.foreign_head = outgoing.pasted.before(text) if shares_composer else ""
+        self._withdrawn_for = reason
+        # A submit key that the agent took for a newline has lengthened our text.
+        count = outgoing.pasted.backspaces(text) + self.progress.presses
+        forwards = count if reading.layout.cursor_at_end is False else 0
+        keys = ("Delete",) * forwards + ("Backspace",) * count
+        return Write(then=replace(self.progress, phase=Phase.WITHDRAWING), keys=keys)
+
+    def _success(self, outgoing: Outgoing, reading: Reading) -> Verdict:
+        if self._terms.command:
+            return Verdict("delivered", Reason.COMMAND_RAN)
+        if proof.is_queued(self.progress.baseline, outgoing.evidence.measure(reading)):
+            return Verdict("queued", Reason.IN_QUEUE)
+        return Verdict("delivered", Reason.IN_HISTORY)
+
+    def _hindrance(self, sight: Sight, reading: Reading) -> Reason:
+        return {
+            Sight.WITHDRAWN: self._withdrawn_for,
+            Sight.DIALOG: Reason.DIALOG,
+            Sight.EMPTY_BUT_BUSY: Reason.BUSY,
+            Sight.OURS_BUT_BUSY: Reason.BUSY,
+            Sight.PART_OF_OURS: Reason.NO_ECHO,
+            Sight.OURS_AFTER_FOREIGN: Reason.FOREIGN_TEXT,
+        }.get(sight, reading.reason)
+
+    def _doubt(self, sight: Sight, reading: Reading) -> Reason:
+        ours = sight in (Sight.OURS, Sight.OURS_BUT_BUSY)
+        if self.progress.forced and (ours or sight is Sight.DIALOG):
+            return Reason.MAY_HAVE_ANSWERED_DIALOG
+        if sight in (Sight.GONE, Sight.DIALOG, Sight.UNREADABLE):
+            return reading.reason
+        if sight in (Sight.FOREIGN, Sight.OURS_AFTER_FOREIGN):
+            return Reason.FOREIGN_TEXT
+        if self.progress.presses:
+            return Reason.STILL_IN_COMPOSER if ours else Reason.NO_PROOF
+        return Reason.BUSY if sight is Sight.OURS_BUT_BUSY else Reason.NO_ECHO
+
+
+def _refusal(reason: Reason) -> Verdict:
+    return Verdict("failed" if reason in _HOPELESS else "deferred", reason)

@@ -1,0 +1,40 @@
+"""What goes into the state machine, and what comes out."""
+
+from msgspec import Struct
+
+from fm_deliver.delivery.proof import Baseline
+from fm_deliver.delivery.transitions import Phase
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.receipt import Outcome, WhenBusy
+
+
+class Terms(Struct, frozen=True, kw_only=True):
+    wait: float
+    timeout: float
+    when_busy: WhenBusy = "auto"
+    command: bool = False
+
+
+class Progress(Struct, frozen=True, kw_only=True):
+    """How far a message has got. It is journalled before each write, as if that had happened."""
+
+    phase: Phase = Phase.WAITING
+    presses: int = 0
+    """Of the submit key."""
+    forced: bool = False
+    """It was pressed at a moment when a dialog could have taken it."""
+    probed: bool = False
+    baseline: Baseline = Baseline()
+
+
+class Write(Struct, frozen=True, kw_only=True):
+    """Paste these pieces or press these keys, and then tell the machine."""
+
+    then: Progress
+    pieces: tuple[str, ...] = ()
+    keys: tuple[str, ...] = ()
+
+
+class Verdict(Struct, frozen=True):
+    outcome: Outcome
+    reason: Reason

@@ -1,0 +1,113 @@
+"""Whether the conversation on screen has gained our message. No I/O.
+
+Agents reflow a message, render its Markdown and show only its head, its tail or a chip, so it is
+known by the letters and digits at its ends. The same text may be there from before, so only a rise
+over the baseline counts.
+"""
+
+import re
+import zlib
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from fm_deliver.delivery.echo import squeeze
+from fm_deliver.model.harness import Harness
+from fm_deliver.model.pattern import Pattern
+from fm_deliver.model.reading import Reading
+
+_DECORATION = re.compile(r"[\W_]+")
+_SHORT_HEAD, _LONG_HEAD, _TAIL = 12, 48, 32
+_ENDS_READ = 2000
+
+
+class Baseline(Struct, frozen=True, kw_only=True):
+    """The history just before the paste. It is journalled, so it holds no text."""
+
+    idle: bool = True
+    short_heads: int = 0
+    long_heads: int = 0
+    tails: int = 0
+    chips: int = 0
+    queue_marks: int = 0
+    rejections: int = 0
+    neighbours: int = 0
+    """A checksum of the rows around the last showing of the message."""
+    history: int = 0
+
+
+class Evidence:
+    def __init__(self, text: str, harness: Harness) -> None:
+        self._harness = harness
+        self._has_letters = any(map(str.isalnum, text[:_ENDS_READ]))
+        self._head = self._fold(text[:_ENDS_READ])[:_LONG_HEAD]
+        tail = self._fold(text[-_ENDS_READ:])[-_TAIL:]
+        self._tail = tail if len(tail) == _TAIL else None
+
+    def measure(self, reading: Reading) -> Baseline:
+        rows = [row for row in reading.layout.history if row.strip()]
+        text = "\n".join(rows)
+        rules = self._harness.proof
+        bodies = [self._fold(_after(rules.sent, row) or row) for row in rows]
+        showings = [
+            (index, "".join(bodies[index : index + _LONG_HEAD]))
+            for index, row in enumerate(rows)
+            if bodies[index] and _after(rules.sent, row)
+        ]
+        starts = [index for index, shown in showings if shown.startswith(self._head[:_SHORT_HEAD])]
+        squeezed = "".join(text.split())
+        return Baseline(
+            idle=reading.activity == "idle",
+            short_heads=len(starts),
+            long_heads=sum(shown.startswith(self._head) for _, shown in showings),
+            tails="".join(bodies).count(self._tail) if self._tail else 0,
+            chips=sum(_count(chip, squeezed) for chip in self._harness.paste.chips),
+            queue_marks=_count(rules.queued, text),
+            rejections=_count(rules.rejected, text),
+            neighbours=_checksum(_around(bodies, starts)),
+            history=_checksum(rows),
+        )
+
+    def _fold(self, text: str) -> str:
+        squeezed = squeeze(text)
+        return _DECORATION.sub("", squeezed) if self._has_letters else squeezed
+
+
+def gained_a_head(before: Baseline, now: Baseline) -> bool:
+    return now.short_heads > before.short_heads or now.long_heads > before.long_heads
+
+
+def gained_message(before: Baseline, now: Baseline) -> bool:
+    if gained_a_head(before, now) or now.tails > before.tails or now.chips > before.chips:
+        return True
+    # An older copy can scroll off as the new one arrives, and leave the counts level. An idle
+    # agent draws nothing of its own, so then the copy has new neighbours or has started a turn.
+    moved = now.neighbours != before.neighbours or not now.idle
+    return before.idle and now.short_heads > 0 and now.history != before.history and moved
+
+
+def is_queued(before: Baseline, now: Baseline) -> bool:
+    if before.idle:
+        return not now.idle and now.queue_marks > before.queue_marks
+    return now.queue_marks > 0
+
+
+def _after(prefix: Pattern, row: str) -> str | None:
+    found = prefix.match(row)
+    return row[found.end() :] if found else None
+
+
+def _around(bodies: Sequence[str], starts: Sequence[int]) -> Sequence[str]:
+    if not starts:
+        return ()
+    # Above a lone copy there may be only a header, which changes by itself.
+    first = max(starts[-1] - 2, starts[-2]) if len(starts) > 1 else starts[-1]
+    return bodies[first : starts[-1] + 2]
+
+
+def _count(pattern: Pattern | None, text: str) -> int:
+    return len(pattern.compiled.findall(text)) if pattern else 0
+
+
+def _checksum(rows: Sequence[str]) -> int:
+    return zlib.crc32("\n".join(rows).encode(errors="replace"))

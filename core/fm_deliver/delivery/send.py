@@ -1,0 +1,88 @@
+"""Sending and resolving: ids, the pane's lock, and what earlier senders left behind."""
+
+import time
+
+from msgspec.structs import replace
+
+from fm_deliver.delivery.details import detail_from
+from fm_deliver.delivery.driver import Driver
+from fm_deliver.delivery.endpoint import Endpoint
+from fm_deliver.delivery.journal import Entry, Journal
+from fm_deliver.delivery.lock import lock
+from fm_deliver.delivery.progress import Terms, Verdict
+from fm_deliver.model.errors import Error
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.receipt import Receipt
+
+
+def send(
+    endpoint: Endpoint, journal: Journal, text: str, terms: Terms, *, id: str, asked: str
+) -> Receipt:
+    """`text` is clean. Raises only before anything is written to the pane."""
+    started = time.monotonic()
+    entry = journal.claim(
+        id, text, pane=endpoint.key, target=endpoint.target, asked=asked, command=terms.command
+    )
+    if entry.receipt.ok:
+        return replace(entry.receipt, replayed=True)
+    try:
+        with lock(journal.database.state, endpoint.key, started + terms.wait):
+            return _send_locked(endpoint, journal, journal.get(id), text, terms, started)
+    except Error as error:
+        refusal = receipt_for(error, id, endpoint.target, started)
+        return journal.turn_away(replace(refusal, time=entry.receipt.time))
+
+
+def resolve(endpoint: Endpoint, journal: Journal, id: str, terms: Terms) -> Receipt:
+    """Settle an unconfirmed message if the pane allows, and never paste it again."""
+    started = time.monotonic()
+    try:
+        with lock(journal.database.state, endpoint.key, started + terms.wait):
+            return _recover(endpoint, journal, journal.get(id), terms, started)
+    except Error as error:
+        if error.reason is not Reason.LOCKED:
+            raise
+        return journal.get(id).receipt
+
+
+def receipt_for(error: Error, id: str, target: str, started: float) -> Receipt:
+    return Receipt(
+        id=id,
+        outcome=error.outcome,
+        reason=error.reason,
+        target=target,
+        elapsed_ms=round((time.monotonic() - started) * 1000),
+        detail=detail_from(error.detail, Verdict(error.outcome, error.reason), id),
+        time=time.time(),
+    )
+
+
+def _send_locked(
+    endpoint: Endpoint, journal: Journal, entry: Entry, text: str, terms: Terms, started: float
+) -> Receipt:
+    id = entry.receipt.id
+    if entry.receipt.ok:
+        return replace(entry.receipt, replayed=True)
+    if entry.receipt.outcome == "unconfirmed":
+        receipt = _recover(endpoint, journal, entry, terms, started)
+        if receipt.ok or receipt.outcome == "unconfirmed":
+            return receipt
+        entry = replace(entry, receipt=receipt)
+    for left in journal.left_in(endpoint.key):
+        if left.receipt.id != id:
+            _recover(endpoint, journal, journal.get(left.receipt.id), terms, started)
+    return Driver(endpoint, journal, entry, text, _remaining(terms, started)).run(started)
+
+
+def _recover(
+    endpoint: Endpoint, journal: Journal, entry: Entry, terms: Terms, started: float
+) -> Receipt:
+    # Once a later message has gone in, nothing on the screen can be told to be this one's.
+    if entry.receipt.outcome != "unconfirmed" or entry.text is None or entry.overtaken:
+        return entry.receipt
+    terms = replace(_remaining(terms, started), command=entry.command, when_busy="auto")
+    return Driver(endpoint, journal, entry, entry.text, terms).run(started)
+
+
+def _remaining(terms: Terms, started: float) -> Terms:
+    return replace(terms, wait=max(terms.wait - (time.monotonic() - started), 0))

@@ -1,0 +1,127 @@
+"""What a reading means for one message. No I/O."""
+
+from fm_deliver.delivery import proof
+from fm_deliver.delivery.echo import Echo, Pasted, squeeze
+from fm_deliver.delivery.message import payload_for, pieces_of
+from fm_deliver.delivery.progress import Progress, Terms
+from fm_deliver.delivery.transitions import Phase, Sight
+from fm_deliver.model.harness import Harness
+from fm_deliver.model.reading import Reading
+from fm_deliver.model.reasons import Reason
+
+PROBE = "¬"
+
+_RECOVERY = {Phase.LEFT_PASTED, Phase.LEFT_SUBMITTED, Phase.PROBING, Phase.RESPONSIVE}
+
+
+class Outgoing:
+    """A message, as one agent will show it."""
+
+    def __init__(self, text: str, harness: Harness, terms: Terms) -> None:
+        self.harness = harness
+        self.pasted = Pasted(payload_for(text, harness, command=terms.command), harness.paste)
+        self.evidence = proof.Evidence(text, harness)
+        self.pieces = pieces_of(self.pasted.payload, harness.paste.split)
+        self.foreign_head = ""
+        """What a withdrawal has to leave."""
+        self._terms = terms
+
+    @property
+    def safe_mid_turn(self) -> bool:
+        return self.harness.submit.mid_turn and not self._terms.command
+
+    def sight(self, reading: Reading, progress: Progress) -> Sight:
+        if progress.phase is Phase.WAITING:
+            return self._before_paste(reading)
+        held = self._in_composer(reading, progress)
+        if held is Sight.PROBE:
+            return held
+        if shown := self._outside_composer(reading, progress, held):
+            return shown
+        if progress.phase is Phase.WITHDRAWING and self._is_withdrawn(reading):
+            return Sight.WITHDRAWN
+        return held
+
+    def holds_exactly_ours(self, reading: Reading) -> bool:
+        return self._echo(reading.text or "", reading) is Echo.WHOLE
+
+    def _before_paste(self, reading: Reading) -> Sight:
+        if reading.composer != "empty":
+            return _obstacle(reading)
+        if self.pasted.payload[0] in reading.layout.stolen_keys:
+            return Sight.DIALOG
+        policy = self._terms.when_busy
+        may_queue = policy == "force" or (policy == "auto" and self.safe_mid_turn)
+        return Sight.EMPTY if may_queue or reading.activity == "idle" else Sight.EMPTY_BUT_BUSY
+
+    def _in_composer(self, reading: Reading, progress: Progress) -> Sight:
+        may_write = self._may_write(reading, progress)
+        if reading.composer == "empty":
+            return Sight.EMPTY if may_write else Sight.EMPTY_BUT_BUSY
+        if reading.composer != "pending":
+            beside = reading.layout.beside_dialog and self.harness.submit.beside_dialog
+            usable = beside and may_write and reading.layout.cursor_at_end is not False
+            return Sight.OURS if usable and self.holds_exactly_ours(reading) else _obstacle(reading)
+        in_shell = reading.reason is Reason.SHELL_MODE and not self._terms.command
+        if in_shell or reading.layout.cursor_at_end is False:
+            return Sight.FOREIGN
+        text = (reading.text or "").rstrip()
+        if progress.probed and text.endswith(PROBE):
+            rest = text.removesuffix(PROBE)
+            if not rest.strip() or self._echo(rest, reading) is Echo.WHOLE:
+                return Sight.PROBE
+        match self._echo(text, reading):
+            case Echo.WHOLE:
+                return Sight.OURS if may_write else Sight.OURS_BUT_BUSY
+            case Echo.AFTER_FOREIGN:
+                return Sight.OURS_AFTER_FOREIGN
+            case Echo.PART if progress.phase is Phase.PASTED or self.pasted.is_surely_a_part(
+                text, self.pieces
+            ):
+                return Sight.PART_OF_OURS
+        return Sight.FOREIGN
+
+    def _may_write(self, reading: Reading, progress: Progress) -> bool:
+        if reading.activity == "idle":
+            return True
+        return not progress.presses and (self.safe_mid_turn or self._terms.when_busy == "force")
+
+    def _outside_composer(self, reading: Reading, progress: Progress, held: Sight) -> Sight | None:
+        still_held = reading.text is not None and self.holds_exactly_ours(reading)
+        recovering = progress.phase in _RECOVERY
+        if still_held and not (recovering or self._terms.command):
+            return None
+        before, now = progress.baseline, self.evidence.measure(reading)
+        if self._terms.command:
+            if progress.phase is Phase.SUBMITTED and now.rejections > before.rejections:
+                return Sight.REJECTED
+            if not progress.presses or still_held or now.rejections > before.rejections:
+                return None
+            took_over = held is Sight.GONE or reading.reason in (Reason.DIALOG, Reason.NO_COMPOSER)
+            reacted = reading.composer == "empty" and now.history != before.history
+            if (took_over or reacted) and before.idle and not recovering:
+                return Sight.PROVEN
+        if still_held:
+            # A person has called it back from the history.
+            return Sight.PROVEN if proof.gained_a_head(before, now) else None
+        if reading.composer != "unknown":
+            return Sight.PROVEN if proof.gained_message(before, now) else None
+        # The turn that we started may raise a dialog before we ever see the empty composer.
+        own_dialog = held is Sight.DIALOG and progress.presses and before.idle
+        return Sight.PROVEN if own_dialog and proof.gained_a_head(before, now) else None
+
+    def _is_withdrawn(self, reading: Reading) -> bool:
+        if not self.foreign_head:
+            return reading.composer == "empty"
+        return reading.composer == "pending" and squeeze(reading.text or "") == self.foreign_head
+
+    def _echo(self, text: str, reading: Reading) -> Echo:
+        return self.pasted.compare(text, clipped=reading.layout.clipped)
+
+
+def _obstacle(reading: Reading) -> Sight:
+    if reading.activity == "gone":
+        return Sight.GONE
+    if reading.composer == "pending":
+        return Sight.FOREIGN
+    return Sight.DIALOG if reading.reason is Reason.DIALOG else Sight.UNREADABLE

@@ -1,0 +1,163 @@
+"""Every route to a write, on one page.
+
+What must be true before a write:
+
+- PASTE: the composer is provably empty, and no submit key was ever pressed for this message.
+- SUBMIT: the composer holds exactly our text, with the cursor at its end.
+- RESUBMIT: the same, in a recovery, with the agent idle and shown to be responsive. Only once.
+- WITHDRAW: our text is last in the composer, with the cursor at its end.
+- PROBE: an earlier sender's write may still wait in the terminal's input, behind a frozen screen.
+  We paste one character and erase it. Once it shows, the agent has read all that came before.
+"""
+
+from enum import Enum, StrEnum, auto
+from typing import NamedTuple
+
+
+class Phase(StrEnum):
+    """Journalled by value."""
+
+    WAITING = "waiting"
+    PASTED = "pasted"
+    COVERED = "covered"
+    """A dialog opened after the paste, which it has either hidden or swallowed."""
+    SUBMITTED = "submitted"
+    WITHDRAWING = "withdrawing"
+    LEFT_PASTED = "left_pasted"
+    """A recovery starts here if no submit key can have been pressed."""
+    LEFT_SUBMITTED = "left_submitted"
+    PROBING = "probing"
+    RESPONSIVE = "responsive"
+    UNRESPONSIVE = "unresponsive"
+
+
+class Sight(Enum):
+    """A reading, as it bears on our message."""
+
+    GONE = auto()
+    DIALOG = auto()
+    UNREADABLE = auto()
+    EMPTY = auto()
+    EMPTY_BUT_BUSY = auto()
+    OURS = auto()
+    OURS_BUT_BUSY = auto()
+    PART_OF_OURS = auto()
+    OURS_AFTER_FOREIGN = auto()
+    FOREIGN = auto()
+    PROBE = auto()
+    WITHDRAWN = auto()
+    REJECTED = auto()
+    PROVEN = auto()
+
+
+class Step(Enum):
+    WAIT = auto()
+    PASTE = auto()
+    NOTE_COVER = auto()
+    SUBMIT = auto()
+    RESUBMIT = auto()
+    WITHDRAW = auto()
+    PROBE = auto()
+    ERASE_SEEN_PROBE = auto()
+    ERASE_UNSEEN_PROBE = auto()
+    SUCCEED = auto()
+    REFUSE = auto()
+    """Nothing of ours was submitted or is left in the pane."""
+    REFUSE_IF_UNPRESSED = auto()
+    REJECT = auto()
+    GIVE_UP = auto()
+    """Unconfirmed."""
+
+
+class Rule(NamedTuple):
+    now: Step = Step.WAIT
+    steady: Step = Step.WAIT
+    """Once the sight has stood for so long that it can't be a half-drawn frame."""
+    late: Step = Step.GIVE_UP
+    """At the phase's time limit."""
+
+
+_AFTER_PASTE = {
+    Sight.GONE: Rule(now=Step.GIVE_UP),
+    Sight.OURS: Rule(now=Step.SUBMIT),
+    Sight.OURS_BUT_BUSY: Rule(late=Step.WITHDRAW),
+    Sight.PART_OF_OURS: Rule(late=Step.WITHDRAW),
+    Sight.OURS_AFTER_FOREIGN: Rule(steady=Step.WITHDRAW, late=Step.WITHDRAW),
+    Sight.FOREIGN: Rule(steady=Step.GIVE_UP),
+    # Somebody else pressed the submit key.
+    Sight.PROVEN: Rule(steady=Step.SUCCEED),
+}
+_IN_RECOVERY = {
+    Sight.GONE: Rule(now=Step.REFUSE_IF_UNPRESSED),
+    Sight.PROVEN: Rule(now=Step.SUCCEED),
+    Sight.PROBE: Rule(steady=Step.ERASE_SEEN_PROBE),
+    Sight.FOREIGN: Rule(steady=Step.GIVE_UP),
+    Sight.OURS_AFTER_FOREIGN: Rule(steady=Step.GIVE_UP),
+    Sight.PART_OF_OURS: Rule(steady=Step.GIVE_UP),
+}
+
+# `None` stands for every sight that a phase doesn't list.
+TRANSITIONS: dict[Phase, dict[Sight | None, Rule]] = {
+    Phase.WAITING: {
+        Sight.EMPTY: Rule(now=Step.PASTE),
+        Sight.GONE: Rule(now=Step.REFUSE),
+        None: Rule(late=Step.REFUSE),
+    },
+    Phase.PASTED: {
+        None: Rule(),
+        **_AFTER_PASTE,
+        Sight.DIALOG: Rule(now=Step.NOTE_COVER),
+    },
+    Phase.COVERED: {
+        None: Rule(),
+        **_AFTER_PASTE,
+        Sight.EMPTY: Rule(steady=Step.PASTE),
+    },
+    Phase.SUBMITTED: {
+        Sight.PROVEN: Rule(now=Step.SUCCEED),
+        Sight.REJECTED: Rule(now=Step.REJECT),
+        Sight.GONE: Rule(now=Step.GIVE_UP),
+        None: Rule(),
+    },
+    Phase.WITHDRAWING: {
+        Sight.WITHDRAWN: Rule(now=Step.REFUSE),
+        Sight.PROVEN: Rule(steady=Step.SUCCEED),
+        Sight.GONE: Rule(now=Step.GIVE_UP),
+        None: Rule(),
+    },
+    Phase.LEFT_PASTED: {
+        None: Rule(),
+        **_IN_RECOVERY,
+        Sight.OURS: Rule(now=Step.SUBMIT),
+        Sight.PART_OF_OURS: Rule(steady=Step.WITHDRAW),
+        Sight.OURS_AFTER_FOREIGN: Rule(steady=Step.WITHDRAW),
+        Sight.EMPTY: Rule(now=Step.PROBE),
+    },
+    Phase.LEFT_SUBMITTED: {
+        None: Rule(),
+        **_IN_RECOVERY,
+        Sight.OURS: Rule(steady=Step.PROBE),
+        Sight.EMPTY: Rule(steady=Step.GIVE_UP),
+        Sight.EMPTY_BUT_BUSY: Rule(steady=Step.GIVE_UP),
+    },
+    Phase.PROBING: {
+        Sight.PROBE: Rule(now=Step.ERASE_SEEN_PROBE),
+        Sight.OURS: Rule(late=Step.ERASE_UNSEEN_PROBE),
+        Sight.EMPTY: Rule(late=Step.ERASE_UNSEEN_PROBE),
+        Sight.GONE: Rule(now=Step.GIVE_UP),
+        None: Rule(),
+    },
+    Phase.RESPONSIVE: {
+        None: Rule(),
+        **_IN_RECOVERY,
+        Sight.PROBE: Rule(),
+        Sight.OURS: Rule(now=Step.RESUBMIT),
+        Sight.EMPTY: Rule(now=Step.REFUSE_IF_UNPRESSED),
+    },
+    Phase.UNRESPONSIVE: {None: Rule(now=Step.GIVE_UP)},
+}
+
+
+def rule_for(phase: Phase, sight: Sight) -> Rule:
+    rules = TRANSITIONS[phase]
+    return rules.get(sight, rules[None])

@@ -1,0 +1,31 @@
+"""The user's `config.toml`."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from fm_deliver.model.receipt import WhenBusy
+from fm_deliver.model.rules import Rules
+
+MAX_SECONDS = 365 * 86400
+
+Seconds = Annotated[float, Meta(ge=0, le=MAX_SECONDS)]
+
+
+class SendConfig(Rules, frozen=True, kw_only=True):
+    wait: Seconds = 10
+    """The default of `--wait`."""
+    timeout: Annotated[float, Meta(gt=0, le=MAX_SECONDS)] = 15
+    """The default of `--timeout`."""
+    when_busy: WhenBusy = "auto"
+    """The default of `--when-busy`."""
+
+
+class PluginsConfig(Rules, frozen=True, kw_only=True):
+    disabled: tuple[str, ...] = ()
+    """Plugins that are not loaded."""
+
+
+class Config(Rules, frozen=True, kw_only=True):
+    send: SendConfig = SendConfig()
+    plugins: PluginsConfig = PluginsConfig()
