@@ -1,19 +1,119 @@
 """The tables of a harness file that say how to recognise an agent and read its screen."""
 
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from fm_deliver.model.pattern import Pattern
 from fm_deliver.model.rules import Rules
+
+Character = Annotated[str, Meta(min_length=1, max_length=1)]
+Column = Annotated[int, Meta(ge=0, le=1000)]
+Place = Literal["above", "top-edge", "inside", "below", "title"]
 
 
 class ProcessRules(Rules, frozen=True, kw_only=True):
-    pass
+    names: tuple[Pattern, ...] = ()
+    """One matches the whole name of the program, or of the script or module that it interprets.
+    The name has no folder, no `.js` or `.exe`, and no `.NAME-wrapped` around it."""
+    paths: tuple[Pattern, ...] = ()
+    """One is found in the path of that program or script, whatever its name."""
+
+
+class FrameRule(Rules, frozen=True, kw_only=True):
+    """One way in which the agent draws its composer."""
+
+    shape: Literal["rules", "band", "box", "bar", "bare"]
+    """`rules`: between two rows of `─`. `band`: between a row of `▄` and one of `▀`. `box`: with
+    corners and sides. `bar`: right of `┃`, over a status row and `╹`. `bare`: only a glyph."""
+    glyphs: str = ""
+    """The characters that can stand before the text, with one space between. None if blank."""
+    shell_glyphs: str = ""
+    """The characters that take the glyph's place in shell mode."""
+    columns: tuple[Column, ...] = (0,)
+    """Where the glyph can be, from 0. With no glyph, where the text starts. `bar` ignores it."""
+    footer: Pattern | None = None
+    """Matches the first row under a `bare` composer, for when no blank row parts the two."""
+    needs_footer: bool = False
+    """Without `footer` under it, this `bare` composer could be a shell's prompt."""
+    stale: Pattern = Pattern(r"^[^\s\[]")
+    """Matches a row under the frame that only a later program would write. It is used when there
+    is no cursor to go by."""
+
+
+class Mark(Rules, frozen=True, kw_only=True):
+    """Something that the agent shows at a known place."""
+
+    where: Place = "above"
+    """`above` and `below` are the 30 nearest rows outside the frame, less blank ones, so `\\Z`
+    in `above` is the frame. `inside` is the composer's `aside`, or its status row in a `bar`."""
+    pattern: Pattern
+    """Searched for there. Tie it to a column that messages and replies never start in."""
+
+
+class KeyThief(Mark, frozen=True, kw_only=True):
+    """A prompt that leaves the composer usable, but answers to some first characters."""
+
+    keys: str
+    """Those characters."""
+
+
+class ScrollRules(Rules, frozen=True, kw_only=True):
+    above: Pattern | None = None
+    """Shows in the top edge while rows are hidden above."""
+    below: Pattern | None = None
+    """Shows in the bottom edge, or the last row's gutter, while rows are hidden below."""
+    gutter: str = ""
+    """The characters of a scrollbar or of arrows at the composer's right edge."""
+    full_rows: Annotated[int, Meta(ge=1)] | None = None
+    """For an agent that scrolls with no mark: from this many rows on, it may have."""
 
 
 class ComposerRules(Rules, frozen=True, kw_only=True):
-    pass
+    frames: dict[str, FrameRule] = {}  # noqa: RUF012 - msgspec copies it for each instance
+    """By any name. The first that fits is used."""
+    cursor: Literal["inside", "visible", "parked"] = "inside"
+    """While the composer has the keyboard, the terminal's cursor is at the insertion point
+    (`inside`), there and never hidden (`visible`), or hidden somewhere else (`parked`)."""
+    placeholders: tuple[Pattern, ...] = ()
+    """One matches the whole of a placeholder, with its rows joined by a space."""
+    always_placeholder: bool = False
+    """An empty composer always shows one, so a blank composer holds white space."""
+    ghost_styles: tuple[Literal["dim", "italic"], ...] = ("dim",)
+    """Styles that typed text never has. A faded colour counts only for placeholders and hints."""
+    uncoloured: bool = False
+    """Typed text has no colour, so coloured text in the frame is a menu."""
+    decoration: Pattern | None = None
+    """Matches a character that the agent scatters over the composer, in colour."""
+    aside: Pattern | None = None
+    """Matches a note at the right end of the first row, which is not part of the text."""
+    scroll: ScrollRules = ScrollRules()
+    """How a composer shows that it holds more than fits."""
+    suggestion: Mark | None = None
+    """Says that the text in the composer is only suggested."""
+    shell_mode: Mark | None = None
+    """Says that the composer is in shell mode, where no glyph does."""
+    beside_dialog: Mark | None = None
+    """Says that a dialog waits while the composer has the keyboard."""
+    key_thieves: dict[str, KeyThief] = {}  # noqa: RUF012
+    """By any name."""
+    signature: Mark | None = None
+    """Tells this agent from others by the screen alone. A frame with no glyph needs it for that."""
 
 
 class ActivityRules(Rules, frozen=True, kw_only=True):
-    pass
+    busy: dict[str, Mark] = {}  # noqa: RUF012
+    """By any name. Any one of them shows that a turn is running."""
 
 
 class DialogRule(Rules, frozen=True, kw_only=True):
-    pass
+    question: Pattern | None = None
+    """Matches the question's row; a group named `question` narrows it. Without this, the rule
+    takes any numbered list with a selected row."""
+    marks: str = ""
+    """The characters that can stand before the selected choice. Its neighbours are the others."""
+    choice: Pattern | None = None
+    """In place of `marks`: matches each choice under the question, with a group named `label`.
+    The selected one fills a group named `mark`, or else has a background of its own."""
+    overlay: bool = False
+    """It is drawn over the screen, leaves the composer in sight, and may have no choices."""

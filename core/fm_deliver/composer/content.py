@@ -1,0 +1,196 @@
+"""What a composer holds: typed text, told apart from everything else that is drawn in it."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from fm_deliver.composer.frames.frame import Frame, Line
+from fm_deliver.composer.marks import WIDEST_ROW, Surroundings
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.screen_rules import ComposerRules
+from fm_deliver.screen.graphemes import index_at, is_narrow
+from fm_deliver.screen.grid import Grid
+from fm_deliver.screen.style import Style
+
+Point = tuple[int, int]
+"""A line of the composer, and an index in its text."""
+
+_ORIGIN = (0, 0)
+
+
+class Content(Struct, frozen=True, kw_only=True):
+    reason: Reason
+    why: str
+    text: str | None = None
+    """None when nothing is typed."""
+    cursor_at_end: bool | None = None
+    clipped: bool = False
+
+
+class Interior:
+    """The inside of a frame, without its scrollbar and its aside."""
+
+    def __init__(self, grid: Grid, frame: Frame, rules: ComposerRules) -> None:
+        self._grid, self._frame, self._rules = grid, frame, rules
+        self._gutters = [_scroll_mark(line, rules) for line in frame.lines]
+        self._lines = [
+            replace(line, text=line.text[:-1].rstrip(" ")) if mark else line
+            for line, mark in zip(frame.lines, self._gutters, strict=True)
+        ]
+        self.aside = self._cut_aside()
+        self._caret = self._drawn_caret()
+        self._point = self._caret or self._cursor()
+
+    def is_coloured(self) -> bool:
+        return any(style.fg for _, style in self._ink())
+
+    def content(self, around: Surroundings) -> Content:
+        glyph = self._frame.glyph
+        if (glyph and glyph in self._frame.rule.shell_glyphs) or around.show(
+            self._rules.shell_mode
+        ):
+            typed = "" if self._ghost_proof(around) else self._typed()
+            return self._pending(Reason.SHELL_MODE, "it is in shell mode", "!" + typed)
+        if not self._marked_scrolled():
+            if self._is_blank():
+                return Content(reason=Reason.EMPTY, why="it is blank", cursor_at_end=True)
+            if proof := self._ghost_proof(around):
+                return Content(reason=Reason.PLACEHOLDER, why=proof, cursor_at_end=True)
+        if not self._grid.styled and self._point in (None, _ORIGIN):
+            why = "nothing shows whether its text was typed or suggested"
+            return self._pending(Reason.UNPROVEN_DRAFT, why, self._typed())
+        return self._pending(Reason.DRAFT, "it holds typed text", self._typed())
+
+    def _pending(self, reason: Reason, why: str, text: str) -> Content:
+        full_rows = self._rules.scroll.full_rows
+        full = full_rows is not None and len(self._lines) >= full_rows
+        return Content(
+            reason=reason,
+            why=why,
+            text=text,
+            cursor_at_end=self._cursor_at_end(),
+            clipped=full or self._marked_scrolled(),
+        )
+
+    def _cut_aside(self) -> str:
+        if not (self._rules.aside and self._lines):
+            return ""
+        first = self._lines[0]
+        found = self._rules.aside.search(first.text[:WIDEST_ROW])
+        if found is None:
+            return ""
+        self._lines[0] = replace(first, text=first.text[: found.start()].rstrip(" "))
+        return found[0]
+
+    def _drawn_caret(self) -> Point | None:
+        """A lone reverse-video character. It needs no widths, so it beats the real cursor."""
+        grid = self._grid
+        if not grid.styled or self._rules.cursor == "visible":
+            return None
+        cursor = None if self._rules.cursor == "parked" else grid.cursor
+        reversed_cells = [
+            (number, index - line.start)
+            for number, line in enumerate(self._lines)
+            if cursor is None or cursor[1] == line.y
+            for index in range(line.start, grid.drawn_length(line.y))
+            if grid.style(line.y, index).reverse
+        ]
+        return reversed_cells[0] if len(reversed_cells) == 1 else None
+
+    def _cursor(self) -> Point | None:
+        if self._grid.cursor is None or self._rules.cursor == "parked":
+            return None
+        x, y = self._grid.cursor
+        number = y - self._lines[0].y
+        return number, index_at(self._grid.row(y), x) - self._lines[number].start
+
+    def _ink(self, start: Point = _ORIGIN) -> Iterator[tuple[Point, Style]]:
+        """Every character from `start` on, other than spaces."""
+        for number, line in enumerate(self._lines[start[0] :], start[0]):
+            first = start[1] if number == start[0] else 0
+            for index, character in enumerate(line.text[first:], first):
+                if character != " ":
+                    yield (number, index), self._grid.style(line.y, line.start + index)
+
+    def _is_blank(self) -> bool:
+        if len(self._lines) > 1 or any(line.text for line in self._lines):
+            return False
+        if self._point is None:
+            return not self._rules.always_placeholder
+        return self._point == _ORIGIN
+
+    def _is_ghost(self, style: Style) -> bool:
+        return any(getattr(style, name) for name in self._rules.ghost_styles)
+
+    def _ghost_proof(self, around: Surroundings) -> str:
+        """Why the text is not typed; blank if it may be."""
+        if self._point not in (None, _ORIGIN) or not (self._lines and self._lines[0].text):
+            return ""
+        words = " ".join(line.text for line in self._lines if line.text)
+        known = len(words) <= WIDEST_ROW and any(
+            placeholder.fullmatch(words) for placeholder in self._rules.placeholders
+        )
+        if not self._grid.styled:
+            if around.show(self._rules.suggestion):
+                return "the agent marks its text as a suggestion"
+            return "its text is wholly a known placeholder" if known else ""
+        styles = {style for point, style in self._ink() if point != self._caret}
+        if styles and all(map(self._is_ghost, styles)):
+            return "its text is in a style that typing never has"
+        if known and all(style.faded for style in styles):
+            return "its text is a known placeholder, in a faded colour"
+        if known and self._caret and words[0] == " " and self._is_colourless():
+            return "its text is a known placeholder, set apart from the caret"
+        return ""
+
+    def _is_colourless(self) -> bool:
+        first = self._lines[0]
+        return not any(self._grid.style(first.y, index).fg for index in range(first.start))
+
+    def _hint_follows(self) -> bool:
+        """All that follows the insertion point is a completion, or a command's argument hint."""
+        if self._point is None or self._point <= _ORIGIN:
+            return False
+        styles = {style for _, style in self._ink(self._point)}
+        typed = {style.fg for point, style in self._ink() if point < self._point}
+        command = self._lines[0].text.startswith("/")
+        return all(
+            self._is_ghost(style)
+            or (command and style.faded and style.grey and style.fg not in typed)
+            for style in styles
+        )
+
+    def _typed(self) -> str:
+        texts = [line.text for line in self._lines]
+        if self._point is None:
+            return "\n".join(texts)
+        number, index = self._point
+        if self._hint_follows():
+            later = ["" for text in texts[number + 1 :] if not text]
+            texts = [*texts[:number], texts[number][:index], *later]
+        if self._caret or is_narrow(texts[number]):
+            texts[number] = texts[number].ljust(index)  # typed spaces show only by the cursor
+        return "\n".join(texts)
+
+    def _cursor_at_end(self) -> bool | None:
+        if self._point is None:
+            return None
+        if self._hidden_below():
+            return False
+        return next(self._ink(self._point), None) is None or self._hint_follows()
+
+    def _marked_scrolled(self) -> bool:
+        above = self._rules.scroll.above
+        in_edge = bool(above and above.search(self._frame.top_edge[:WIDEST_ROW]))
+        return in_edge or self._frame.cut_off or any(self._gutters) or self._hidden_below()
+
+    def _hidden_below(self) -> bool:
+        if below := self._rules.scroll.below:
+            marks = self._frame.bottom_edge[:WIDEST_ROW] + "".join(self._gutters[-1:])
+            return below.search(marks) is not None
+        return any(self._gutters) and not self._gutters[-1]  # a scrollbar short of its end
+
+
+def _scroll_mark(line: Line, rules: ComposerRules) -> str:
+    return line.gutter if line.gutter in rules.scroll.gutter else ""

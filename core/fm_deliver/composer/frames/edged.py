@@ -1,0 +1,107 @@
+"""Composers with an edge above and below: two rules, a band of half blocks, or a box."""
+
+import re
+
+from fm_deliver.composer.frames.frame import Frame, Line, glyph_column
+from fm_deliver.model.screen_rules import ComposerRules, FrameRule
+from fm_deliver.screen.graphemes import width
+from fm_deliver.screen.grid import Grid
+
+_EDGES = {"rules": ("─", "─"), "band": ("▄", "▀")}
+_BOX_TOP = re.compile(r" *[╭┌].*[╮┐]")
+_BOX_BOTTOM = re.compile(r" *[╰└].*[╯┘]")
+_SIDE = "│"
+_SHORTEST_EDGE = 8
+
+
+def find_between_edges(
+    grid: Grid, rule: FrameRule, rules: ComposerRules, cursor_row: int | None
+) -> Frame | None:
+    tops, bottoms = _full_width_edges(grid, *_EDGES[rule.shape])
+    if cursor_row is not None:
+        bottoms = [y for y in bottoms if y > cursor_row][:1]
+    if not bottoms:
+        return None
+    bottom = bottoms[-1]
+    tops = [y for y in tops if y < bottom]
+    if not rule.glyphs:
+        # Text starts in the edges' column, so a typed rule differs only in colour.
+        ink = grid.style(bottom, 0).fg
+        tops = [y for y in tops if grid.style(y, 0).fg == ink] or tops
+    if not tops and (cursor_row is None or not rule.glyphs):
+        return None
+    top = tops[-1] if tops else -1
+    return _framed(grid, rule, rules, top, bottom, grid.rows[top + 1 : bottom], margin=0)
+
+
+def find_box(
+    grid: Grid, rule: FrameRule, rules: ComposerRules, cursor_row: int | None
+) -> Frame | None:
+    last = len(grid.rows) - 1
+    search = range(last, -1, -1) if cursor_row is None else range(cursor_row + 1, last + 1)
+    bottom = next((y for y in search if _BOX_BOTTOM.match(grid.row(y))), None)
+    if bottom is None or not _BOX_BOTTOM.fullmatch(grid.rows[bottom]):
+        return None
+    left = len(grid.rows[bottom]) - len(grid.rows[bottom].lstrip(" "))
+    side = " " * left + _SIDE
+    top = bottom - 1
+    while grid.row(top).startswith(side) and grid.row(top).endswith(_SIDE):
+        top -= 1
+    if not _BOX_TOP.fullmatch(grid.row(top)) and (top >= 0 or cursor_row is None):
+        return None
+    inner = [row[:-1] for row in grid.rows[top + 1 : bottom]]
+    return _framed(grid, rule, rules, top, bottom, inner, margin=left + 1)
+
+
+def _full_width_edges(grid: Grid, upper: str, lower: str) -> tuple[list[int], list[int]]:
+    """Edges may carry a label. A shorter row of the same character is somebody's text."""
+    widths = {
+        y: width(row)
+        for y, row in enumerate(grid.rows)
+        if row.startswith((upper, lower)) and row[-1] == row[0] and len(row) >= _SHORTEST_EDGE
+    }
+    full = max(widths.values(), default=0)
+    edges = [y for y, cells in widths.items() if cells == full]
+    return (
+        [y for y in edges if grid.rows[y][0] == upper],
+        [y for y in edges if grid.rows[y][0] == lower],
+    )
+
+
+def _framed(
+    grid: Grid,
+    rule: FrameRule,
+    rules: ComposerRules,
+    top: int,
+    bottom: int,
+    inner: list[str],
+    margin: int,
+) -> Frame | None:
+    """Check that the rows between two edges are laid out as the rule says."""
+    if not inner and grid.blank_rows_dropped and not rule.glyphs:
+        return Frame(rule=rule, top=top, bottom=bottom, lines=(), top_edge=grid.row(top))
+    if not inner:
+        return None
+    column = glyph_column(inner[0], rule, margin)
+    scrolled = top < 0 or bool(rules.scroll.above and rules.scroll.above.search(grid.row(top)))
+    if column is None and rule.glyphs and not scrolled:
+        return None
+    start = (rule.columns[0] if column is None else column) + (2 if rule.glyphs else 0)
+    margins = [row[margin:start] for row in inner]
+    if column is not None:
+        margins[0] = inner[0][column + 1 : start]
+    if "".join(margins).strip():
+        return None
+    return Frame(
+        rule=rule,
+        top=top,
+        bottom=bottom,
+        lines=tuple(
+            Line(y, start, row[start:].rstrip(" "), row[-2:-1] if margin else "")
+            for y, row in enumerate(inner, top + 1)
+        ),
+        glyph="" if column is None else inner[0][column],
+        top_edge=grid.row(top),
+        bottom_edge=grid.row(bottom),
+        cut_off=top < 0,
+    )

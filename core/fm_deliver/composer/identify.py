@@ -1,0 +1,102 @@
+"""Who is in the pane, going by its foreground processes."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from fm_deliver.model.capture import Process
+from fm_deliver.model.harness import Harness
+
+_SHELLS = re.compile(r"(?:ba|da|a|z|k|mk|c|tc|fi|xon|elvi|pw|o|ya)?sh|nu")
+_INTERPRETERS = re.compile(r"node(?:js)?|MainThread|bun|deno|[Pp]ython[\d.]*")
+_PLAIN_PROGRAMS = re.compile(
+    r"cat|bat|tac|less|more|most|man|pager|head|tail|tee|watch|sleep|grep|sed|awk|git"
+    r"|n?vim?(?:\.\w+)?|view|nano|pico|emacs|hx|micro|[hb]?top"
+)
+"""They can show an agent's screen, but never pass keys on to one."""
+_DECORATED_NAME = re.compile(r"[-.]?(.*?)(?:-wrapped_*)?(?:\.(?:[cm]?js|exe|py))?", re.DOTALL)
+_SHELL_OPTIONS_WITH_VALUE = {"--rcfile", "--init-file", "--init-command", "-o", "-O", "+o", "+O"}
+_INTERPRETER_OPTIONS_WITH_VALUE = {"-r", "--require", "--import", "--loader", "-X", "-W"}
+_INLINE_CODE = re.compile(r"-[a-zA-Z]*c[a-zA-Z]*|--command(?:=.*)?|-e|--eval", re.DOTALL)
+
+
+class Occupant(Struct, frozen=True, kw_only=True):
+    kind: Literal["agent", "shell", "program", "unknown"]
+    """`shell`: only interactive shells. `program`: something known to be neither an agent nor a
+    way to one. `unknown`: a wrapper, a start script, or processes that can't be seen."""
+    harness: str | None = None
+    process: Process | None = None
+
+
+def identify(foreground: Sequence[Process] | None, harnesses: Mapping[str, Harness]) -> Occupant:
+    if not foreground:
+        return Occupant(kind="unknown")
+    for process in _shells_last(foreground):
+        for name, harness in harnesses.items():
+            if is_agent(process, harness):
+                return Occupant(kind="agent", harness=name, process=process)
+    if all(map(_is_interactive_shell, foreground)):
+        return Occupant(kind="shell")
+    others = [_program(process) for process in foreground if not _is_shell(process)]
+    plain = bool(others) and all(map(_PLAIN_PROGRAMS.fullmatch, others))
+    return Occupant(kind="program" if plain else "unknown")
+
+
+def agent_process(foreground: Sequence[Process] | None, harness: Harness) -> Process | None:
+    return next((each for each in _shells_last(foreground or ()) if is_agent(each, harness)), None)
+
+
+def is_agent(process: Process, harness: Harness) -> bool:
+    rules = harness.process
+    return any(
+        any(name.fullmatch(_name(path)) for name in rules.names)
+        or any(pattern.search(path) for pattern in rules.paths)
+        for path in _paths(process)
+    )
+
+
+def _shells_last(foreground: Sequence[Process]) -> list[Process]:
+    """A start script may have the agent's name; the agent itself is the better answer."""
+    return sorted(foreground, key=_is_shell)
+
+
+def _paths(process: Process) -> list[str]:
+    """What the process is running. Its other arguments are only its business."""
+    paths = [*process.argv[:1], process.executable]
+    if _is_shell(process):
+        paths.append(_script(process.argv, _SHELL_OPTIONS_WITH_VALUE))
+    elif _INTERPRETERS.fullmatch(_program(process)):
+        paths.append(_script(process.argv, _INTERPRETER_OPTIONS_WITH_VALUE))
+    return [path for path in paths if path]
+
+
+def _script(argv: Sequence[str], options_with_value: set[str]) -> str | None:
+    """The first argument that is no option. Blank for inline code, None if there is neither."""
+    arguments = iter(argv[1:])
+    for argument in arguments:
+        if argument in options_with_value:
+            next(arguments, None)
+        elif _INLINE_CODE.fullmatch(argument):
+            return ""
+        elif not argument.startswith(("-", "+")) and argument != "run":
+            return argument
+    return None
+
+
+def _name(path: str) -> str:
+    found = _DECORATED_NAME.fullmatch(path.strip().rpartition("/")[2])
+    return found[1] if found else path
+
+
+def _program(process: Process) -> str:
+    return _name(process.argv[0] if process.argv else process.executable or "")
+
+
+def _is_shell(process: Process) -> bool:
+    return _SHELLS.fullmatch(_program(process)) is not None
+
+
+def _is_interactive_shell(process: Process) -> bool:
+    return _is_shell(process) and _script(process.argv, _SHELL_OPTIONS_WITH_VALUE) is None

@@ -1,0 +1,78 @@
+"""Finding the frame that has the keyboard: by its shape, the cursor and what lies below it."""
+
+from msgspec import Struct
+
+from fm_deliver.composer.content import Interior
+from fm_deliver.composer.dialogs import find_dialog
+from fm_deliver.composer.frames import FINDERS
+from fm_deliver.composer.frames.frame import Frame
+from fm_deliver.composer.marks import WIDEST_ROW, Surroundings
+from fm_deliver.composer.prompts import is_shell_row
+from fm_deliver.model.harness import Harness
+from fm_deliver.screen.graphemes import index_at
+from fm_deliver.screen.grid import Grid
+
+
+class Located(Struct, frozen=True):
+    harness: Harness
+    frame: Frame
+    interior: Interior
+    around: Surroundings
+
+
+def locate(grid: Grid, harness: Harness, title: str | None, evidence: list[str]) -> Located | None:
+    rules = harness.composer
+    cursor = None if rules.cursor == "parked" else grid.cursor
+    for name, rule in rules.frames.items():
+        frame = FINDERS[rule.shape](grid, rule, rules, cursor[1] if cursor else None)
+        if frame is None:
+            continue
+        place = f"{harness.name} frame '{name}' at rows {max(frame.top, 0)}-{frame.bottom}"
+        doubt = (
+            _cursor_doubt(grid, frame, cursor) if cursor else _layout_doubt(grid, frame, harness)
+        )
+        if doubt := doubt or _visibility_doubt(grid, harness):
+            evidence.append(f"{place}: {doubt}")
+            continue
+        interior = Interior(grid, frame, rules)
+        if rules.uncoloured and interior.is_coloured():
+            evidence.append(f"{place}: it holds coloured text, which typing never is")
+            continue
+        evidence.append(f"{place}: {'it holds the cursor' if cursor else 'nothing is below it'}")
+        return Located(harness, frame, interior, Surroundings(grid, frame, interior.aside, title))
+    return None
+
+
+def _visibility_doubt(grid: Grid, harness: Harness) -> str:
+    if harness.composer.cursor == "visible" and grid.cursor_visible is False:
+        return "the cursor is hidden"
+    if harness.composer.cursor == "parked" and grid.cursor_visible:
+        return "the cursor is showing"
+    return ""
+
+
+def _cursor_doubt(grid: Grid, frame: Frame, cursor: tuple[int, int]) -> str:
+    x, y = cursor
+    line = next((line for line in frame.lines if line.y == y), None)
+    if line is None or x < line.start or index_at(grid.row(y), x) > line.start + WIDEST_ROW * 4:
+        return f"the cursor is outside it, at row {y}, column {x}"
+    if grid.cols and x >= grid.cols and not line.text:
+        return "the cursor is parked at the edge of the screen"
+    return ""
+
+
+def _layout_doubt(grid: Grid, frame: Frame, harness: Harness) -> str:
+    """With no cursor to vouch for the frame, nothing may follow it or be drawn over it."""
+    for y in range(frame.bottom + 1, len(grid.rows)):
+        if is_shell_row(grid.rows[y]) or frame.rule.stale.match(grid.rows[y][:WIDEST_ROW]):
+            return f"row {y}, below it, is from a later program"
+    seen = find_dialog(grid, harness)
+    if seen is None:
+        return ""
+    # Only a frame with no sides, or no glyph, can be mistaken for a list of choices.
+    list_like = frame.rule.shape == "bare" or (
+        frame.rule.shape == "rules" and not frame.rule.glyphs
+    )
+    if seen.rule.overlay or seen.row > frame.bottom or (list_like and seen.row >= frame.top):
+        return f"a dialog is open at row {seen.row}"
+    return ""

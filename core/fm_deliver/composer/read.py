@@ -1,0 +1,151 @@
+"""From a capture to a reading: processes first, then the frame, then what it holds."""
+
+from collections.abc import Iterable, Mapping
+
+from msgspec.structs import replace
+
+from fm_deliver.composer.dialogs import find_dialog
+from fm_deliver.composer.identify import Occupant, identify, is_agent
+from fm_deliver.composer.locate import Located, locate
+from fm_deliver.composer.prompts import waiting_prompt
+from fm_deliver.model.capture import Capture
+from fm_deliver.model.errors import InputError
+from fm_deliver.model.harness import Harness
+from fm_deliver.model.reading import Activity, Dialog, Layout, Reading
+from fm_deliver.model.reasons import Reason
+from fm_deliver.screen.grid import Grid
+
+
+def read(capture: Capture, harnesses: Mapping[str, Harness], named: str | None = None) -> Reading:
+    """Any screen gives a reading. Only a name that is not in `harnesses` is an error."""
+    if named is not None and named not in harnesses:
+        known = ", ".join(sorted(harnesses))
+        raise InputError(Reason.UNKNOWN_HARNESS, f"No harness is named {named!r}. Use: {known}.")
+    grid = Grid(capture)
+    evidence: list[str] = []
+    occupant = identify(capture.foreground, {named: harnesses[named]} if named else harnesses)
+    name = named or occupant.harness
+    if capture.dead or occupant.kind == "shell":
+        evidence.append("the pane is dead" if capture.dead else "only a shell is in the foreground")
+        reading = replace(_no_composer(grid, name, Reason.AGENT_GONE, "gone"), source="process")
+    elif name is None and occupant.kind == "program":
+        evidence.append("the foreground program is not an agent")
+        reading = replace(_no_composer(grid, None, Reason.NO_AGENT), source="process")
+    else:
+        evidence.append(_how_known(occupant, named))
+        candidates = [harnesses[name]] if name else list(harnesses.values())
+        reading = _read_screen(grid, capture.title, candidates, name, occupant, evidence)
+        reading = _heed_pane(reading, capture, harnesses.get(name or ""), evidence)
+    return replace(reading, evidence=tuple(evidence))
+
+
+def _how_known(occupant: Occupant, named: str | None) -> str:
+    if occupant.harness:
+        return f"a foreground process is {occupant.harness}"
+    return f"the agent was named as {named}" if named else "no process names an agent"
+
+
+def _read_screen(
+    grid: Grid,
+    title: str | None,
+    candidates: list[Harness],
+    name: str | None,
+    occupant: Occupant,
+    evidence: list[str],
+) -> Reading:
+    found = [each for harness in candidates if (each := locate(grid, harness, title, evidence))]
+    if located := (found[0] if name and found else _recognise(found)):
+        return _read_composer(grid, located, evidence)
+    evidence.append("no composer has the keyboard")
+    if occupant.kind != "agent" and (row := waiting_prompt(grid)) is not None:
+        evidence.append(f"row {row} is a shell's prompt")
+        return _no_composer(grid, name, Reason.AGENT_GONE, "gone")
+    for harness in candidates:
+        seen = find_dialog(grid, harness)
+        if seen and (name or seen.rule.question):
+            evidence.append(f"{harness.name} dialog '{seen.dialog.kind}' at row {seen.row}")
+            blocked = _no_composer(grid, harness.name, Reason.DIALOG, "blocked")
+            return replace(blocked, dialog=seen.dialog)
+    return _no_composer(grid, name, Reason.NO_COMPOSER if name else Reason.NO_AGENT)
+
+
+def _recognise(found: Iterable[Located]) -> Located | None:
+    """Choose by the screen alone: the lowest frame, and then one whose signature shows."""
+
+    def signed(located: Located) -> bool:
+        return located.around.show(located.harness.composer.signature)
+
+    distinct = [each for each in found if each.frame.rule.glyphs or signed(each)]
+    return max(
+        distinct,
+        key=lambda each: (max((line.y for line in each.frame.lines), default=0), signed(each)),
+        default=None,
+    )
+
+
+def _read_composer(grid: Grid, located: Located, evidence: list[str]) -> Reading:
+    harness, around = located.harness, located.around
+    rules = harness.composer
+    content = located.interior.content(around)
+    evidence.append(content.why)
+    busy = next((name for name, mark in harness.activity.busy.items() if around.show(mark)), None)
+    evidence.append(f"busy mark '{busy}' shows" if busy else "no busy mark shows")
+    top = max(located.frame.top, 0)
+    reading = Reading(
+        harness=harness.name,
+        composer="empty" if content.text is None else "pending",
+        text=content.text,
+        activity="busy" if busy else "idle",
+        reason=content.reason,
+        layout=Layout(
+            history=tuple(grid.rows[:top]),
+            cursor_at_end=content.cursor_at_end,
+            clipped=content.clipped,
+            stolen_keys="".join(
+                each.keys for each in rules.key_thieves.values() if around.show(each)
+            ),
+        ),
+    )
+    if not around.show(rules.beside_dialog):
+        return reading
+    evidence.append("a dialog waits above the composer")
+    seen = find_dialog(grid, harness, end=top)
+    return replace(
+        reading,
+        composer="unknown",
+        activity="blocked",
+        reason=Reason.DIALOG,
+        dialog=seen.dialog if seen else Dialog(kind="unknown"),
+        layout=replace(reading.layout, beside_dialog=content.text is not None),
+    )
+
+
+def _heed_pane(
+    reading: Reading, capture: Capture, harness: Harness | None, evidence: list[str]
+) -> Reading:
+    """Whatever is drawn, keys may not be reaching the agent."""
+    processes = capture.foreground or ()
+    if harness and any(each.stopped and is_agent(each, harness) for each in processes):
+        evidence.append("the agent's process is stopped")
+        reading = replace(reading, activity="unknown", source="process", reason=Reason.SUSPENDED)
+    elif capture.scrolled:
+        evidence.append("the pane is in copy mode or scrolled back")
+        reading = replace(reading, reason=Reason.COPY_MODE)
+    elif capture.input_off:
+        evidence.append("the pane's input is off")
+        reading = replace(reading, reason=Reason.INPUT_OFF)
+    else:
+        return reading
+    return replace(reading, composer="unknown", layout=replace(reading.layout, beside_dialog=False))
+
+
+def _no_composer(
+    grid: Grid, name: str | None, reason: Reason, activity: Activity = "unknown"
+) -> Reading:
+    return Reading(
+        harness=name,
+        composer="unknown",
+        activity=activity,
+        reason=reason,
+        layout=Layout(history=tuple(grid.rows)),
+    )

@@ -1,0 +1,45 @@
+"""Characters as a person counts them, and the cells that they take."""
+
+import re
+
+_MAYBE_NOT_NARROW = re.compile(
+    "[^\x00-\u02ff\u0370-\u0482\u2010-\u2027\u2030-\u205e\u2190-\u22ff\u2500-\u25fc\u276f"
+    "\u2800-\u28ff]"
+)
+
+
+def graphemes(text: str) -> list[str]:
+    if text.isascii() and "\r\n" not in text:
+        return list(text)
+    import regex
+
+    return regex.findall(r"\X", text)
+
+
+def is_narrow(text: str) -> bool:
+    """Every character surely takes one cell, so an index is a column."""
+    return text.isascii() or not _MAYBE_NOT_NARROW.search(text)
+
+
+def width(text: str) -> int:
+    return len(text) if is_narrow(text) else sum(map(_least_width, graphemes(text)))
+
+
+def index_at(text: str, column: int) -> int:
+    """The index of the character in that column, counting on past the end as if through spaces."""
+    if is_narrow(text[: column + 1]):
+        return column
+    index = 0
+    for grapheme in graphemes(text):
+        column -= _least_width(grapheme)
+        if column < 0:
+            return index
+        index += len(grapheme)
+    return index + column
+
+
+def _least_width(grapheme: str) -> int:
+    """Terminals disagree on joined emoji and selectors, but none goes below the first character."""
+    from wcwidth import wcwidth
+
+    return max(wcwidth(grapheme[0]), 0)
