@@ -1,0 +1,39 @@
+import pytest
+
+from fm_deliver.delivery.echo import Echo, Pasted
+from fm_deliver.model.delivery_rules import PasteRules
+from fm_deliver.model.pattern import Pattern
+
+RULES = PasteRules(chips=(Pattern(r"\[paste(?P<lines>\d+)lines\]"),), tab_width=4)
+LONG = "the quick brown fox jumps over the lazy dog, and then over the sleeping cat"
+
+
+@pytest.mark.parametrize(
+    ("payload", "shown", "clipped", "echo"),
+    [
+        ("one\ttwo three", "one    two\nthree", False, Echo.WHOLE),
+        ("cafe\u0301 👩\u200d💻", "café 👩💻", False, Echo.WHOLE),
+        ("a\nb\nc", "[paste 3 lines]", False, Echo.WHOLE),
+        ("see [paste 1 lines]", "see [paste 1 lines]", False, Echo.WHOLE),
+        (LONG, LONG[40:], True, Echo.WHOLE),
+        (LONG, LONG[:9], False, Echo.PART),
+        (LONG, LONG[:20] + LONG[40:], False, Echo.PART),
+        ("a\nb\nc", "x[paste 3 lines]", False, Echo.AFTER_FOREIGN),
+        ("hello", "$ hello", False, Echo.AFTER_FOREIGN),
+        ("a\nb\nc", "[paste 4 lines]", False, Echo.FOREIGN),
+        ("a\nb\nc", "[paste 3 lines]x", False, Echo.FOREIGN),
+        ("hello", "hello!", False, Echo.FOREIGN),
+        ("hello", " \n", True, Echo.FOREIGN),
+    ],
+)
+def test_only_the_whole_composer_counts(payload, shown, clipped, echo):
+    assert Pasted(payload, RULES).compare(shown, clipped=clipped) is echo
+
+
+def test_a_tail_is_whole_only_in_a_composer_that_has_scrolled():
+    assert Pasted(LONG, RULES).compare(LONG[40:], clipped=False) is not Echo.WHOLE
+
+
+def test_backspaces_count_graphemes_expanded_tabs_and_chips():
+    assert Pasted("e\u0301\t👩\u200d💻\n", RULES).backspaces("anything") == 7
+    assert Pasted("a\nb\nc", RULES).backspaces("x [paste 3 lines]") == 1

@@ -1,0 +1,84 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fm_deliver.delivery.message import clean, payload_for, pieces_of
+from fm_deliver.model.delivery_rules import Hazard, PasteRules, SplitRules
+from fm_deliver.model.errors import InputError
+from fm_deliver.model.harness import Harness
+from fm_deliver.model.pattern import Pattern
+
+HARNESS = Harness(
+    name="model",
+    paste=PasteRules(max_bytes=100),
+    hazards={
+        "shell": Hazard(pattern=Pattern("!"), cure="leading-space"),
+        "quit": Hazard(pattern=Pattern(r"exit\Z"), cure="refuse", effect="quit"),
+    },
+)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        b"one\n\ntwo",
+        b"\xef\xbb\xbfone\r\n\r\ntwo\r\n",
+        b"\n \none\r\rtwo\n\n",
+        b"\x1b[01;31m\x1b[Kone\x1b[m\x1b[K\n\n\x1b[38:2::1:2:3mtwo\x1b(B\x1b[m",
+    ],
+)
+def test_text_as_people_save_it_is_the_same_message(saved):
+    assert clean(saved) == "one\n\ntwo"
+
+
+@pytest.mark.parametrize(
+    ("message", "reason", "place"),
+    [
+        (" \n\t\u00a0\u200b", "blank_message", ""),
+        (b"ab\xff", "invalid_utf8", "byte 3"),
+        ("ab\udcff", "invalid_utf8", "byte 3"),
+        ("one\nab\x1b[201~", "control_character", "line 2, column 3"),
+        ("\x9b201~", "control_character", "U+009B"),
+        ("x" * (2**20 + 1), "too_large", "1,048,576"),
+    ],
+    ids=lambda value: ascii(value)[:20],
+)
+def test_bad_text_is_refused_with_its_place(message, reason, place):
+    with pytest.raises(InputError) as refusal:
+        clean(message)
+    assert refusal.value.reason == reason
+    assert place in refusal.value.detail
+
+
+@pytest.mark.parametrize(
+    ("text", "payload"),
+    [
+        ("Run the tests.", "Run the tests."),
+        ("see @main.py", "see @main.py "),
+        ("a\\", "a\\ "),
+        ("!ls now", " !ls now"),
+        ("exit early", "exit early"),
+    ],
+)
+def test_spaces_keep_text_a_message(text, payload):
+    assert payload_for(text, HARNESS, command=False) == payload
+
+
+def test_what_no_space_cures_is_refused_unless_it_is_meant_as_a_command():
+    with pytest.raises(InputError, match="would quit"):
+        payload_for(" exit", HARNESS, command=False)
+    assert payload_for("exit", HARNESS, command=True) == "exit"
+
+
+def test_a_harness_may_have_a_lower_limit():
+    with pytest.raises(InputError, match="100 bytes for model"):
+        payload_for("é" * 51, HARNESS, command=False)
+
+
+@given(st.text("ab \n\t🙂", min_size=1, max_size=200))
+def test_pieces_are_small_and_add_up(text):
+    pieces = pieces_of(text, SplitRules(up_to_bytes=1000, chars=20, newlines=2))
+    assert "".join(pieces) == text
+    for piece in pieces:
+        assert 0 < len(piece.replace("\t", "    ").encode("utf-16-le")) // 2 <= 20
+        assert piece.count("\n") <= 2

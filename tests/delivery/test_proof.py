@@ -1,0 +1,36 @@
+import pytest
+
+from fm_deliver.delivery.proof import Evidence, gained_message
+from tests.delivery.world import empty, harness
+
+LONG = "# Title\n\nfirst **the** head of it, then a middle, and a tail that is long enough to tell"
+TURN = ("> go on", "Done.")
+
+
+@pytest.mark.parametrize(
+    ("text", "before", "after", "gained"),
+    [
+        ("go on", (), ("> go on",), True),
+        ("go on", TURN, (*TURN, "> go on"), True),
+        ("go on", TURN * 3, ("Done.", *TURN * 2, "> go on"), True),
+        (LONG, (), ("> Title", "first the head", "of it, … +3 lines"), True),
+        (LONG, (), ("a middle, and a tail that is long", "enough to tell"), True),
+        ("???", (), ("> ???",), True),
+        ("go on", TURN, TURN, False),
+        ("go on", ("header 1", *TURN), ("header 2", *TURN, "a notice"), False),
+        ("go on", (), ("I will go on",), False),
+        ("k", (), ("Thinking",), False),
+    ],
+)
+def test_only_a_new_showing_of_the_message_is_proof(text, before, after, gained):
+    evidence = Evidence(text, harness())
+    assert (
+        gained_message(evidence.measure(empty(*before)), evidence.measure(empty(*after))) is gained
+    )
+
+
+def test_a_turn_that_was_already_running_proves_nothing():
+    evidence = Evidence("go on", harness())
+    before = evidence.measure(empty("> go on", "Thinking 1s", activity="busy"))
+    after = evidence.measure(empty("> go on", "Thinking 2s", activity="busy"))
+    assert not gained_message(before, after)
