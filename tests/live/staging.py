@@ -1,0 +1,95 @@
+"""Putting an agent into a situation, and getting it out again, as a person would."""
+
+import random
+import re
+import statistics
+import threading
+import time
+import uuid
+from contextlib import contextmanager
+
+from tests.live.screens import BUSY, PERMISSION, PICKER, REJECT_KEY
+
+
+def token():
+    """A word that no other message has, short enough never to wrap."""
+    return f"zq{uuid.uuid4().hex[:6]}"
+
+
+def wait_idle(lab):
+    lab.wait(lambda: not lab.model.held, "the model to finish")
+    lab.wait_gone(BUSY[lab.name])
+
+
+def hold_turn(lab, then="", keyword="SLOW"):
+    """Start a turn that the model holds open until `lab.model.release()`."""
+    wait_idle(lab)
+    lab.submit(f"{keyword} 120 {then}{token()}")
+    lab.wait(lambda: lab.model.held, "the model to hold the turn")
+    lab.wait_for(BUSY[lab.name])
+
+
+def dialog_shows(lab):
+    return bool(re.search(PERMISSION[lab.name], lab.screen()))
+
+
+def press_until_gone(lab, key, pattern):
+    """Some dialogs ignore keys at first, so press again while it stays."""
+    for _ in range(10):
+        lab.keys(key)
+        if happens(lambda: not re.search(pattern, lab.screen()), within=2):
+            return
+    lab.wait_gone(pattern, timeout=0)
+
+
+def reject_dialog(lab):
+    press_until_gone(lab, REJECT_KEY[lab.name], PERMISSION[lab.name])
+
+
+def close_picker(lab):
+    press_until_gone(lab, "Escape", PICKER[lab.name][1])
+
+
+def happens(condition, within):
+    deadline = time.monotonic() + within
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.01)
+    return True
+
+
+def erase(lab, text):
+    lab.keys("-N", str(len(text)), "BSpace")
+
+
+class Aim:
+    """Times a tool call so that its dialog opens at a random moment of a send."""
+
+    MARGIN = 0.03
+
+    def __init__(self, lab, seed):
+        self.lab = lab
+        self.random = random.Random(seed)
+        self.lag = statistics.median_low(self._dialog_lag() for _ in range(2))
+
+    def _dialog_lag(self):
+        hold_turn(self.lab, "TOOL ")
+        start = time.monotonic()
+        self.lab.model.release()
+        assert happens(lambda: dialog_shows(self.lab), within=30), self.lab.screen()
+        lag = time.monotonic() - start
+        reject_dialog(self.lab)
+        return lag
+
+    @contextmanager
+    def at_send(self, lasting):
+        """Send inside this block, with the turn already held."""
+        offset = self.random.uniform(-self.MARGIN, lasting + self.MARGIN) - self.lag
+        release = threading.Timer(max(offset, 0), self.lab.model.release)
+        release.start()
+        time.sleep(max(-offset, 0))  # the aim itself, not a wait for anything
+        try:
+            yield
+        finally:
+            release.join()
