@@ -63,7 +63,7 @@ def classify(
     if foreground:
         capture = replace(capture, foreground=tuple(Process(argv=tuple(a)) for a in foreground))
     if plain:
-        screen = "\n".join(Grid(capture.screen).rows)
+        screen = "\n".join(Grid(capture).rows)
         capture = replace(capture, screen=screen, styled=False, cursor=None, cursor_visible=None)
     return read(capture, registry.harnesses, harness and registry.harness(harness).name)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fm_deliver.api.pane import Pane
 from fm_deliver.api.setup import Setup
 from fm_deliver.api.targets import NOT_RUNNING
-from fm_deliver.composer.identify import only_shells
+from fm_deliver.composer.identify import identify
 from fm_deliver.delivery.endpoint import Endpoint, Look
 from fm_deliver.model.errors import BackendError, Error, PluginError
 from fm_deliver.model.reasons import Reason
@@ -34,7 +34,7 @@ def survey(setup: Setup) -> tuple[list[tuple[Endpoint, Look]], dict[str, Error]]
 def _agents_of(setup: Setup, name: str) -> Iterator[tuple[Endpoint, Look]]:
     backend = setup.registry.backend(name)
     for pane in backend.panes():
-        if pane.foreground and only_shells(pane.foreground):
+        if identify(pane.foreground, setup.registry.harnesses).kind in ("shell", "program"):
             continue
         endpoint = Endpoint(setup.registry, Target(backend=name, address=pane.address), backend)
         try:

@@ -37,8 +37,8 @@ class Pane:
 
     def peek(self, *, styled: bool = False) -> str:
         """The screen, as plain text unless `styled`."""
-        screen = self._endpoint.backend.capture(self._endpoint.address).screen
-        return (screen if styled else "\n".join(map(str.rstrip, Grid(screen).rows))).rstrip("\n")
+        capture = self._endpoint.backend.capture(self._endpoint.address)
+        return (capture.screen if styled else "\n".join(Grid(capture).rows)).rstrip("\n")
 
     def send(
         self,

@@ -16,14 +16,14 @@ from fm_deliver.model.target import Target
 from fm_deliver.plugin.registry import Registry
 
 
-class Occupant(Struct, frozen=True, kw_only=True):
+class AgentRun(Struct, frozen=True, kw_only=True):
     """Tells one run of an agent in one pane from every other, as far as the backend can."""
 
     pane: str = ""
     pid: int | None = None
     started: str | None = None
 
-    def may_be(self, other: "Occupant") -> bool:
+    def may_be(self, other: "AgentRun") -> bool:
         unknown = self.pid is None or other.pid is None
         return self.pane == other.pane and (unknown or self == other)
 
@@ -40,7 +40,7 @@ class Occupant(Struct, frozen=True, kw_only=True):
 class Look(Struct, frozen=True):
     capture: Capture
     reading: Reading
-    occupant: Occupant
+    occupant: AgentRun
     time: float
     """By `time.monotonic`, once the capture had come."""
 
@@ -65,7 +65,7 @@ class Endpoint:
         captured = time.monotonic()
         harnesses = self.registry.harnesses
         reading = replace(read(capture, harnesses, harness or self.harness), target=self.target)
-        occupant = Occupant(pane=capture.identity)
+        occupant = AgentRun(pane=capture.identity)
         if reading.harness and capture.foreground:
             process = agent_process(capture.foreground, harnesses[reading.harness])
             if process:

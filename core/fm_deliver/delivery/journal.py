@@ -9,7 +9,7 @@ import msgspec
 
 from fm_deliver.delivery.database import Database
 from fm_deliver.delivery.details import detail_for
-from fm_deliver.delivery.endpoint import Occupant
+from fm_deliver.delivery.endpoint import AgentRun
 from fm_deliver.delivery.progress import Progress, Verdict
 from fm_deliver.delivery.transitions import Phase
 from fm_deliver.model.errors import InputError
@@ -26,7 +26,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     digest: str
     text: str | None
     command: bool
-    occupant: Occupant
+    occupant: AgentRun
     progress: Progress
     overtaken: bool
 
@@ -99,7 +99,7 @@ class Journal:
         return entry
 
     def note(
-        self, id: str, text: str, harness: str | None, occupant: Occupant, progress: Progress
+        self, id: str, text: str, harness: str | None, occupant: AgentRun, progress: Progress
     ) -> None:
         """Record a write that is about to happen."""
         cut_short = Verdict("unconfirmed", Reason.INTERRUPTED)
@@ -174,7 +174,7 @@ def _entry(row: sqlite3.Row) -> Entry:
         digest=row["digest"],
         text=row["text"],
         command=bool(row["command"]),
-        occupant=msgspec.json.decode(row["occupant"] or "{}", type=Occupant),
+        occupant=msgspec.json.decode(row["occupant"] or "{}", type=AgentRun),
         progress=msgspec.json.decode(row["progress"] or "{}", type=Progress),
         overtaken=bool(row["overtaken"]),
     )

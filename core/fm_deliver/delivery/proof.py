@@ -40,6 +40,8 @@ class Evidence:
     def __init__(self, text: str, harness: Harness) -> None:
         self._harness = harness
         self._has_letters = any(map(str.isalnum, text[:_ENDS_READ]))
+        # Such a message's first row can be all signs, like a rule or a code fence.
+        self._opens_with_a_sign = not text.lstrip()[:1].isalnum()
         self._head = self._fold(text[:_ENDS_READ])[:_LONG_HEAD]
         tail = self._fold(text[-_ENDS_READ:])[-_TAIL:]
         self._tail = tail if len(tail) == _TAIL else None
@@ -52,7 +54,7 @@ class Evidence:
         showings = [
             (index, "".join(bodies[index : index + _LONG_HEAD]))
             for index, row in enumerate(rows)
-            if bodies[index] and _after(rules.sent, row)
+            if (bodies[index] or self._opens_with_a_sign) and _after(rules.sent, row)
         ]
         starts = [index for index, shown in showings if shown.startswith(self._head[:_SHORT_HEAD])]
         squeezed = "".join(text.split())
