@@ -114,11 +114,9 @@ class Interior:
                     yield (number, index), self._grid.style(line.y, line.start + index)
 
     def _is_blank(self) -> bool:
-        if len(self._lines) > 1 or any(line.text for line in self._lines):
+        if self._rules.always_placeholder or len(self._lines) > 1:
             return False
-        if self._point is None:
-            return not self._rules.always_placeholder
-        return self._point == _ORIGIN
+        return self._point in (None, _ORIGIN) and not any(line.text for line in self._lines)
 
     def _is_ghost(self, style: Style) -> bool:
         return any(getattr(style, name) for name in self._rules.ghost_styles)

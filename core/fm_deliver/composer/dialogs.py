@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from fm_deliver.composer.marks import WIDEST_ROW
 from fm_deliver.model.harness import Harness
@@ -17,6 +18,7 @@ _NUMBER = re.compile(r"\d+\. +")
 _AFTER_LABEL = re.compile(
     r"  .*| ✔.*| ← current| \((?:[a-z]|esc|tab|enter|shift\+tab)(?: or \w)*\)"
 )
+_UNMARKED = Pattern(r"^ +\d+\. +(?P<label>.*)")
 _TALLEST = 60
 _MOST_ROWS_BETWEEN_CHOICES = 5
 
@@ -36,16 +38,18 @@ class _Choices(Struct, frozen=True):
     numbered: bool = False
 
 
-def find_dialog(grid: Grid, harness: Harness, end: int | None = None) -> Sighting | None:
-    """The lowest dialog above row `end`. A rule that knows the question beats one that doesn't."""
-    rows = {y: row[:WIDEST_ROW] for y, row in enumerate(grid.rows[:end]) if row}
+def find_dialog(grid: Grid, harness: Harness, above: int | None = None) -> Sighting | None:
+    """The lowest dialog. One that waits `above` a composer's row has no choice selected."""
+    rows = {y: row[:WIDEST_ROW] for y, row in enumerate(grid.rows[:above]) if row}
     rows = dict(list(rows.items())[-_TALLEST:])
     sightings = [
-        (found.row, question_row, found)
+        ((bool(found.dialog.choices), found.row, question_row), found)
         for kind, rule in harness.dialogs.items()
-        for question_row, found in _sight(grid, rows, kind, rule)
+        for question_row, found in _sight(
+            grid, rows, kind, rule if above is None else replace(rule, marks="", choice=_UNMARKED)
+        )
     ]
-    return max(sightings, key=lambda entry: entry[:2])[2] if sightings else None
+    return max(sightings, key=lambda entry: entry[0])[1] if sightings else None
 
 
 def _sight(
@@ -86,18 +90,22 @@ def _nearest_question(rows: dict[int, str], end: int) -> str:
 
 def _marked_list(rows: dict[int, str], marks: str) -> _Choices | None:
     """The lowest row that starts with a mark, and the rows that line up with it."""
-    for y, row in reversed(rows.items()):
-        text = row.lstrip(_MARGIN)
-        if text[1:2] == " " and text[0] in marks:
-            break
-    else:
+    marked = [y for y, row in rows.items() if _starts_with_mark(row, marks)]
+    if not marked:
         return None
-    column = len(row) - len(text) + 2
+    y = marked[-1]
+    row = rows[y]
+    column = len(row) - len(row.lstrip(_MARGIN)) + 2
     numbered = bool(_NUMBER.match(row, column))
     before = list(_neighbours(rows, y, -1, column, numbered))[::-1]
     members = [*before, y, *_neighbours(rows, y, 1, column, numbered)]
     labels = [_label(rows[member][column:]) for member in members]
     return _Choices(labels, len(before), members[0], y, numbered)
+
+
+def _starts_with_mark(row: str, marks: str) -> bool:
+    text = row.lstrip(_MARGIN)
+    return text[1:2] == " " and text[0] in marks
 
 
 def _neighbours(

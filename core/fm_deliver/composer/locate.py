@@ -9,7 +9,6 @@ from fm_deliver.composer.frames.frame import Frame
 from fm_deliver.composer.marks import WIDEST_ROW, Surroundings
 from fm_deliver.composer.prompts import is_shell_row
 from fm_deliver.model.harness import Harness
-from fm_deliver.screen.graphemes import index_at
 from fm_deliver.screen.grid import Grid
 
 
@@ -28,10 +27,7 @@ def locate(grid: Grid, harness: Harness, title: str | None, evidence: list[str])
         if frame is None:
             continue
         place = f"{harness.name} frame '{name}' at rows {max(frame.top, 0)}-{frame.bottom}"
-        doubt = (
-            _cursor_doubt(grid, frame, cursor) if cursor else _layout_doubt(grid, frame, harness)
-        )
-        if doubt := doubt or _visibility_doubt(grid, harness):
+        if doubt := _doubt(grid, frame, harness, cursor):
             evidence.append(f"{place}: {doubt}")
             continue
         interior = Interior(grid, frame, rules)
@@ -41,6 +37,21 @@ def locate(grid: Grid, harness: Harness, title: str | None, evidence: list[str])
         evidence.append(f"{place}: {'it holds the cursor' if cursor else 'nothing is below it'}")
         return Located(harness, frame, interior, Surroundings(grid, frame, interior.aside, title))
     return None
+
+
+def _doubt(grid: Grid, frame: Frame, harness: Harness, cursor: tuple[int, int] | None) -> str:
+    """Why the frame may not have the keyboard; blank if it has."""
+    if doubt := _visibility_doubt(grid, harness):
+        return doubt
+    if cursor is None:
+        return _later_output(grid, frame) or _dialog_doubt(grid, frame, harness)
+    if doubt := _cursor_doubt(grid, frame, cursor):
+        return doubt
+    # With its colours lost, a menu's search field looks like a cursor in the middle of a draft.
+    could_be_menu = harness.composer.uncoloured and not grid.styled
+    if could_be_menu and cursor[1] < frame.lines[-1].y:
+        return _dialog_doubt(grid, frame, harness)
+    return ""
 
 
 def _visibility_doubt(grid: Grid, harness: Harness) -> str:
@@ -54,18 +65,21 @@ def _visibility_doubt(grid: Grid, harness: Harness) -> str:
 def _cursor_doubt(grid: Grid, frame: Frame, cursor: tuple[int, int]) -> str:
     x, y = cursor
     line = next((line for line in frame.lines if line.y == y), None)
-    if line is None or x < line.start or index_at(grid.row(y), x) > line.start + WIDEST_ROW * 4:
+    if line is None or x < line.start:
         return f"the cursor is outside it, at row {y}, column {x}"
     if grid.cols and x >= grid.cols and not line.text:
         return "the cursor is parked at the edge of the screen"
     return ""
 
 
-def _layout_doubt(grid: Grid, frame: Frame, harness: Harness) -> str:
-    """With no cursor to vouch for the frame, nothing may follow it or be drawn over it."""
+def _later_output(grid: Grid, frame: Frame) -> str:
     for y in range(frame.bottom + 1, len(grid.rows)):
         if is_shell_row(grid.rows[y]) or frame.rule.stale.match(grid.rows[y][:WIDEST_ROW]):
             return f"row {y}, below it, is from a later program"
+    return ""
+
+
+def _dialog_doubt(grid: Grid, frame: Frame, harness: Harness) -> str:
     seen = find_dialog(grid, harness)
     if seen is None:
         return ""

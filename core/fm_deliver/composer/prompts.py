@@ -5,8 +5,8 @@ import re
 from fm_deliver.composer.marks import WIDEST_ROW
 from fm_deliver.screen.grid import Grid
 
-_WAITING = re.compile(r"[$#%❯>λ]|➜ .*|[^\s›❯].*(?:[$#❯]|\D%)")
-_WITH_COMMAND = re.compile(r"[$#%❯➜λ] |\S+@\S+.*[$#%] |\[\d+\][+-]? +[A-Za-z]+  ")
+_WAITING = re.compile(r"[$#%❯λ]|➜ .*|[^\s@]+@.*>|[^\s›❯].*(?:[$#❯]|\D%)")
+_WITH_COMMAND = re.compile(r"[$#%❯➜λ] |[^\s@]+@.*[$#%] |\[\d+\][+-]? +[A-Za-z]+  ")
 
 
 def is_shell_row(row: str) -> bool:

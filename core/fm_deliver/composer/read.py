@@ -60,27 +60,37 @@ def _read_screen(
     if occupant.kind != "agent" and (row := waiting_prompt(grid)) is not None:
         evidence.append(f"row {row} is a shell's prompt")
         return _no_composer(grid, name, Reason.AGENT_GONE, "gone")
-    for harness in candidates:
-        seen = find_dialog(grid, harness)
-        if seen and (name or seen.rule.question):
-            evidence.append(f"{harness.name} dialog '{seen.dialog.kind}' at row {seen.row}")
-            blocked = _no_composer(grid, harness.name, Reason.DIALOG, "blocked")
-            return replace(blocked, dialog=seen.dialog)
-    return _no_composer(grid, name, Reason.NO_COMPOSER if name else Reason.NO_AGENT)
+    return _read_dialog(grid, candidates, name, evidence) or _no_composer(
+        grid, name, Reason.NO_COMPOSER if name else Reason.NO_AGENT
+    )
+
+
+def _read_dialog(
+    grid: Grid, candidates: list[Harness], name: str | None, evidence: list[str]
+) -> Reading | None:
+    sightings = [(seen, each.name) for each in candidates if (seen := find_dialog(grid, each))]
+    if not sightings:
+        return None
+    seen, owner = max(sightings, key=lambda entry: entry[0].rule.question is not None)
+    evidence.append(f"{owner} dialog '{seen.dialog.kind}' at row {seen.row}")
+    # Any agent can draw a numbered list. Only a known question says whose it is.
+    harness = owner if seen.rule.question else name
+    return replace(_no_composer(grid, harness, Reason.DIALOG, "blocked"), dialog=seen.dialog)
 
 
 def _recognise(found: Iterable[Located]) -> Located | None:
-    """Choose by the screen alone: the lowest frame, and then one whose signature shows."""
+    """Choose by the screen alone. A bare glyph comes last: a status line can start with one."""
 
     def signed(located: Located) -> bool:
         return located.around.show(located.harness.composer.signature)
 
-    distinct = [each for each in found if each.frame.rule.glyphs or signed(each)]
-    return max(
-        distinct,
-        key=lambda each: (max((line.y for line in each.frame.lines), default=0), signed(each)),
-        default=None,
-    )
+    def rank(located: Located) -> tuple[bool, int, bool]:
+        frame = located.frame
+        last_row = frame.lines[-1].y if frame.lines else frame.top
+        return frame.rule.shape != "bare" or signed(located), last_row, signed(located)
+
+    distinct = [each for each in found if each.frame.distinctive or signed(each)]
+    return max(distinct, key=rank, default=None)
 
 
 def _read_composer(grid: Grid, located: Located, evidence: list[str]) -> Reading:
@@ -109,7 +119,7 @@ def _read_composer(grid: Grid, located: Located, evidence: list[str]) -> Reading
     if not around.show(rules.beside_dialog):
         return reading
     evidence.append("a dialog waits above the composer")
-    seen = find_dialog(grid, harness, end=top)
+    seen = find_dialog(grid, harness, above=top)
     return replace(
         reading,
         composer="unknown",

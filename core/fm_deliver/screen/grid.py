@@ -14,6 +14,7 @@ _OTHER_ESCAPE = re.compile(
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1a\x1c-\x1f\x7f-\x9f]")
 _RESET = "\x1b[0m"
 _TAB_STOP = 8
+_FARTHEST = 100_000
 
 
 class Grid:
@@ -31,7 +32,7 @@ class Grid:
         self.cols = capture.cols
         self.styled = capture.styled
         self.blank_rows_dropped = capture.blank_rows_dropped
-        self.cursor = None if capture.blank_rows_dropped else capture.cursor
+        self.cursor = None if capture.blank_rows_dropped else _bounded(capture.cursor)
         """Column and row, when they can be trusted to point into `rows`."""
         self.cursor_visible = capture.cursor_visible
         self._styles: dict[int, list[Style]] = {}
@@ -73,6 +74,13 @@ class Grid:
         for parameters in _SGR.findall("".join(self._source[first:y])):
             style = restyle(style, parameters)
         return style
+
+
+def _bounded(cursor: tuple[int, int] | None) -> tuple[int, int] | None:
+    if cursor is None:
+        return None
+    x, y = (max(-1, min(value, _FARTHEST)) for value in cursor)
+    return x, y
 
 
 def _expand_tabs(row: str) -> str:

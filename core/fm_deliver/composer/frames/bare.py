@@ -25,8 +25,8 @@ def find_bare(
     indented = next((n for n, row in enumerate(rows) if n and row[:start].strip()), len(rows))
     if footer is not None and (rule.needs_footer or grid.blank_rows_dropped):
         height = footer
-    else:
-        height = _band_height(grid, top, column) or _height_by_gap(rows, indented, column)
+    elif not (height := _band_height(grid, top, column)):
+        height = _height_by_gap(rows, indented, column)
         if cursor_row is not None:
             height = _reach(rows, height, cursor_row - top)
     lines = tuple(
@@ -65,7 +65,8 @@ def _band_height(grid: Grid, top: int, column: int) -> int:
 def _height_by_gap(rows: list[str], indented: int, column: int) -> int:
     """The footer is the last block of text, and one blank row parts it from the composer."""
     if indented < len(rows) and column:
-        return max(indented - 1, 1)  # the footer is left of the text, so it starts here
+        # The footer starts left of the text, so it is the first row that is not indented.
+        return indented if rows[indented - 1] else indented - 1
     end = indented
     while not rows[end - 1]:
         end -= 1

@@ -17,7 +17,7 @@ _SHORTEST_EDGE = 8
 def find_between_edges(
     grid: Grid, rule: FrameRule, rules: ComposerRules, cursor_row: int | None
 ) -> Frame | None:
-    tops, bottoms = _full_width_edges(grid, *_EDGES[rule.shape])
+    tops, bottoms = _edges(grid, rule)
     if cursor_row is not None:
         bottoms = [y for y in bottoms if y > cursor_row][:1]
     if not bottoms:
@@ -25,7 +25,7 @@ def find_between_edges(
     bottom = bottoms[-1]
     tops = [y for y in tops if y < bottom]
     if not rule.glyphs:
-        # Text starts in the edges' column, so a typed rule differs only in colour.
+        # A typed rule of the full width differs from an edge only in colour.
         ink = grid.style(bottom, 0).fg
         tops = [y for y in tops if grid.style(y, 0).fg == ink] or tops
     if not tops and (cursor_row is None or not rule.glyphs):
@@ -53,15 +53,18 @@ def find_box(
     return _framed(grid, rule, rules, top, bottom, inner, margin=left + 1)
 
 
-def _full_width_edges(grid: Grid, upper: str, lower: str) -> tuple[list[int], list[int]]:
-    """Edges may carry a label. A shorter row of the same character is somebody's text."""
-    widths = {
-        y: width(row)
+def _edges(grid: Grid, rule: FrameRule) -> tuple[list[int], list[int]]:
+    """The rows that could be a top edge, and a bottom one. Edges may carry a label."""
+    upper, lower = _EDGES[rule.shape]
+    edges = [
+        y
         for y, row in enumerate(grid.rows)
         if row.startswith((upper, lower)) and row[-1] == row[0] and len(row) >= _SHORTEST_EDGE
-    }
-    full = max(widths.values(), default=0)
-    edges = [y for y, cells in widths.items() if cells == full]
+    ]
+    if not rule.glyphs:
+        # Text starts in the edges' column, so a shorter rule is somebody's text.
+        full = max((width(grid.rows[y]) for y in edges), default=0)
+        edges = [y for y in edges if width(grid.rows[y]) == full]
     return (
         [y for y in edges if grid.rows[y][0] == upper],
         [y for y in edges if grid.rows[y][0] == lower],

@@ -30,6 +30,12 @@ class Frame(Struct, frozen=True, kw_only=True):
     cut_off: bool = False
     """Part of the frame is off the screen."""
 
+    @property
+    def distinctive(self) -> bool:
+        """It says something about who drew it, as a mere pair of rules does not."""
+        whole = bool(self.rule.glyphs) and not self.cut_off
+        return whole or bool(self.glyph) or self.rule.shape == "bar"
+
 
 def glyph_column(row: str, rule: FrameRule, margin: int = 0) -> int | None:
     """The column of the rule's glyph, if that is the first thing in the row after `margin`."""
