@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from functools import cached_property
 from itertools import accumulate
-from os.path import commonprefix
 
 from fm_deliver.model.delivery_rules import PasteRules
 from fm_deliver.screen.graphemes import graphemes
@@ -124,5 +123,7 @@ class Pasted:
 
 def _has_a_gap(shown: str, ours: str) -> bool:
     """Whether `shown` is ours with one stretch lost on the way."""
-    head = len(commonprefix([shown, ours]))
-    return _SHORTEST_TELLING_PART <= len(shown) < len(ours) and ours.endswith(shown[head:])
+    if not _SHORTEST_TELLING_PART <= len(shown) < len(ours):
+        return False
+    head = next((at for at, character in enumerate(shown) if character != ours[at]), len(shown))
+    return ours.endswith(shown[head:])
