@@ -3,11 +3,12 @@
 import pytest
 
 from fm_deliver.composer.read import read
-from tests.composer.screens import HARNESSES, ROOT, load
+from tests.composer.screens import HARNESSES, load
+from tests.support.needs import SHARED
 
 pytestmark = pytest.mark.shared
 
-FOLDER = ROOT.parent / "shared/public-captures"
+FOLDER = SHARED / "public-captures"
 
 
 def recordings(folder):
