@@ -30,6 +30,14 @@ def test_only_the_whole_composer_counts(payload, shown, clipped, echo):
     assert Pasted(payload, RULES).compare(shown, clipped=clipped) is echo
 
 
+def test_a_chips_serial_number_is_not_taken_for_its_size():
+    rules = PasteRules(chips=(Pattern(r"\[paste#\d+(?P<chars>\d+)chars\]"),))
+    assert Pasted("x" * 4095, rules).compare("[paste #12 4095 chars]", clipped=False) is Echo.WHOLE
+    assert (
+        Pasted("x" * 4096, rules).compare("[paste #12 4095 chars]", clipped=False) is Echo.FOREIGN
+    )
+
+
 def test_a_tail_is_whole_only_in_a_composer_that_has_scrolled():
     assert Pasted(LONG, RULES).compare(LONG[40:], clipped=False) is not Echo.WHOLE
 

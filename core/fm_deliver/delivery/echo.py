@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from functools import cached_property
 from itertools import accumulate
+from string import digits
 
 from fm_deliver.model.delivery_rules import PasteRules
 from fm_deliver.screen.graphemes import graphemes
@@ -93,7 +94,7 @@ class Pasted:
 
     def _fits(self, chip: re.Match[str]) -> bool:
         return all(
-            self._has_size(unit, float(count.replace(",", "")))
+            any(self._has_size(unit, size) for size in _readings_of(chip, unit))
             for unit, count in chip.groupdict().items()
             if count
         )
@@ -119,6 +120,14 @@ class Pasted:
         for text in (self.payload, self.payload.replace("\t", " " * self._rules.tab_width)):
             yield len(text)
             yield len(text.encode("utf-16-le")) // 2
+
+
+def _readings_of(chip: re.Match[str], unit: str) -> Iterator[float]:
+    """Squeezing joins a chip's serial number to its size (`#1 4095`), so try every boundary."""
+    start, end = chip.span(unit)
+    first = len(chip.string[:start].rstrip(digits)) + 1
+    for boundary in range(min(first, start), start + 1):
+        yield float(chip.string[boundary:end].replace(",", ""))
 
 
 def _has_a_gap(shown: str, ours: str) -> bool:

@@ -8,6 +8,7 @@ over the baseline counts.
 import re
 import zlib
 from collections.abc import Sequence
+from itertools import accumulate, takewhile
 
 from msgspec import Struct
 
@@ -17,8 +18,11 @@ from fm_deliver.model.pattern import Pattern
 from fm_deliver.model.reading import Reading
 
 _DECORATION = re.compile(r"[\W_]+")
+# Some agents put the time in the right margin of a message's first row.
+_TIME_STAMP = re.compile(r"  \d?\d:\d\d(?: [AP]M)?[^\w\n]*$", re.MULTILINE)
 _SHORT_HEAD, _LONG_HEAD, _TAIL = 12, 48, 32
 _ENDS_READ = 2000
+_SHORTEST_CUT_TAIL = 4
 
 
 class Baseline(Struct, frozen=True, kw_only=True):
@@ -28,6 +32,8 @@ class Baseline(Struct, frozen=True, kw_only=True):
     short_heads: int = 0
     long_heads: int = 0
     tails: int = 0
+    cut_tail: bool = False
+    """The top of the screen cuts through the message, and leaves less than a tail."""
     chips: int = 0
     queue_marks: int = 0
     rejections: int = 0
@@ -43,8 +49,7 @@ class Evidence:
         # Such a message's first row can be all signs, like a rule or a code fence.
         self._opens_with_a_sign = not text.lstrip()[:1].isalnum()
         self._head = self._fold(text[:_ENDS_READ])[:_LONG_HEAD]
-        tail = self._fold(text[-_ENDS_READ:])[-_TAIL:]
-        self._tail = tail if len(tail) == _TAIL else None
+        self._tail = self._fold(text[-_ENDS_READ:])[-_TAIL:]
 
     def measure(self, reading: Reading) -> Baseline:
         rows = [row for row in reading.layout.history if row.strip()]
@@ -54,7 +59,8 @@ class Evidence:
         showings = [
             (index, "".join(bodies[index : index + _LONG_HEAD]))
             for index, row in enumerate(rows)
-            if (bodies[index] or self._opens_with_a_sign) and _after(rules.sent, row)
+            if (bodies[index] or self._opens_with_a_sign)
+            and (_after(rules.sent, row) or _TIME_STAMP.search(row))
         ]
         starts = [index for index, shown in showings if shown.startswith(self._head[:_SHORT_HEAD])]
         squeezed = "".join(text.split())
@@ -62,7 +68,8 @@ class Evidence:
             idle=reading.activity == "idle",
             short_heads=len(starts),
             long_heads=sum(shown.startswith(self._head) for _, shown in showings),
-            tails="".join(bodies).count(self._tail) if self._tail else 0,
+            tails="".join(bodies).count(self._tail) if len(self._tail) == _TAIL else 0,
+            cut_tail=self._opens_with_our_end(rows, bodies),
             chips=sum(_count(chip, squeezed) for chip in self._harness.paste.chips),
             queue_marks=_count(rules.queued, text),
             rejections=_count(rules.rejected, text),
@@ -70,8 +77,13 @@ class Evidence:
             history=_checksum(rows),
         )
 
+    def _opens_with_our_end(self, rows: Sequence[str], bodies: Sequence[str]) -> bool:
+        sent_rows = takewhile(self._harness.proof.sent.match, rows)
+        tops = accumulate(body for _, body in zip(sent_rows, bodies, strict=False))
+        return any(len(top) >= _SHORTEST_CUT_TAIL and self._tail.endswith(top) for top in tops)
+
     def _fold(self, text: str) -> str:
-        squeezed = squeeze(text)
+        squeezed = squeeze(_TIME_STAMP.sub("", text))
         return _DECORATION.sub("", squeezed) if self._has_letters else squeezed
 
 
@@ -81,6 +93,10 @@ def gained_a_head(before: Baseline, now: Baseline) -> bool:
 
 def gained_message(before: Baseline, now: Baseline) -> bool:
     if gained_a_head(before, now) or now.tails > before.tails or now.chips > before.chips:
+        return True
+    # So little could be an older copy, pushed up the screen, so it counts only if there was none.
+    none_before = not (before.short_heads or before.tails or before.cut_tail)
+    if before.idle and none_before and now.cut_tail:
         return True
     # An older copy can scroll off as the new one arrives, and leave the counts level. An idle
     # agent draws nothing of its own, so then the copy has new neighbours or has started a turn.
