@@ -9,7 +9,7 @@ from tests.live.staging import token, wait_idle
 EXPANDS_TABS = {"claude", "pi", "grok", "kimi"}
 CLAUDE_PASTE = re.compile(r'<pasted_content id="\w+">\n(.*)\n</pasted_content id="\w+">', re.S)
 # Long enough for a slow machine; a send that works doesn't wait.
-PATIENT = {"wait": 60, "timeout": 30}
+PATIENT = {"wait": 30, "timeout": 10}
 
 
 def as_rewritten(name, text):
@@ -45,7 +45,7 @@ def model_gains(lab, *texts):
 
 def deliver(lab, text):
     receipt = lab.send(text, **PATIENT)
-    assert receipt.exit_code == 0, receipt
+    assert receipt.exit_code == 0, (receipt.outcome, receipt.reason)
     assert receipt.harness == lab.name
     return receipt
 
