@@ -3,7 +3,8 @@
 import os
 import subprocess
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from contextlib import ExitStack
+from typing import IO, NamedTuple
 
 from fm_deliver.model.errors import BackendError
 from fm_deliver.model.reasons import Reason
@@ -26,7 +27,11 @@ def run_program(
     """Run to the end, whatever the exit code. Set `writes` if the call may type into a pane."""
     program = os.path.basename(argv[0])
     try:
-        done = subprocess.run(argv, input=stdin, capture_output=True, timeout=timeout, env=env)
+        with ExitStack() as files:
+            source = _stored(stdin, files) if stdin else subprocess.DEVNULL
+            # After a time-out this waits for the client alone, not for the end of its output,
+            # which a stopped server holds open.
+            done = subprocess.run(argv, stdin=source, capture_output=True, timeout=timeout, env=env)
     except FileNotFoundError:
         raise BackendError(
             Reason.BACKEND_MISSING, f"{program} was not found. Install it, or put it on PATH."
@@ -42,6 +47,16 @@ def run_program(
     return Finished(
         done.returncode, done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
     )
+
+
+def _stored(data: bytes, files: ExitStack) -> IO[bytes]:
+    """A file with no name. A pipe would end early if we were killed, and pass for the whole."""
+    import tempfile
+
+    file = files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    file.write(data)
+    file.seek(0)
+    return file
 
 
 def check_launch(argv: Sequence[str], cwd: str, env: Mapping[str, str] | None = None) -> None:
