@@ -37,7 +37,7 @@ class Child:
             )
         except (OSError, ValueError, pexpect.ExceptionPexpect) as error:
             raise BackendError(Reason.BAD_ARGUMENT, f"{argv[0]!r} can't start: {error}.") from None
-        self._process.ptyproc.delayafterclose = 0
+        self._process.ptyproc.delayafterclose = 0  # type: ignore[attr-defined]
         assert self._process.pid
         self.pid: int = self._process.pid
         self.descriptor: int = self._process.child_fd

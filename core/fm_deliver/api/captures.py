@@ -73,9 +73,8 @@ def classify_file(path: Path, setup: Setup, *, harness: str | None, plain: bool)
     if len(data) > MAX_CAPTURE_BYTES:
         raise InputError(Reason.BAD_FILE, f"{path} is over 16 MB. Give a capture of one screen.")
     facts = msgspec.structs.asdict(_sidecar(path.with_suffix(".json")))
-    return classify(
-        data, **facts | {"harness": harness or facts["harness"]}, plain=plain, setup=setup
-    )
+    facts["harness"] = harness or facts["harness"]
+    return classify(data, **facts, plain=plain, setup=setup)
 
 
 def _sidecar(path: Path) -> Sidecar:
