@@ -30,6 +30,27 @@ def test_only_the_whole_composer_counts(payload, shown, clipped, echo):
     assert Pasted(payload, RULES).compare(shown, clipped=clipped) is echo
 
 
+@pytest.mark.parametrize(
+    ("payload", "shown", "whole"),
+    [
+        ("a ⚠️ b", "a   b", True),
+        ("⚠️ 👩\u200d💻 ", "⚠️", True),
+        ("⚠️ 👩\u200d💻 ", "  👩\u200d💻an", True),
+        ("1️⃣ 👍🏽 x", '  👍🏽 " x', True),
+        ("⚠️ " * 500 + "end", "⚠️ " * 250 + "end", True),
+        ("ok 👩\u200d💻 ", "ok 👩\u200d💻 x", False),
+        ("a 👩\u200d💻 b", "a 👩\u200d💻any b", False),
+        ("a ⚠️ b", "a x b", False),
+        ("a ⚠️ b", "xa   b", False),
+        ("a ⚠️ b", "a", False),
+        ("a 🙂 ⚠️ b", "a b", False),
+    ],
+    ids=lambda value: ascii(value)[:30],
+)
+def test_only_emoji_of_disputed_width_may_be_garbled(payload, shown, whole):
+    assert (Pasted(payload, RULES).compare(shown, clipped=False) is Echo.WHOLE) == whole
+
+
 def test_a_chips_serial_number_is_not_taken_for_its_size():
     rules = PasteRules(chips=(Pattern(r"\[paste#\d+(?P<chars>\d+)chars\]"),))
     assert Pasted("x" * 4095, rules).compare("[paste #12 4095 chars]", clipped=False) is Echo.WHOLE

@@ -28,6 +28,7 @@ MESSAGES = {
     "blank-lines": "First paragraph.\n\nSecond one,\n  indented.\n\n\nLast.",
     "two-lines": "one\ntwo",
     "unicode": "日本語のテスト 한국어 🙂 👩‍👩‍👧 cafe\u0301 n\u0303 done",
+    "emoji-of-disputed-width": "⚠️ 👩‍💻 then 1️⃣ check ✔️ and 👍🏽",
     "tabs": "name\tvalue\n\tindented\tagain",
     "leading-dash": "-n --help is not an option",
     "trailing-semicolon": "select 1;",
@@ -86,13 +87,15 @@ def test_ten_senders_at_once(lab):
 
 def test_text_that_looks_like_the_agent_itself(lab):
     texts = [LOOKALIKES[lab.name], "and one after it"]
-    with model_gains(lab, *texts, "filler"):
+    with model_gains(lab, *texts, filler := "SLOW 120 filler"):
         for text in texts:
             deliver(lab, text)
         lab.wait(lambda: texts[1] in history(lab), "the second message")
         # The tests' own busy check is a plain search, so push the look-alike off the screen.
+        deliver(lab, filler)
+        lab.wait(lambda: lab.model.held, "the model to hold the turn")
         lab.model.replies.append("\n\n".join(f"row {n}" for n in range(30)))
-        deliver(lab, "filler")
+        lab.model.release()
 
 
 @pytest.mark.parametrize("case", MESSAGES)

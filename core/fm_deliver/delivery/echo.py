@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import accumulate
 from string import digits
 
+from fm_deliver.delivery.emoji import EmojiEcho
 from fm_deliver.model.delivery_rules import PasteRules
 from fm_deliver.screen.graphemes import graphemes
 
@@ -45,6 +46,10 @@ class Pasted:
     def _squeezed(self) -> str:
         return squeeze(self.payload)
 
+    @cached_property
+    def _with_emoji(self) -> EmojiEcho:
+        return EmojiEcho(self.payload, squeeze)
+
     def compare(self, text: str, *, clipped: bool) -> Echo:
         shown = squeeze(text)
         if not shown:
@@ -59,6 +64,8 @@ class Pasted:
             return Echo.WHOLE
         if shown.endswith(ours):
             return Echo.AFTER_FOREIGN
+        if self._with_emoji.is_whole(text, clipped=clipped):
+            return Echo.WHOLE
         if ours.startswith(shown) or (clipped and shown in ours) or _has_a_gap(shown, ours):
             return Echo.PART
         return Echo.FOREIGN
@@ -107,12 +114,12 @@ class Pasted:
             case "newlines":
                 return count == newlines
             case "chars":
-                return count in self._lengths()
+                return count in set(self._lengths())
             case "kb" | "mb":
-                power = 1 if unit == "kb" else 2
+                decimal, binary = (1000, 1024) if unit == "kb" else (1000**2, 1024**2)
                 size = len(self.payload.encode())
                 expanded = size + self.payload.count("\t") * (self._rules.tab_width - 1)
-                return size / 1024**power - 1 < count < expanded / 1000**power + 1
+                return size / binary - 1 < count < expanded / decimal + 1
         return False
 
     def _lengths(self) -> Iterator[int]:

@@ -20,6 +20,8 @@ from fm_deliver.model.reading import Reading
 _DECORATION = re.compile(r"[\W_]+")
 # Some agents put the time in the right margin of a message's first row.
 _TIME_STAMP = re.compile(r"  \d?\d:\d\d(?: [AP]M)?[^\w\n]*$", re.MULTILINE)
+# Terminals can lose it, digit and all.
+_KEYCAP = re.compile(r"\d\ufe0f?\u20e3")
 _SHORT_HEAD, _LONG_HEAD, _TAIL = 12, 48, 32
 _ENDS_READ = 2000
 _SHORTEST_CUT_TAIL = 4
@@ -45,7 +47,7 @@ class Baseline(Struct, frozen=True, kw_only=True):
 class Evidence:
     def __init__(self, text: str, harness: Harness) -> None:
         self._harness = harness
-        self._has_letters = any(map(str.isalnum, text[:_ENDS_READ]))
+        self._has_letters = any(map(str.isalnum, _KEYCAP.sub("", text[:_ENDS_READ])))
         # Such a message's first row can be all signs, like a rule or a code fence.
         self._opens_with_a_sign = not text.lstrip()[:1].isalnum()
         self._head = self._fold(text[:_ENDS_READ])[:_LONG_HEAD]
@@ -83,8 +85,10 @@ class Evidence:
         return any(len(top) >= _SHORTEST_CUT_TAIL and self._tail.endswith(top) for top in tops)
 
     def _fold(self, text: str) -> str:
-        squeezed = squeeze(_TIME_STAMP.sub("", text))
-        return _DECORATION.sub("", squeezed) if self._has_letters else squeezed
+        text = _TIME_STAMP.sub("", text)
+        if not self._has_letters:
+            return squeeze(text)
+        return _DECORATION.sub("", squeeze(_KEYCAP.sub("", text)))
 
 
 def gained_a_head(before: Baseline, now: Baseline) -> bool:
