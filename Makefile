@@ -29,10 +29,10 @@ lab: .venv/installed-test
 	$(LAB) install
 
 test-live: lab
-	$(LAB) isolate -- $(BIN)/pytest -m "live and not soak" $(ARGS)
+	$(LAB) isolate -- $(BIN)/pytest -n 2 --dist loadgroup -m "live and not soak" $(ARGS)
 
 test-soak: lab
-	$(LAB) isolate -- $(BIN)/pytest -m "live and soak" $(ARGS)
+	$(LAB) isolate -- $(BIN)/pytest -n 2 --dist loadgroup -m "live and soak" $(ARGS)
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .

@@ -77,7 +77,11 @@ class Rule(NamedTuple):
     """At the phase's time limit."""
 
 
-_AFTER_PASTE = {
+# `None` stands for every sight that a phase doesn't list.
+_Rules = dict[Sight | None, Rule]
+
+_AFTER_PASTE: _Rules = {
+    None: Rule(),
     Sight.GONE: Rule(now=Step.GIVE_UP),
     Sight.OURS: Rule(now=Step.SUBMIT),
     Sight.OURS_BUT_BUSY: Rule(late=Step.WITHDRAW),
@@ -87,7 +91,8 @@ _AFTER_PASTE = {
     # Somebody else pressed the submit key.
     Sight.PROVEN: Rule(steady=Step.SUCCEED),
 }
-_IN_RECOVERY = {
+_IN_RECOVERY: _Rules = {
+    None: Rule(),
     Sight.GONE: Rule(now=Step.REFUSE_IF_UNPRESSED),
     Sight.PROVEN: Rule(now=Step.SUCCEED),
     Sight.PROBE: Rule(steady=Step.ERASE_SEEN_PROBE),
@@ -96,20 +101,17 @@ _IN_RECOVERY = {
     Sight.PART_OF_OURS: Rule(steady=Step.GIVE_UP),
 }
 
-# `None` stands for every sight that a phase doesn't list.
-TRANSITIONS: dict[Phase, dict[Sight | None, Rule]] = {
+TRANSITIONS: dict[Phase, _Rules] = {
     Phase.WAITING: {
         Sight.EMPTY: Rule(now=Step.PASTE),
         Sight.GONE: Rule(now=Step.REFUSE),
         None: Rule(late=Step.REFUSE),
     },
     Phase.PASTED: {
-        None: Rule(),
         **_AFTER_PASTE,
         Sight.DIALOG: Rule(now=Step.NOTE_COVER),
     },
     Phase.COVERED: {
-        None: Rule(),
         **_AFTER_PASTE,
         Sight.EMPTY: Rule(steady=Step.PASTE),
     },
@@ -126,7 +128,6 @@ TRANSITIONS: dict[Phase, dict[Sight | None, Rule]] = {
         None: Rule(),
     },
     Phase.LEFT_PASTED: {
-        None: Rule(),
         **_IN_RECOVERY,
         Sight.OURS: Rule(now=Step.SUBMIT),
         Sight.PART_OF_OURS: Rule(steady=Step.WITHDRAW),
@@ -134,7 +135,6 @@ TRANSITIONS: dict[Phase, dict[Sight | None, Rule]] = {
         Sight.EMPTY: Rule(now=Step.PROBE),
     },
     Phase.LEFT_SUBMITTED: {
-        None: Rule(),
         **_IN_RECOVERY,
         Sight.OURS: Rule(steady=Step.PROBE),
         Sight.EMPTY: Rule(steady=Step.GIVE_UP),
@@ -148,7 +148,6 @@ TRANSITIONS: dict[Phase, dict[Sight | None, Rule]] = {
         None: Rule(),
     },
     Phase.RESPONSIVE: {
-        None: Rule(),
         **_IN_RECOVERY,
         Sight.PROBE: Rule(),
         Sight.OURS: Rule(now=Step.RESUBMIT),
