@@ -3,15 +3,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fm_deliver.delivery.message import clean, payload_for, pieces_of
-from fm_deliver.model.delivery_rules import Hazard, PasteRules, SplitRules
+from fm_deliver.delivery.own_commands import own_commands
+from fm_deliver.model.delivery_rules import CommandRules, Hazard, PasteRules, SplitRules
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.harness import Harness
 from fm_deliver.model.pattern import Pattern
 
 HARNESS = Harness(
     name="model",
-    paste=PasteRules(max_bytes=100),
+    paste=PasteRules(max_bytes=100, strips=Pattern("[\u200b\u00ad]")),
+    commands=CommandRules(names=("new",)),
     hazards={
+        "command": Hazard(pattern=Pattern("/"), cure="leading-space"),
         "shell": Hazard(pattern=Pattern("!"), cure="leading-space"),
         "quit": Hazard(pattern=Pattern(r"exit\Z"), cure="refuse", effect="quit"),
     },
@@ -57,6 +60,10 @@ def test_bad_text_is_refused_with_its_place(message, reason, place):
         ("see @main.py", "see @main.py "),
         ("a\\", "a\\ "),
         ("!ls now", " !ls now"),
+        ("/ne", " /ne "),
+        ("/newer words", " /newer words"),
+        ("a\u200bb \u200b", "ab"),
+        ("\u200b!ls now", " !ls now"),
         ("exit early", "exit early"),
     ],
 )
@@ -68,6 +75,31 @@ def test_what_no_space_cures_is_refused_unless_it_is_meant_as_a_command():
     with pytest.raises(InputError, match="would quit"):
         payload_for(" exit", HARNESS, command=False)
     assert payload_for("exit", HARNESS, command=True) == "exit"
+
+
+@pytest.mark.parametrize("text", ["/new", " /NEW x", "/ new", "/new\nx", "\u200b/new", "/ship it"])
+def test_a_real_command_is_refused(text):
+    with pytest.raises(InputError, match="would run it as a command"):
+        payload_for(text, HARNESS, command=False, own_commands={"Ship"})
+
+
+def test_text_that_the_agent_would_strip_to_nothing_is_blank():
+    with pytest.raises(InputError, match="blank"):
+        payload_for("\u00ad", HARNESS, command=False)
+
+
+def test_own_commands_are_found_at_home_and_from_the_pane_upwards(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    for name, text in {
+        "home/.a/commands/git/ship.md": "",
+        "repo [1]/.a/skills/folder/SKILL.md": '\ufeff---\r\nname: "declared"\r\n---\r\n',
+        "other/.a/skills/unrelated/SKILL.md": "",
+    }.items():
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_bytes(text.encode())
+    globs = ("~/.a/commands/**/*.md", ".a/skills/*/SKILL.md")
+    assert own_commands(globs, str(tmp_path / "repo [1]/src")) == {"ship", "folder", "declared"}
+    assert own_commands(globs, None) == {"ship"}
 
 
 def test_a_harness_may_have_a_lower_limit():

@@ -15,24 +15,48 @@ NO_SPACE_CURES = {
     "grok": {"/new", "exit"},
     "opencode": {"exit"},
     "kimi": {"/new"},
-    "gemini": {"/new"},
+    "gemini": {"/new", "/etc/hosts"},
 }
-# Where no space cures a real command, these can't be told from one that the user has installed.
-SHAPED_LIKE_A_COMMAND = {"/nosuchcmd words", "/ne"}
+# The agent completes the mention by itself, after the submit.
+COMPLETED = {("gemini", "look at @mai"): "look at @main.py"}
 
 
-def is_refused(name, text):
-    incurable = NO_SPACE_CURES.get(name, set())
-    return text in incurable or (text in SHAPED_LIKE_A_COMMAND and "/new" in incurable)
+OWN_COMMAND_FILES = {
+    "claude": ".claude/commands/ship.md",
+    "pi": ".pi/agent/prompts/ship.md",
+    "grok": ".grok/skills/ship/SKILL.md",
+    "kimi": ".kimi-code/skills/ship/SKILL.md",
+    "gemini": ".gemini/commands/ship.toml",
+}
+
+
+def assert_unsafe(lab, text):
+    receipt = lab.send(text, **PATIENT)
+    assert (receipt.exit_code, receipt.reason) == (1, "unsafe_text"), receipt
+    assert_nothing_was_left(lab)
 
 
 @pytest.mark.parametrize("text", AWKWARD)
 def test_it_arrives_as_text_or_is_refused_where_no_space_cures_it(lab, text):
-    if is_refused(lab.name, text):
-        receipt = lab.send(text, **PATIENT)
-        assert (receipt.exit_code, receipt.reason) == (1, "unsafe_text"), receipt
-        assert_nothing_was_left(lab)
+    if text in NO_SPACE_CURES.get(lab.name, ()):
+        assert_unsafe(lab, text)
         return
-    with model_gains(lab, text):
+    with model_gains(lab, COMPLETED.get((lab.name, text), text)):
         receipt = lab.send(text, **PATIENT)
+        assert receipt.exit_code == 0, receipt
+
+
+@pytest.mark.parametrize("name", OWN_COMMAND_FILES)
+def test_a_command_that_the_user_installed_is_refused(lab):
+    path = lab.home.path / OWN_COMMAND_FILES[lab.name]
+    lab.home.write({OWN_COMMAND_FILES[lab.name]: ""})
+    assert_unsafe(lab, "/ship it")
+    path.unlink()
+
+
+@pytest.mark.parametrize("name", ["claude"])
+def test_invisible_characters_do_not_hold_a_message_back(lab):
+    shaped = "👩\u200d💻 ❤\ufe0f 1\ufe0f\u20e3 end"
+    with model_gains(lab, f"abcdef {shaped}"):
+        receipt = lab.send(f"a\u200bb\u00adc\u200dd\u202ee\U000e0041f {shaped}", **PATIENT)
         assert receipt.exit_code == 0, receipt

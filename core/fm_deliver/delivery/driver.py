@@ -9,6 +9,8 @@ from fm_deliver.delivery.details import detail_for, detail_from
 from fm_deliver.delivery.endpoint import Endpoint, Look
 from fm_deliver.delivery.journal import Entry, Journal
 from fm_deliver.delivery.machine import Machine
+from fm_deliver.delivery.message import command_name
+from fm_deliver.delivery.own_commands import own_commands
 from fm_deliver.delivery.polling import pause
 from fm_deliver.delivery.progress import Progress, Terms, Verdict, Write
 from fm_deliver.delivery.transitions import Phase
@@ -34,6 +36,7 @@ class Driver:
         if self._harness:
             left = (endpoint.registry.harness(self._harness).name, entry.progress)
         self._machine = Machine(text, terms, endpoint.registry.harnesses, time.monotonic(), left)
+        self._own_commands: dict[str | None, frozenset[str]] = {}
         self._noted: Progress | None = None
         self._reading: Reading | None = None
 
@@ -67,7 +70,10 @@ class Driver:
         since = time.monotonic()
         while True:
             look, self._reading = self._look()
-            action = self._machine.decide(self._reading, time.monotonic())
+            if look and self._read_own_commands(look):
+                continue  # That took time, and a write needs a fresh look.
+            own = self._own_commands.get(self._reading.harness, frozenset())
+            action = self._machine.decide(self._reading, time.monotonic(), own)
             if isinstance(action, Verdict):
                 return action
             if action and look and self._write(action, look):
@@ -76,6 +82,16 @@ class Driver:
                 raise Error(Reason.WRITE_REFUSED, "The pane kept refusing input. Try again.")
             else:
                 pause(since)
+
+    def _read_own_commands(self, look: Look) -> bool:
+        """Whether it had to: once for an agent, and only for text that starts with a slash."""
+        name = look.reading.harness
+        if name is None or name in self._own_commands or self._has_written:
+            return False
+        harness = self._endpoint.registry.harnesses[name]
+        globs = harness.commands.files if command_name(self._text, harness) else ()
+        self._own_commands[name] = own_commands(globs, look.capture.cwd)
+        return bool(globs)
 
     def _look(self) -> tuple[Look | None, Reading]:
         try:

@@ -45,10 +45,12 @@ class Machine:
             phase = Phase.LEFT_SUBMITTED if progress.presses else Phase.LEFT_PASTED
             self.progress = replace(progress, phase=phase)
 
-    def decide(self, reading: Reading, now: float) -> Write | Verdict | None:
+    def decide(
+        self, reading: Reading, now: float, own_commands: frozenset[str] = frozenset()
+    ) -> Write | Verdict | None:
         """None means look again. Raises `InputError`, before any write, for unsendable text."""
         if self.progress.phase is Phase.WAITING:
-            self._meet(reading.harness)
+            self._meet(reading.harness, own_commands)
         if self._outgoing is None:
             gone = reading.activity == "gone"
             return _refusal(reading.reason) if gone or now >= self._deadline else None
@@ -65,11 +67,13 @@ class Machine:
     def overdue(self, now: float) -> bool:
         return now >= self._deadline + STEADY_SECONDS
 
-    def _meet(self, harness: str | None) -> None:
+    def _meet(self, harness: str | None, own_commands: frozenset[str]) -> None:
         if harness is None:
             self._outgoing = None
         elif self._outgoing is None or self._outgoing.harness.name != harness:
-            self._outgoing = Outgoing(self._text, self._harnesses[harness], self._terms)
+            self._outgoing = Outgoing(
+                self._text, self._harnesses[harness], self._terms, own_commands
+            )
 
     def _step(self, sight: Sight, reading: Reading, now: float) -> Step:
         if (sight, reading.text) != self._seen:

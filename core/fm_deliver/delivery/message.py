@@ -1,6 +1,7 @@
 """What a message may hold, and how it is made harmless for an agent. No I/O."""
 
 import re
+from collections.abc import Iterable
 
 from fm_deliver.model.delivery_rules import MAX_MESSAGE_BYTES, SplitRules
 from fm_deliver.model.errors import InputError
@@ -12,6 +13,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _LEADING_BLANK_LINES = re.compile(r"\A\s*\n")
 _VISIBLE = re.compile(r"[^\s\u200b-\u200f\u2060-\u2064\ufeff]")
 _PLAIN_WORD = re.compile(r"[\w'\"(-]+[\w.,!?)'\"]*")
+_COMMAND = re.compile(r"[\s\ufeff]*/\s*([^\s\ufeff]+)")
 _MOST_PIECES = 256
 
 
@@ -36,6 +38,10 @@ def clean(message: str | bytes) -> str:
             f"The message has the control character U+{ord(found[0]):04X} at line {line}, "
             f"column {column}. Remove it; `fm-deliver key` presses keys.",
         )
+    return _trimmed(text)
+
+
+def _trimmed(text: str) -> str:
     if not _VISIBLE.search(text):
         raise InputError(
             Reason.BLANK_MESSAGE, "The message is blank. Give text, `-` for stdin, or --file."
@@ -43,19 +49,33 @@ def clean(message: str | bytes) -> str:
     return _LEADING_BLANK_LINES.sub("", text).rstrip()
 
 
-def payload_for(text: str, harness: Harness, *, command: bool) -> str:
+def as_kept(text: str, harness: Harness) -> str:
+    """`text` without the characters that the agent would remove."""
+    strips = harness.paste.strips
+    return _trimmed(strips.compiled.sub("", text)) if strips else text
+
+
+def command_name(text: str, harness: Harness) -> str | None:
+    """The word that the agent would look up among its commands."""
+    found = _COMMAND.match(as_kept(text, harness))
+    return found[1].casefold() if found else None
+
+
+def payload_for(
+    text: str, harness: Harness, *, command: bool, own_commands: Iterable[str] = ()
+) -> str:
     """What to paste so that the agent takes `text` as a message, or as a command if asked."""
+    text = as_kept(text, harness)
     if len(text.encode()) > harness.paste.max_bytes:
         raise _too_large(harness.paste.max_bytes, harness.name)
     if command:
         return text.lstrip()
+    known = {name.casefold() for name in (*harness.commands.names, *own_commands)}
+    if command_name(text, harness) in known:
+        raise _unsafe(harness, "run it as a command")
     hazard = next((h for h in harness.hazards.values() if h.pattern.match(text.lstrip())), None)
     if hazard and hazard.cure == "refuse":
-        raise InputError(
-            Reason.UNSAFE_TEXT,
-            f"{harness.name} would {hazard.effect}. Start with other words, or pass --command "
-            "if that is what you want.",
-        )
+        raise _unsafe(harness, hazard.effect)
     lead = " " if hazard else ""
     # A last word such as `@main.py`, `$x` or `a\` opens a popup or escapes the submit key.
     trail = "" if _PLAIN_WORD.fullmatch(text.rsplit(None, 1)[-1]) else " "
@@ -86,6 +106,14 @@ def _piece_end(payload: str, start: int, rules: SplitRules) -> int:
         if character.isspace():
             word_start = index + 1
     return len(payload)
+
+
+def _unsafe(harness: Harness, effect: str) -> InputError:
+    return InputError(
+        Reason.UNSAFE_TEXT,
+        f"{harness.name} would {effect}. Start with other words, or pass --command "
+        "if that is what you want.",
+    )
 
 
 def _too_large(limit: int, whose: str) -> InputError:

@@ -2,7 +2,7 @@
 
 from fm_deliver.delivery import proof
 from fm_deliver.delivery.echo import Echo, Pasted, squeeze
-from fm_deliver.delivery.message import payload_for, pieces_of
+from fm_deliver.delivery.message import as_kept, payload_for, pieces_of
 from fm_deliver.delivery.progress import Progress, Terms
 from fm_deliver.delivery.transitions import Phase, Sight
 from fm_deliver.model.harness import Harness
@@ -17,10 +17,13 @@ _RECOVERY = {Phase.LEFT_PASTED, Phase.LEFT_SUBMITTED, Phase.PROBING, Phase.RESPO
 class Outgoing:
     """A message, as one agent will show it."""
 
-    def __init__(self, text: str, harness: Harness, terms: Terms) -> None:
+    def __init__(
+        self, text: str, harness: Harness, terms: Terms, own_commands: frozenset[str] = frozenset()
+    ) -> None:
         self.harness = harness
-        self.pasted = Pasted(payload_for(text, harness, command=terms.command), harness.paste)
-        self.evidence = proof.Evidence(text, harness)
+        payload = payload_for(text, harness, command=terms.command, own_commands=own_commands)
+        self.pasted = Pasted(payload, harness.paste)
+        self.evidence = proof.Evidence(as_kept(text, harness), harness)
         self.pieces = pieces_of(self.pasted.payload, harness.paste.split)
         self.foreign_head = ""
         """What a withdrawal has to leave."""

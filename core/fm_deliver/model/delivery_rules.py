@@ -35,6 +35,8 @@ class PasteRules(Rules, frozen=True, kw_only=True):
     """The largest message that reaches the model whole."""
     split: SplitRules | None = None
     """When and how to paste in pieces."""
+    strips: Pattern | None = None
+    """Characters that the agent would remove instead of submitting. They are not pasted."""
 
 
 class SubmitRules(Rules, frozen=True, kw_only=True):
@@ -57,6 +59,17 @@ class ProofRules(Rules, frozen=True, kw_only=True):
     """Shows above the composer while a message waits in the agent's queue."""
     rejected: Pattern | None = None
     """What the agent says to a command that it doesn't have."""
+
+
+class CommandRules(Rules, frozen=True, kw_only=True):
+    """For an agent that runs `/name` whatever spaces surround it. Such a message is refused."""
+
+    names: tuple[str, ...] = ()
+    """Its built-in commands and their aliases, without the slash. Case is ignored."""
+    files: tuple[str, ...] = ()
+    """Globs for the user's own commands: under the home if they start with `~/`, or else under the
+    pane's directory and its parents. A file's stem is a command, as is a `SKILL.md`'s folder and
+    the name that it declares."""
 
 
 class Hazard(Rules, frozen=True, kw_only=True):

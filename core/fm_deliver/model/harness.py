@@ -1,7 +1,13 @@
 """An agent, as data: the whole of a harness file."""
 
 from fm_deliver.model.backend import Checked
-from fm_deliver.model.delivery_rules import Hazard, PasteRules, ProofRules, SubmitRules
+from fm_deliver.model.delivery_rules import (
+    CommandRules,
+    Hazard,
+    PasteRules,
+    ProofRules,
+    SubmitRules,
+)
 from fm_deliver.model.rules import Rules
 from fm_deliver.model.screen_rules import ActivityRules, ComposerRules, DialogRule, ProcessRules
 
@@ -20,5 +26,6 @@ class Harness(Rules, frozen=True, kw_only=True):
     paste: PasteRules = PasteRules()
     submit: SubmitRules = SubmitRules()
     proof: ProofRules = ProofRules()
+    commands: CommandRules = CommandRules()
     hazards: dict[str, Hazard] = {}  # noqa: RUF012
     """By any name. The first that matches decides."""
