@@ -22,7 +22,7 @@ class Child:
         self, argv: Sequence[str], cwd: str, env: Mapping[str, str], size: tuple[int, int]
     ) -> None:
         inherited = {key: value for key, value in os.environ.items() if key not in _OUTER}
-        env = {**inherited, "TERM": "xterm-256color", **env}
+        env = {**inherited, "TERM": "xterm-256color", "COLORTERM": "truecolor", **env}
         program, *arguments = argv
         where = os.path.join(cwd, program) if os.sep in program else program
         program = os.path.abspath(shutil.which(where, path=env.get("PATH")) or where)
