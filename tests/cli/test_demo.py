@@ -36,6 +36,6 @@ def test_it_fails_when_a_send_does_harm(monkeypatch):
         return careful_send(pane, *args, **options)
 
     monkeypatch.setattr(Pane, "send", careless_send)
-    result = CliRunner().invoke(command)
-    assert result.exit_code == 1
+    result = CliRunner().invoke(command, standalone_mode=False)
+    assert result.return_value == 1
     assert "FAILED  The dialog is still open" in result.stdout
