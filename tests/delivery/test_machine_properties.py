@@ -21,6 +21,9 @@ terms = st.builds(
     timeout=st.just(3),
     when_busy=st.sampled_from(["auto", "wait", "refuse"]),
 )
+submit_rules = st.fixed_dictionaries(
+    {"mid_turn": st.booleans(), "least_gap_ms": st.sampled_from([0, 50])}
+)
 history = st.lists(st.sampled_from([f"> {TEXT}", "> other", "Done.", "Run"]), max_size=3)
 activity = st.sampled_from(["idle", "busy"])
 readings = st.one_of(
@@ -70,13 +73,11 @@ def test_any_order_of_readings_gives_one_submit_after_an_exact_echo(sequence, te
 
 
 @settings(max_examples=3000)
-@given(st.lists(st.sampled_from(EVENTS), max_size=60), terms, st.booleans(), st.booleans())
-def test_faults_and_crashes_bring_no_harm_no_lie_and_no_double(
-    events, terms, mid_turn, sent_before
-):
+@given(st.lists(st.sampled_from(EVENTS), max_size=60), terms, submit_rules, st.booleans())
+def test_faults_and_crashes_bring_no_harm_no_lie_and_no_double(events, terms, submit, sent_before):
     world = World()
     world.history = [f"> {TEXT}", "Done."] * sent_before
-    harnesses = {"model": harness(mid_turn=mid_turn)}
+    harnesses = {"model": harness(**submit)}
     machine = Machine(TEXT, terms, harnesses, 0)
     journalled = None
     presses = recoveries = 0
@@ -95,7 +96,8 @@ def test_faults_and_crashes_bring_no_harm_no_lie_and_no_double(
             journalled = action.then
             if event != "crash_before_write":
                 if "Enter" in action.keys:
-                    assert not presses or (recoveries and reading.activity == "idle")
+                    recovering = recoveries or (submit["least_gap_ms"] and "\n" in world.composer)
+                    assert not presses or (recovering and reading.activity == "idle")
                     assert not (presses and world.unread), "pressed again at a frozen agent"
                     presses += 1
                 world.write(action)
@@ -114,3 +116,18 @@ def test_faults_and_crashes_bring_no_harm_no_lie_and_no_double(
     elif action.outcome != "unconfirmed":
         assert world.submitted == []
         assert world.dead or "Run" not in world.composer
+
+
+def test_a_submit_key_that_became_a_newline_is_pressed_again_in_the_same_send():
+    world = World()
+    machine = Machine(TEXT, Terms(wait=3, timeout=3), {"model": harness(least_gap_ms=50)}, 0)
+    for tick in range(30):
+        world.newline = "\n" not in world.composer
+        action = machine.decide(world.reading(), tick * TICK)
+        if isinstance(action, Verdict):
+            break
+        if action:
+            world.write(action)
+            machine.wrote(action, tick * TICK)
+    assert action == Verdict("delivered", Reason.IN_HISTORY)
+    assert (world.submitted, machine.progress.presses) == ([TEXT], 2)

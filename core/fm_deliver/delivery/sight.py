@@ -43,6 +43,12 @@ class Outgoing:
             return shown
         if progress.phase is Phase.WITHDRAWING and self._is_withdrawn(reading):
             return Sight.WITHDRAWN
+        if (
+            progress.phase is Phase.SUBMITTED
+            and held is Sight.OURS
+            and self._key_was_early(reading)
+        ):
+            return Sight.OURS_AND_A_NEWLINE
         return held
 
     def holds_exactly_ours(self, reading: Reading) -> bool:
@@ -112,6 +118,10 @@ class Outgoing:
         # The turn that we started may raise a dialog before we ever see the empty composer.
         own_dialog = held is Sight.DIALOG and progress.presses and before.idle
         return Sight.PROVEN if own_dialog and proof.gained_a_head(before, now) else None
+
+    def _key_was_early(self, reading: Reading) -> bool:
+        ends_in_a_newline = (reading.text or "").rstrip(" ").endswith("\n")
+        return ends_in_a_newline and self.harness.submit.least_gap_ms > 0
 
     def _is_withdrawn(self, reading: Reading) -> bool:
         if not self.foreign_head:
