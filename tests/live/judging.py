@@ -15,6 +15,8 @@ PATIENT = {"wait": 30, "timeout": 10}
 def as_rewritten(name, text):
     if name == "claude":
         text = unicodedata.normalize("NFC", CLAUDE_PASTE.sub(r"\1", text))
+    if name == "codex":
+        text = text.replace("\ufe0f", "")  # fm-deliver's own change: see docs/promises.md
     if name in EXPANDS_TABS:
         text = text.replace("\t", "    ")
     return text.strip()

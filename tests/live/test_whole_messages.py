@@ -28,7 +28,6 @@ MESSAGES = {
     "blank-lines": "First paragraph.\n\nSecond one,\n  indented.\n\n\nLast.",
     "two-lines": "one\ntwo",
     "unicode": "日本語のテスト 한국어 🙂 👩‍👩‍👧 cafe\u0301 n\u0303 done",
-    "emoji-of-disputed-width": "⚠️ 👩‍💻 then 1️⃣ check ✔️ and 👍🏽",
     "tabs": "name\tvalue\n\tindented\tagain",
     "leading-dash": "-n --help is not an option",
     "trailing-semicolon": "select 1;",
@@ -96,6 +95,11 @@ def test_text_that_looks_like_the_agent_itself(lab):
         lab.wait(lambda: lab.model.held, "the model to hold the turn")
         lab.model.replies.append("\n\n".join(f"row {n}" for n in range(30)))
         lab.model.release()
+
+
+def test_emoji_of_disputed_width_arrive_and_leave_the_composer_usable(lab):
+    assert_arrives(lab, "⚠️ 👩‍💻 then 1️⃣ check ✔️ and 👍🏽")
+    assert_arrives(lab, token())
 
 
 @pytest.mark.parametrize("case", MESSAGES)

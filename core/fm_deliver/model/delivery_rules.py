@@ -36,7 +36,7 @@ class PasteRules(Rules, frozen=True, kw_only=True):
     split: SplitRules | None = None
     """When and how to paste in pieces."""
     strips: Pattern | None = None
-    """Characters that the agent would remove instead of submitting. They are not pasted."""
+    """Invisible characters that stop the agent from submitting or garble it. None is pasted."""
 
 
 class SubmitRules(Rules, frozen=True, kw_only=True):
