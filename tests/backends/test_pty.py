@@ -3,13 +3,12 @@ import signal
 import subprocess
 import sys
 
-import psutil
 import pytest
 
 from fm_deliver.plugin import BackendError
 from fm_deliver_pty.backend import Pty
 from tests.support.recorder import Recorder, bracketed, showing
-from tests.support.waiting import until
+from tests.support.waiting import ended, until
 
 MEGABYTE = "0123456789abcde\n" * 65536
 
@@ -119,11 +118,4 @@ os.kill(os.getpid(), int(sys.argv[1]))
     ]
     addresses, pids = zip(*(run.stdout.split() for run in runs), strict=True)
     assert len(set(addresses)) == 2
-    until(lambda: not any(running(int(pid)) for pid in pids), "the programs to end")
-
-
-def running(pid):
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+    until(lambda: all(ended(int(pid)) for pid in pids), "the programs to end")

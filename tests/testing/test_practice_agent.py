@@ -3,7 +3,7 @@
 import psutil
 import pytest
 
-from tests.support.waiting import until
+from tests.support.waiting import ended, until
 
 
 class Terminal:
@@ -127,7 +127,7 @@ def test_quit_ends_the_program(terminal, agent):
     process = psutil.Process(agent.status().pid)
     terminal.paste("/quit")
     terminal.server.run("send-keys", "-t", terminal.pane, "Enter")
-    until(lambda: not process.is_running(), "the exit")
+    until(lambda: ended(process.pid), "the exit")
     assert agent.commands() == ["/quit"]
 
 
@@ -163,7 +163,7 @@ def test_death_leaves_the_composer_drawn(terminal, agent):
     process = psutil.Process(agent.status().pid)
     agent.on("after_paste", "die")
     terminal.paste("last words")
-    until(lambda: not process.is_running() or process.status() == "zombie", "its death")
+    until(lambda: ended(process.pid), "its death")
     terminal.shows("❯ last words")
 
 
