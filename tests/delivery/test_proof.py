@@ -20,6 +20,8 @@ TURN = ("> go on", "Done.")
         ("meet at  9:30", (), ("> meet at  9:30",), True),
         (LONG, (), ("> enough to tell", "Done."), True),
         (LONG, ("> a tail that is long", "> enough to tell"), ("> enough to tell",), False),
+        ("a\nqueued: b", (), ("> a", "queued: b"), True),
+        ("queued: b", (), ("queued: b",), True),
         ("???", (), ("> ???",), True),
         ("go on", TURN, TURN, False),
         ("go on", ("header 1", *TURN), ("header 2", *TURN, "a notice"), False),

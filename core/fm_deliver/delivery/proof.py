@@ -58,10 +58,13 @@ class Evidence:
         text = "\n".join(rows)
         rules = self._harness.proof
         bodies = [self._fold(_after(rules.sent, row) or row) for row in rows]
+        # A row of the message may itself start with the words of the agent's prefix.
+        wholes = [self._fold(row) for row in rows] if self._has_letters else bodies
         showings = [
-            (index, "".join(bodies[index : index + _LONG_HEAD]))
+            (index, first + "".join(wholes[index + 1 : index + _LONG_HEAD]))
             for index, row in enumerate(rows)
-            if (bodies[index] or self._opens_with_a_sign)
+            for first in {bodies[index], wholes[index]}
+            if (first or self._opens_with_a_sign)
             and (_after(rules.sent, row) or _TIME_STAMP.search(row))
         ]
         starts = [index for index, shown in showings if shown.startswith(self._head[:_SHORT_HEAD])]
@@ -70,7 +73,7 @@ class Evidence:
             idle=reading.activity == "idle",
             short_heads=len(starts),
             long_heads=sum(shown.startswith(self._head) for _, shown in showings),
-            tails="".join(bodies).count(self._tail) if len(self._tail) == _TAIL else 0,
+            tails="".join(wholes).count(self._tail) if len(self._tail) == _TAIL else 0,
             cut_tail=self._opens_with_our_end(rows, bodies),
             chips=sum(_count(chip, squeezed) for chip in self._harness.paste.chips),
             queue_marks=_count(rules.queued, text),
