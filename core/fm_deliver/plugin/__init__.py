@@ -10,6 +10,7 @@ from fm_deliver.model.reasons import Reason
 from fm_deliver.plugin.hooks import API_VERSION, hookimpl
 from fm_deliver.plugin.processes import foreground_of, leader_changed
 from fm_deliver.plugin.programs import check_launch, run_program
+from fm_deliver.plugin.sockets import JsonSocket
 
 if TYPE_CHECKING:
     from fm_deliver.screen.terminal import Terminal
@@ -21,6 +22,7 @@ __all__ = [
     "BackendSpec",
     "Capture",
     "Checked",
+    "JsonSocket",
     "PaneInfo",
     "Process",
     "Reason",

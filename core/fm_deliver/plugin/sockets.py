@@ -1,0 +1,98 @@
+"""Talking JSON lines to a multiplexer's Unix socket within a time limit."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import msgspec
+
+from fm_deliver.model.errors import BackendError
+from fm_deliver.model.reasons import Reason
+
+_LONGEST_REPLY = 64 * 1024 * 1024
+
+
+class JsonSocket:
+    """One connection, which has `timeout` seconds in all. `program` names the server in errors."""
+
+    def __init__(self, program: str, path: str, *, timeout: float) -> None:
+        import socket
+
+        self._program, self._path, self._timeout = program, path, timeout
+        self._deadline = time.monotonic() + timeout
+        self._unread = bytearray()
+        self._maybe_written = False
+        self._socket = socket.socket(socket.AF_UNIX)
+        try:
+            with self._limited():
+                self._socket.connect(path)
+        except BackendError:
+            self._socket.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._socket.close()
+
+    def send(self, request: object, *, writes: bool = False) -> None:
+        """Set `writes` if the request may type into a pane: later errors then say so."""
+        self._maybe_written |= writes
+        with self._limited():
+            self._socket.sendall(msgspec.json.encode(request) + b"\n")
+
+    def receive_line(self) -> bytes:
+        searched = 0
+        while (end := self._unread.find(b"\n", searched)) < 0:
+            searched = len(self._unread)
+            with self._limited():
+                chunk = self._socket.recv(1 << 16)
+            if not chunk or searched > _LONGEST_REPLY:
+                raise self.fault("broke off its reply")
+            self._unread += chunk
+        line = bytes(self._unread[:end])
+        del self._unread[: end + 1]
+        return line
+
+    def receive(self) -> dict[str, Any]:
+        return self.decode(self.receive_line())
+
+    def decode(self, line: bytes) -> dict[str, Any]:
+        try:
+            return msgspec.json.decode(line, type=dict[str, Any])
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            raise self.fault("sent a reply that is not a JSON object") from None
+
+    def fault(self, what: str) -> BackendError:
+        """The error for a reply that makes no sense. `what` must quote none of it."""
+        return BackendError(
+            Reason.BACKEND_ERROR,
+            f"{self._program} at {self._path} {what}. `fm-deliver doctor` checks its version.",
+            maybe_written=self._maybe_written,
+        )
+
+    @contextmanager
+    def _limited(self) -> Iterator[None]:
+        where = f"{self._program} at {self._path}"
+        try:
+            self._socket.settimeout(max(self._deadline - time.monotonic(), 0.001))
+            yield
+        # A stopped server's backlog fills, and then a connection is turned away at once.
+        except (TimeoutError, BlockingIOError):
+            raise BackendError(
+                Reason.BACKEND_TIMEOUT,
+                f"{where} did not answer within {self._timeout:g} s. Check that it is not stopped.",
+                maybe_written=self._maybe_written,
+            ) from None
+        except (FileNotFoundError, NotADirectoryError, ConnectionRefusedError):
+            raise BackendError(
+                Reason.NO_SERVER, f"There is no {where}. Start it, or name another socket."
+            ) from None
+        except PermissionError:
+            raise BackendError(
+                Reason.ACCESS_DENIED, f"{where} is not open to you. Run as the user who owns it."
+            ) from None
+        except OSError as error:
+            raise self.fault(f"failed ({error.strerror or error})") from None
