@@ -1,5 +1,6 @@
 """Reading screens that were saved."""
 
+import codecs
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -72,6 +73,8 @@ def classify_file(path: Path, setup: Setup, *, harness: str | None, plain: bool)
     data = read_bytes(path, MAX_CAPTURE_BYTES + 1)
     if len(data) > MAX_CAPTURE_BYTES:
         raise InputError(Reason.BAD_FILE, f"{path} is over 16 MB. Give a capture of one screen.")
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise InputError(Reason.BAD_FILE, f"{path} is UTF-16. Save it as UTF-8.")
     facts = msgspec.structs.asdict(_sidecar(path.with_suffix(".json")))
     facts["harness"] = harness or facts["harness"]
     return classify(data, **facts, plain=plain, setup=setup)

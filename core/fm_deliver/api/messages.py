@@ -13,7 +13,7 @@ from fm_deliver.api.terms import terms_from
 from fm_deliver.delivery import send as delivery
 from fm_deliver.delivery.journal import digest_of, new_id
 from fm_deliver.delivery.message import clean
-from fm_deliver.model.errors import BackendError, Error
+from fm_deliver.model.errors import Error
 from fm_deliver.model.receipt import Receipt, WhenBusy
 
 
@@ -40,8 +40,11 @@ def send(
         setup = setup or Setup()
         pane = attach(target, harness=harness, setup=setup)
     except Error as error:
-        earlier = _earlier_receipt(setup, id, target, text) if setup else None
-        return earlier or delivery.receipt_for(error, id, target, started)
+        # A pane that can't be found now doesn't undo what this id has already done there.
+        earlier = recorded_receipt(setup, id, target, text) if setup else None
+        if earlier and earlier.outcome not in ("failed", "deferred"):
+            return replace(earlier, replayed=True)
+        return delivery.receipt_for(error, id, target, started)
     return pane.send(text, id=id, **options)
 
 
@@ -50,15 +53,14 @@ def resolve(
 ) -> Receipt:
     """Settle an unconfirmed message without pasting it again. Any other keeps its receipt."""
     setup = setup or Setup()
-    terms = terms_from(setup.config.send, wait=wait, timeout=timeout)
     entry = setup.journal.get(id)
     if entry.receipt.outcome != "unconfirmed":
         return entry.receipt
     try:
-        endpoint = locate(setup, entry.pane)
-    except BackendError as error:
+        terms = terms_from(setup.config.send, wait=wait, timeout=timeout)
+        return delivery.resolve(locate(setup, entry.pane), setup.journal, id, terms)
+    except Error as error:
         return replace(entry.receipt, detail=f"{error.detail} The message is still unconfirmed.")
-    return delivery.resolve(endpoint, setup.journal, id, terms)
 
 
 def log(*, limit: int | None = None, setup: Setup | None = None) -> list[Receipt]:
@@ -66,12 +68,13 @@ def log(*, limit: int | None = None, setup: Setup | None = None) -> list[Receipt
     return (setup or Setup()).journal.receipts(limit)
 
 
-def _earlier_receipt(setup: Setup, id: str, target: str, text: str | bytes) -> Receipt | None:
-    """A pane that can't be found now doesn't undo what this id has already done there."""
+def recorded_receipt(setup: Setup, id: str, target: str, text: str | bytes) -> Receipt | None:
+    """How far this very message has got, for a sender that could not see its pane through."""
     with suppress(Error):
         entry = setup.journal.get(id)
-        same = entry.digest == digest_of(clean(text))
         named = target in (entry.asked, entry.pane, entry.receipt.target)
-        if same and named and entry.receipt.outcome not in ("failed", "deferred"):
-            return replace(entry.receipt, replayed=True)
+        # Another name may mean the same pane: enough for doubt, though not for success.
+        in_doubt = entry.receipt.outcome == "unconfirmed"
+        if entry.digest == digest_of(clean(text)) and (named or in_doubt):
+            return entry.receipt
     return None

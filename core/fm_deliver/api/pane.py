@@ -101,7 +101,7 @@ def attach(target: str, *, harness: str | None = None, setup: Setup | None = Non
 
 
 def spawn(
-    argv: Sequence[str],
+    argv: Sequence[str | os.PathLike[str]],
     *,
     cwd: str | os.PathLike[str] | None = None,
     env: Mapping[str, str] | None = None,
@@ -120,6 +120,7 @@ def spawn(
     if name is None:
         raise InputError(Reason.UNSUPPORTED, "No backend with private panes is loaded.")
     backend = registry.backend(name)
-    address = backend.open(argv, cwd=os.path.abspath(cwd or "."), env=env, size=size)
+    words = [os.fspath(word) for word in argv]
+    address = backend.open(words, cwd=os.path.abspath(cwd or "."), env=env, size=size)
     endpoint = Endpoint(registry, Target(backend=name, address=address), backend, harness)
     return Pane(setup, endpoint, owned=True)

@@ -7,13 +7,18 @@ from fm_deliver.model.config import SendConfig
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.reasons import Reason
 
+_RULES = (
+    "Give wait (0 or more) and timeout (over 0) in seconds, up to a year; "
+    "when_busy is auto, wait, refuse or force."
+)
+
 
 def terms_from(defaults: SendConfig, *, command: bool = False, **given: object) -> Terms:
     values = msgspec.structs.asdict(defaults) | {k: v for k, v in given.items() if v is not None}
     try:
         checked = msgspec.convert(values, SendConfig)
     except msgspec.ValidationError as error:
-        raise InputError(Reason.BAD_ARGUMENT, f"{error}.".replace("$.", "")) from error
+        raise InputError(Reason.BAD_ARGUMENT, f"{error}. {_RULES}".replace("$.", "")) from error
     return Terms(
         wait=checked.wait, timeout=checked.timeout, when_busy=checked.when_busy, command=command
     )

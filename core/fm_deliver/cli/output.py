@@ -5,11 +5,13 @@ import json
 import os
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TextIO
 
 import msgspec
 
 from fm_deliver.model.errors import Error
+from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import EXIT_CODES, Receipt
 
 if TYPE_CHECKING:
@@ -31,7 +33,12 @@ def harmless(text: object) -> str:
 
 
 def result(text: str) -> None:
-    _write(sys.stdout, text)
+    try:
+        _write(sys.stdout, text)
+    except BrokenPipeError:
+        pass  # The reader has left, which changes neither what we did nor the exit code.
+    except OSError as error:
+        raise Error(Reason.BAD_FILE, f"Can't write to stdout: {error.strerror}.") from error
 
 
 def as_json(value: object) -> None:
@@ -39,29 +46,33 @@ def as_json(value: object) -> None:
 
 
 def tell(message: str) -> None:
-    _write(sys.stderr, f"fm-deliver: {harmless(message)}")
+    with suppress(OSError):
+        _write(sys.stderr, f"fm-deliver: {harmless(message)}")
 
 
 def failure(error: Error, json: bool, **subject: object) -> int:
     """Report an error, and give its exit code."""
     tell(error.detail)
     if json:
-        as_json(
-            {**subject, "outcome": error.outcome, "reason": error.reason, "detail": error.detail}
-        )
+        fields = {"outcome": error.outcome, "reason": error.reason, "detail": error.detail}
+        with suppress(Error):
+            as_json({**subject, **fields})
     return EXIT_CODES[error.outcome]
 
 
 def receipt(receipt: Receipt, json: bool) -> int:
-    """Report a receipt, and give its exit code."""
+    """Report a receipt, and give its exit code even if it can't be printed."""
     if not receipt.ok:
         tell(f"{receipt.outcome} ({receipt.reason}) {receipt.target}: {receipt.detail}")
-    if json:
-        as_json(receipt)
-    elif receipt.ok:
-        when = "earlier" if receipt.replayed else f"in {receipt.elapsed_ms} ms"
-        who = f"{receipt.target} ({receipt.harness})"
-        result(harmless(f"{receipt.outcome} to {who} {when}, id {receipt.id}"))
+    try:
+        if json:
+            as_json(receipt)
+        elif receipt.ok:
+            when = "earlier" if receipt.replayed else f"in {receipt.elapsed_ms} ms"
+            who = f"{receipt.target} ({receipt.harness})"
+            result(harmless(f"{receipt.outcome} to {who} {when}, id {receipt.id}"))
+    except Error as error:
+        tell(f"{error.detail} The outcome of {receipt.id} is {receipt.outcome}.")
     return receipt.exit_code
 
 
@@ -97,7 +108,7 @@ def reading(subject: Mapping[str, object], reading: "Reading", json: bool, expla
 def table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     """Drawn on a terminal; elsewhere, tab-separated under a line of headings."""
     cells = [[harmless("-" if cell in (None, "") else cell) for cell in row] for row in rows]
-    if not sys.stdout.isatty():
+    if not (sys.stdout and sys.stdout.isatty()):
         result("\n".join("\t".join(row) for row in (headings, *cells)))
         return
     from rich.console import Console
@@ -110,9 +121,12 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     Console().print(drawn)
 
 
-def _write(stream: TextIO, text: str) -> None:
+def _write(stream: TextIO | None, text: str) -> None:
+    if stream is None:
+        return
     try:
         print(text, file=stream, flush=True)
-    except BrokenPipeError:
-        # The reader has left, which changes neither what we did nor the exit code.
+    except OSError:
+        # Python flushes again as it exits, and would change the exit code on failing.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        raise

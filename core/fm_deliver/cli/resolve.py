@@ -13,7 +13,8 @@ def command(id: str, wait: float | None, timeout: float | None, json: bool) -> i
     """Settle an unconfirmed message, without typing it again.
 
     It looks for proof, and submits the text if exactly that is still in the composer. Exit 1 or 4
-    means that the message never went in, and may be sent again.
+    means that the message never went in, and may be sent again, unless the reason is unknown_id,
+    bad_argument, bad_config or journal_unusable: then it was not looked up.
 
     \b
     Example:

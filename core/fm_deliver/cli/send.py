@@ -3,14 +3,13 @@ from typing import Unpack, get_args
 
 import click
 
-from fm_deliver.api.messages import SendOptions, send
-from fm_deliver.api.setup import Setup
+from fm_deliver.api.messages import SendOptions, recorded_receipt, send
 from fm_deliver.cli import options, output, text
 from fm_deliver.delivery.journal import new_id
 from fm_deliver.delivery.send import receipt_for
 from fm_deliver.model.errors import Error
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import Receipt, WhenBusy
+from fm_deliver.model.receipt import WhenBusy
 
 
 @click.command("send")
@@ -49,7 +48,7 @@ def command(
     """
     started = time.monotonic()
     id = new_id() if id is None else id
-    setup = None
+    setup, message = None, b""
     try:
         message = text.gather(words, file)
         setup = options.load_setup()
@@ -57,11 +56,7 @@ def command(
     except Error as error:
         receipt = receipt_for(error, id, target, started)
     except KeyboardInterrupt:
-        receipt = _as_far_as_it_got(setup, id, target, started)
+        recorded = recorded_receipt(setup, id, target, message) if setup else None
+        stopped = Error(Reason.INTERRUPTED, "Interrupted.")
+        receipt = recorded or receipt_for(stopped, id, target, started)
     return output.receipt(receipt, json)
-
-
-def _as_far_as_it_got(setup: Setup | None, id: str, target: str, started: float) -> Receipt:
-    if entry := setup and setup.journal.find(id):
-        return entry.receipt
-    return receipt_for(Error(Reason.INTERRUPTED, "Interrupted."), id, target, started)
