@@ -120,8 +120,14 @@ class Machine:
             case Step.REFUSE_IF_UNPRESSED if progress.presses and sight is Sight.EMPTY:
                 self.progress = replace(progress, phase=Phase.LEFT_SUBMITTED)
                 return None
+            case Step.REFUSE_IF_UNPRESSED if not progress.presses and sight is Sight.GONE:
+                return _refusal(reading.reason)
             case Step.REFUSE_IF_UNPRESSED if not progress.presses:
-                return _refusal(reading.reason if sight is Sight.GONE else Reason.NOT_SUBMITTED)
+                # A person may have submitted what we left.
+                now_shown = outgoing.evidence.measure(reading)
+                if proof.may_have_scrolled_by(progress.baseline, now_shown):
+                    return Verdict("unconfirmed", Reason.NO_PROOF)
+                return _refusal(Reason.NOT_SUBMITTED)
             case Step.REFUSE:
                 return _refusal(self._hindrance(sight, reading))
             case Step.GIVE_UP | Step.REFUSE_IF_UNPRESSED:

@@ -25,6 +25,8 @@ _KEYCAP = re.compile(r"\d\ufe0f?\u20e3")
 _SHORT_HEAD, _LONG_HEAD, _TAIL = 12, 48, 32
 _ENDS_READ = 2000
 _SHORTEST_CUT_TAIL = 4
+_FEWEST_ROWS_OF_A_SCREENFUL = 4
+_LONGEST_NEVER_COLLAPSED = 100
 
 
 class Baseline(Struct, frozen=True, kw_only=True):
@@ -42,6 +44,8 @@ class Baseline(Struct, frozen=True, kw_only=True):
     neighbours: int = 0
     """A checksum of the rows around the last showing of the message."""
     history: int = 0
+    rows: tuple[int, ...] = ()
+    """A checksum of each row."""
 
 
 class Evidence:
@@ -50,6 +54,7 @@ class Evidence:
         self._has_letters = any(map(str.isalnum, _KEYCAP.sub("", text[:_ENDS_READ])))
         # Such a message's first row can be all signs, like a rule or a code fence.
         self._opens_with_a_sign = not text.lstrip()[:1].isalnum()
+        self.collapsible = len(text) > _LONGEST_NEVER_COLLAPSED or "\n" in text
         self._head = self._fold(text[:_ENDS_READ])[:_LONG_HEAD]
         self._tail = self._fold(text[-_ENDS_READ:])[-_TAIL:]
 
@@ -80,6 +85,7 @@ class Evidence:
             rejections=_count(rules.rejected, text),
             neighbours=_checksum(_around(bodies, starts)),
             history=_checksum(rows),
+            rows=tuple(_checksum([row]) for row in rows),
         )
 
     def _opens_with_our_end(self, rows: Sequence[str], bodies: Sequence[str]) -> bool:
@@ -109,6 +115,22 @@ def gained_message(before: Baseline, now: Baseline) -> bool:
     # agent draws nothing of its own, so then the copy has new neighbours or has started a turn.
     moved = now.neighbours != before.neighbours or not now.idle
     return before.idle and now.short_heads > 0 and now.history != before.history and moved
+
+
+def gained_unwatched(before: Baseline, now: Baseline, *, collapsible: bool) -> bool:
+    """As `gained_message`, after a time in which a person may have sent something similar."""
+    if now.long_heads > before.long_heads or now.tails > before.tails:
+        return True
+    if collapsible and now.chips > before.chips:
+        return True
+    return before.idle and now.long_heads > 0 and now.neighbours != before.neighbours
+
+
+def may_have_scrolled_by(before: Baseline, now: Baseline) -> bool:
+    """Whether so much is new that the message can have been submitted and left the screen."""
+    known = set(before.rows)
+    new = sum(row not in known for row in now.rows)
+    return new >= _FEWEST_ROWS_OF_A_SCREENFUL and new * 2 > len(now.rows)
 
 
 def is_queued(before: Baseline, now: Baseline) -> bool:

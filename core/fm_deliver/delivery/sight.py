@@ -110,6 +110,10 @@ class Outgoing:
             reacted = reading.composer == "empty" and now.history != before.history
             if (took_over or reacted) and before.idle and not recovering:
                 return Sight.PROVEN
+        if recovering and not self._terms.command:
+            gained = proof.gained_unwatched(before, now, collapsible=self.evidence.collapsible)
+            if not gained:
+                return None
         if still_held:
             # A person has called it back from the history.
             return Sight.PROVEN if proof.gained_a_head(before, now) else None

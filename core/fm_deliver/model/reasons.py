@@ -51,7 +51,7 @@ class Reason(StrEnum):
     STILL_IN_COMPOSER = "still_in_composer"
     """The submit key was pressed, and the text is still in the composer."""
     NO_PROOF = "no_proof"
-    """The submit key was pressed, and the message showed in neither history nor queue."""
+    """The message may have been submitted, and shows in neither history nor queue."""
     MAY_HAVE_ANSWERED_DIALOG = "may_have_answered_dialog"
     """The submit key was forced during a turn, and a dialog may have taken it."""
     NOT_SUBMITTED = "not_submitted"
