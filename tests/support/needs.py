@@ -8,6 +8,10 @@ ROOT = Path(__file__).parents[2]
 # Resolved on import, before any test gets a home of its own.
 LAB_PREFIX = Path(os.environ.get("FM_LAB_PREFIX") or Path.home() / ".cache/fm-lab")
 SHARED = Path(os.environ.get("FM_SHARED") or ROOT.parent / "shared")
+ZELLIJ = LAB_PREFIX / "zellij/bin/zellij"
+CMUX_TUI = LAB_PREFIX / "cmux-tui/bin/cmux"
+# Apart from the other packages, so that only the tests that ask for them see these plugins.
+EXAMPLES = ROOT / ".venv/examples"
 
 
 def lacking():
@@ -17,6 +21,14 @@ def lacking():
         reasons["tmux"] = "tmux is not installed"
     if not (LAB_PREFIX / "conda/bin/tmux").exists():
         reasons["lab"] = reasons["live"] = "the lab is not installed (make lab)"
+    if not ZELLIJ.exists():
+        reasons["zellij"] = "zellij is not built (make zellij)"
+    if not CMUX_TUI.exists():
+        reasons["cmux_tui"] = "cmux-tui is not installed (make lab)"
+    if not EXAMPLES.is_dir():
+        reasons["examples"] = reasons["kitty"] = "the examples are not installed (make examples)"
+    if not (shutil.which("kitty") and shutil.which("Xvfb")):
+        reasons["kitty"] = "kitty or Xvfb is not installed"
     if not SHARED.is_dir():
         reasons["shared"] = "FM_SHARED names no folder of third-party recordings"
     return reasons

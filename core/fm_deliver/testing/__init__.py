@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from fm_deliver.testing.conformance import BackendContract
     from fm_deliver.testing.practice_agent import PracticeAgent
 
-__all__ = ["PracticeAgent"]
+__all__ = ["BackendContract", "PracticeAgent"]
 
 if not TYPE_CHECKING:
 
@@ -15,4 +16,11 @@ if not TYPE_CHECKING:
             from fm_deliver.testing.practice_agent import PracticeAgent
 
             return PracticeAgent
+        if name == "BackendContract":
+            import pytest
+
+            pytest.register_assert_rewrite("fm_deliver.testing.conformance")
+            from fm_deliver.testing.conformance import BackendContract
+
+            return BackendContract
         raise AttributeError(name)

@@ -1,0 +1,96 @@
+"""Pasting and pressing: the right bytes reach the right pane, and no others."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from fm_deliver.api.pane import Pane
+from fm_deliver.api.setup import Setup
+from fm_deliver.delivery.endpoint import Endpoint
+from fm_deliver.model.keys import key_bytes
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.target import Target
+from fm_deliver.testing.conformance.bench import Bench, Fixtures, Probe, failure
+from fm_deliver.testing.practice_agent import PracticeAgent
+
+AWKWARD_TEXTS = (
+    "x",
+    "Enter",
+    "--help",
+    "-n one; two \\n \\x41 \\e ends;",
+    "'single' \"double\" `id` $HOME #{pane_id} %s {0} ends\\",
+    "  one\n\n\ttwo  \n",
+    "日本語 e\u0301 👩\u200d💻 \u2028 end",
+)
+NEEDED_KEYS = ("Enter", "Backspace", "Escape", "C-c", "a")
+OTHER_KEYS = ("Tab", "S-Tab", "Space", "Up", "Down", "C-u", "M-Enter", "F9", "-", ";", "\\", "é")
+
+
+def _bracketed(text: str) -> bytes:
+    return f"\x1b[200~{text}\x1b[201~".encode()
+
+
+class Writing(Fixtures):
+    def test_a_paste_arrives_unchanged_in_brackets(self, bench: Bench) -> None:
+        probe = bench.probe()
+        for text in AWKWARD_TEXTS:
+            probe.paste(text)
+            assert probe.received() == _bracketed(text)
+
+    def test_a_large_paste_arrives_as_one_or_not_at_all(self, bench: Bench) -> None:
+        probe = bench.probe()
+        text = "".join(f"line {number} 語\n" for number in range(10_000))
+        error = failure(lambda: probe.paste(text))
+        assert not (error and error.maybe_written)
+        intact = probe.received() == (b"" if error else _bracketed(text))
+        assert intact
+
+    def test_keys_arrive_in_order(self, bench: Bench) -> None:
+        probe = bench.probe()
+        probe.press(*NEEDED_KEYS)
+        assert probe.received() == b"".join(map(key_bytes, NEEDED_KEYS))
+
+    def test_a_key_is_pressed_or_refused_before_any_other(self, bench: Bench) -> None:
+        probe = bench.probe()
+        expected = b""
+        for key in OTHER_KEYS:
+            if error := failure(lambda: probe.press("a", key)):  # noqa: B023
+                assert (error.reason, error.maybe_written) == (Reason.BAD_KEY, False)
+            else:
+                expected += b"a" + key_bytes(key)
+        assert probe.received() == expected
+
+    def test_thousands_of_keys_arrive(self, bench: Bench) -> None:
+        probe = bench.probe()
+        probe.press(*["Backspace"] * 2000)
+        assert probe.received() == key_bytes("Backspace") * 2000
+
+    def test_a_write_reaches_the_named_pane_alone(self, bench: Bench) -> None:
+        def write(probe: Probe) -> None:
+            probe.paste(probe.label)
+            probe.press("Enter")
+
+        probes = bench.probe(), bench.probe(), bench.probe()
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(write, probes))
+        for probe in probes:
+            assert probe.received() == _bracketed(probe.label) + b"\r"
+
+    def test_a_send_is_proven_and_a_draft_is_kept(
+        self, bench: Bench, request: pytest.FixtureRequest
+    ) -> None:
+        agent = PracticeAgent()
+        request.addfinalizer(agent.close)
+        setup = Setup(config=bench.folder / "config", state=bench.folder / "state")
+        target = Target(backend="candidate", address=bench.open(agent.argv, bench.folder))
+        pane = Pane(setup, Endpoint(setup.registry, target, bench.backend, None))
+        bench.until(lambda: pane.read().composer == "empty", "the practice agent's composer")
+
+        message = "- one; \\n\n日本語"
+        receipt = pane.send(message, wait=self.patience, timeout=self.patience)
+        assert (receipt.outcome, agent.messages()) == ("delivered", [message])
+
+        agent.type("my draft")
+        bench.until(lambda: "my draft" in pane.peek(), "the draft")
+        assert pane.send("more", wait=0).outcome == "deferred"
+        assert (agent.status().composer, agent.keys()) == ("my draft", ["Enter"])

@@ -1,0 +1,28 @@
+"""Every backend takes the tests that an outsider's would."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from fm_deliver.api.setup import Setup
+from fm_deliver.testing import BackendContract
+from tests.support.multiplexers import every_multiplexer
+
+
+@pytest.fixture(scope="module", params=every_multiplexer())
+def running(request):
+    with tempfile.TemporaryDirectory(prefix="fm-mux-", ignore_cleanup_errors=True) as name:
+        folder = Path(name).resolve()
+        env = {"HOME": str(folder), "PATH": os.environ["PATH"], "SHELL": "/bin/sh"}
+        with request.param.serve(folder, env | {"LANG": "C.UTF-8"}) as running:
+            yield running
+
+
+class TestContract(BackendContract):
+    @pytest.fixture
+    def backend(self, running, home, monkeypatch):
+        for name, value in running.env.items():
+            monkeypatch.setenv(name, value)
+        return Setup().registry.backend(running.backend, running.server)
