@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -16,6 +17,8 @@ NPM = PREFIX / "agents"
 AGENT_BIN = NPM / "node_modules/.bin"
 CONDA_TMUX = CONDA / "bin/tmux"
 SYSTEM_TMUX = Path("/usr/bin/tmux")
+CMUX_TUI = PREFIX / "cmux-tui"
+CMUX_TUI_VERSION = "0.13.4"
 CONDA_PACKAGES = ("nodejs=24.16.0", "tmux=3.6a", "zellij=0.43.1", "fd-find", "ripgrep")
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 UNSHARE = ("unshare", "--map-root-user") if os.geteuid() else ("unshare",)
@@ -23,9 +26,11 @@ UNFINISHED = NPM / ".unfinished"
 
 
 def install() -> None:
-    """Install what is missing of the agents, node, tmux, zellij and the agents' search tools."""
+    """Install what is missing of the agents, node, the multiplexers and the search tools."""
     if not all(map(_has_conda_package, CONDA_PACKAGES)):
         _install_conda_packages()
+    if not any(CMUX_TUI.glob(f"lib/*/site-packages/cmux-{CMUX_TUI_VERSION}.dist-info")):
+        _install_cmux_tui()
     if UNFINISHED.exists() or any(_npm_version(r.package) != r.version for r in RECIPES.values()):
         _install_agents()
 
@@ -46,6 +51,12 @@ def _install_conda_packages() -> None:
     subprocess.run(
         ["micromamba", verb, "-y", "-p", CONDA, "-c", "conda-forge", *CONDA_PACKAGES], check=True
     )
+
+
+def _install_cmux_tui() -> None:
+    subprocess.run([sys.executable, "-m", "venv", "--clear", CMUX_TUI], check=True)
+    pin = f"cmux=={CMUX_TUI_VERSION}"
+    subprocess.run([CMUX_TUI / "bin/pip", "install", "--quiet", pin], check=True)
 
 
 def _install_agents() -> None:
