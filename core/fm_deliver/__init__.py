@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from fm_deliver.api.captures import classify as classify
+    from fm_deliver.api.checkup import doctor as doctor
     from fm_deliver.api.listing import panes as panes
     from fm_deliver.api.messages import log as log
     from fm_deliver.api.messages import resolve as resolve
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from fm_deliver.api.pane import Pane as Pane
     from fm_deliver.api.pane import attach as attach
     from fm_deliver.api.pane import spawn as spawn
+    from fm_deliver.api.recording import record as record
     from fm_deliver.model.errors import BackendError as BackendError
     from fm_deliver.model.errors import ConfigError as ConfigError
     from fm_deliver.model.errors import Error as Error
@@ -37,8 +39,10 @@ _HOMES = {
     "Receipt": "model.receipt",
     "attach": "api.pane",
     "classify": "api.captures",
+    "doctor": "api.checkup",
     "log": "api.messages",
     "panes": "api.listing",
+    "record": "api.recording",
     "resolve": "api.messages",
     "send": "api.messages",
     "spawn": "api.pane",

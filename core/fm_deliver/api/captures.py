@@ -1,10 +1,11 @@
 """Reading screens that were saved."""
 
 import codecs
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -19,6 +20,11 @@ from fm_deliver.model.reasons import Reason
 from fm_deliver.screen.grid import Grid
 
 MAX_CAPTURE_BYTES = 16 * 1024 * 1024
+KNOWLEDGE = (
+    *("styled", "title", "scrolled", "input_off", "dead"),
+    *("rows_joined", "blank_rows_dropped", "agent_activity"),
+)
+"""The fields of a `Capture` that a sidecar holds as they are."""
 
 _STYLE = re.compile(r"\x1b\[[0-9;:]*m")
 _CURSOR_MOVEMENT = re.compile(r"\x1b\[(?:[0-9;]*[ABCDGHJf]|\?[0-9;]+[hl])")
@@ -35,6 +41,16 @@ class Sidecar(msgspec.Struct, frozen=True, kw_only=True):
     cursor: tuple[int, int] | None = None
     cursor_visible: bool | None = None
     foreground: list[list[str]] | None = None
+    stopped: tuple[int, ...] = ()
+    """The places in `foreground`, from 0, of the processes that are stopped."""
+    styled: bool | None = None
+    title: str | None = None
+    scrolled: bool | None = None
+    input_off: bool | None = None
+    dead: bool | None = None
+    rows_joined: bool | None = None
+    blank_rows_dropped: bool | None = None
+    agent_activity: Literal["idle", "busy", "blocked"] | None = None
 
 
 def classify(
@@ -54,19 +70,15 @@ def classify(
     `cursor` is a column and a row from 0, and `foreground` has the argv of each foreground
     process. `plain` discards styles and the cursor.
     """
-    registry = (setup or Setup()).registry
-    text = data if isinstance(data, str) else data.decode("utf-8-sig", errors="replace")
-    capture = Capture(screen=text, styled=bool(_STYLE.search(text)), cols=cols, rows=rows)
-    if _CURSOR_MOVEMENT.search(text):
-        capture = _rendered(text, cols or 120, rows or 40)
-    if cursor:
-        capture = replace(capture, cursor=(cursor[0], cursor[1]), cursor_visible=cursor_visible)
-    if foreground:
-        capture = replace(capture, foreground=tuple(Process(argv=tuple(a)) for a in foreground))
-    if plain:
-        screen = "\n".join(Grid(capture).rows)
-        capture = replace(capture, screen=screen, styled=False, cursor=None, cursor_visible=None)
-    return read(capture, registry.harnesses, harness and registry.harness(harness).name)
+    facts = Sidecar(
+        harness=harness,
+        cols=cols,
+        rows=rows,
+        cursor=cursor,
+        cursor_visible=cursor_visible,
+        foreground=[list(argv) for argv in foreground or ()],
+    )
+    return _read(data, facts, plain, setup or Setup())
 
 
 def classify_file(path: Path, setup: Setup, *, harness: str | None, plain: bool) -> Reading:
@@ -75,13 +87,35 @@ def classify_file(path: Path, setup: Setup, *, harness: str | None, plain: bool)
         raise InputError(Reason.BAD_FILE, f"{path} is over 16 MB. Give a capture of one screen.")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise InputError(Reason.BAD_FILE, f"{path} is UTF-16. Save it as UTF-8.")
-    facts = msgspec.structs.asdict(_sidecar(path.with_suffix(".json")))
-    facts["harness"] = harness or facts["harness"]
-    return classify(data, **facts, plain=plain, setup=setup)
+    facts = _sidecar(path.with_suffix(".json"))
+    return _read(data, replace(facts, harness=harness or facts.harness), plain, setup)
+
+
+def _read(data: bytes | str, facts: Sidecar, plain: bool, setup: Setup) -> Reading:
+    text = data if isinstance(data, str) else data.decode("utf-8-sig", errors="replace")
+    styled = bool(_STYLE.search(text))
+    capture = Capture(screen=text, styled=styled, cols=facts.cols, rows=facts.rows)
+    if _CURSOR_MOVEMENT.search(text):
+        capture = _rendered(text, facts.cols or 120, facts.rows or 40)
+    known = {field: getattr(facts, field) for field in KNOWLEDGE}
+    capture = replace(capture, **{k: value for k, value in known.items() if value is not None})
+    if facts.cursor:
+        capture = replace(capture, cursor=tuple(facts.cursor), cursor_visible=facts.cursor_visible)
+    if facts.foreground:
+        processes = (
+            Process(argv=tuple(argv), stopped=index in facts.stopped)
+            for index, argv in enumerate(facts.foreground)
+        )
+        capture = replace(capture, foreground=tuple(processes))
+    if plain:
+        screen = "\n".join(Grid(capture).rows)
+        capture = replace(capture, screen=screen, styled=False, cursor=None, cursor_visible=None)
+    registry = setup.registry
+    return read(capture, registry.harnesses, facts.harness and registry.harness(facts.harness).name)
 
 
 def _sidecar(path: Path) -> Sidecar:
-    if not path.exists():
+    if not os.path.exists(path):
         return Sidecar()
     try:
         text = read_bytes(path, MAX_CAPTURE_BYTES).decode("utf-8-sig")

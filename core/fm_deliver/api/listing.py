@@ -1,15 +1,19 @@
 """Every agent pane of every multiplexer that is running."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 
+from fm_deliver.api.backends import ask_each, worth_reporting
 from fm_deliver.api.pane import Pane
 from fm_deliver.api.setup import Setup
-from fm_deliver.api.targets import NOT_RUNNING
 from fm_deliver.composer.identify import identify
 from fm_deliver.delivery.endpoint import Endpoint, Look
-from fm_deliver.model.errors import BackendError, Error, PluginError
+from fm_deliver.model.errors import Error
+from fm_deliver.model.harness import Harness
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.target import Target
+from fm_deliver.plugin.registry import Registry
+
+Agents = list[tuple[Endpoint, Look]]
 
 
 def panes(*, setup: Setup | None = None) -> list[Pane]:
@@ -18,30 +22,38 @@ def panes(*, setup: Setup | None = None) -> list[Pane]:
     return [Pane(setup, endpoint) for endpoint, _ in survey(setup)[0]]
 
 
-def survey(setup: Setup) -> tuple[list[tuple[Endpoint, Look]], dict[str, Error]]:
+def survey(setup: Setup) -> tuple[Agents, dict[str, Error]]:
     """The agents, and the error of each backend that runs but can't be read."""
-    agents: list[tuple[Endpoint, Look]] = []
-    errors: dict[str, Error] = {}
-    for name in setup.registry.backends:
-        try:
-            agents += _agents_of(setup, name)
-        except (BackendError, PluginError) as error:
-            if error.reason not in NOT_RUNNING:
-                errors[name] = error
-    return agents, errors
+    registry = setup.registry
+    harnesses = registry.harnesses
+    answers = ask_each(registry.backends, lambda name: _agents_of(registry, name, harnesses))
+    agents = [agent for found, _ in answers.values() for agent in found]
+    errors = {name: error for name, (_, error) in answers.items() if error}
+    return agents, {name: e for name, e in errors.items() if worth_reporting(registry, name, e)}
 
 
-def _agents_of(setup: Setup, name: str) -> Iterator[tuple[Endpoint, Look]]:
-    backend = setup.registry.backend(name)
-    for pane in backend.panes():
-        if identify(pane.foreground, setup.registry.harnesses).kind in ("shell", "program"):
+def _agents_of(
+    registry: Registry, name: str, harnesses: Mapping[str, Harness]
+) -> tuple[Agents, Error | None]:
+    try:
+        backend = registry.backend(name)
+        listed = backend.panes()
+    except Error as error:
+        return [], error
+    agents: Agents = []
+    failure = None
+    for pane in listed:
+        if identify(pane.foreground, harnesses).kind in ("shell", "program"):
             continue
-        endpoint = Endpoint(setup.registry, Target(backend=name, address=pane.address), backend)
+        endpoint = Endpoint(registry, Target(backend=name, address=pane.address), backend)
         try:
             look = endpoint.look()
-        except BackendError as error:
-            if error.reason is Reason.NO_PANE:
-                continue
-            raise
+        except Error as error:
+            if error.reason in (Reason.BACKEND_TIMEOUT, Reason.BAD_PLUGIN):
+                return agents, error  # Every further pane could take as long.
+            if error.reason is not Reason.NO_PANE:
+                failure = failure or error
+            continue
         if look.reading.harness and look.reading.activity != "gone":
-            yield endpoint, look
+            agents.append((endpoint, look))
+    return agents, failure

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from fm_deliver.plugin.config_file import read_config
 from fm_deliver.plugin.folders import config_folder, state_folder
-from fm_deliver.plugin.registry import Registry, installed_plugins
+from fm_deliver.plugin.installed import installed_plugins
+from fm_deliver.plugin.registry import Registry
 
 if TYPE_CHECKING:
     from fm_deliver.delivery.journal import Journal
@@ -20,7 +21,7 @@ class Setup:
         self.config = read_config(folder)
         disabled = self.config.plugins.disabled
         plugins = [plugin for plugin in installed_plugins() if plugin[0] not in disabled]
-        self.registry = Registry(plugins, folder / "harnesses")
+        self.registry = Registry(plugins, folder / "harnesses", self.config.plugins.timeout)
 
     @cached_property
     def journal(self) -> "Journal":

@@ -2,14 +2,13 @@
 
 import os
 
+from fm_deliver.api.backends import ask_each, worth_reporting
 from fm_deliver.api.setup import Setup
 from fm_deliver.delivery.endpoint import Endpoint
-from fm_deliver.model.errors import BackendError, Error, InputError, PluginError
+from fm_deliver.model.errors import BackendError, Error, InputError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.target import Target, parse_target
 from fm_deliver.plugin.registry import Registry
-
-NOT_RUNNING = (Reason.NO_SERVER, Reason.BACKEND_MISSING)
 
 
 def locate(setup: Setup, text: str, harness: str | None = None) -> Endpoint:
@@ -33,21 +32,33 @@ def _endpoint(registry: Registry, name: str, target: Target, harness: str | None
     return Endpoint(registry, found, backend, harness)
 
 
+def _probe(
+    registry: Registry, name: str, target: Target, harness: str | None
+) -> tuple[Endpoint | None, Error | None]:
+    endpoint = None
+    try:
+        endpoint = _endpoint(registry, name, target, harness)
+        endpoint.backend.capture(endpoint.address)
+    except Error as error:
+        return endpoint, error
+    return endpoint, None
+
+
 def _search(registry: Registry, target: Target, harness: str | None) -> Endpoint:
+    if harness:
+        registry.harness(harness)
+    names = [name for name, spec in registry.backends.items() if not spec.private]
+    answers = ask_each(names, lambda name: _probe(registry, name, target, harness))
     found: list[Endpoint] = []
     errors: list[Error] = []
-    for name in (name for name, spec in registry.backends.items() if not spec.private):
-        endpoint = None
-        try:
-            endpoint = _endpoint(registry, name, target, harness)
-            endpoint.backend.capture(endpoint.address)
-            found.append(endpoint)
-        except (BackendError, PluginError) as error:
-            if error.reason is Reason.AMBIGUOUS_TARGET:
-                raise
+    for name, (endpoint, error) in answers.items():
+        if error and error.reason is Reason.AMBIGUOUS_TARGET:
+            raise error
+        if error and (worth_reporting(registry, name, error) or endpoint):
             # A backend that recognised the address has the most telling error.
-            if endpoint or error.reason not in NOT_RUNNING:
-                errors.insert(0 if endpoint else len(errors), error)
+            errors.insert(0 if endpoint else len(errors), error)
+        elif endpoint:
+            found.append(endpoint)
     if len(found) > 1:
         meanings = ", ".join(endpoint.target for endpoint in found)
         raise InputError(

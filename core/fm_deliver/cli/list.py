@@ -11,6 +11,9 @@ from fm_deliver.model.receipt import gravest
 def command(explain: bool, json: bool) -> int:
     """List every pane that has an agent.
 
+    All multiplexers are asked at once. One that runs but can't be read is named, and sets the exit
+    code; the agents of the others are still listed.
+
     \b
     Example:
       fm-deliver list --json

@@ -21,6 +21,8 @@ COMMANDS = (
     "key",
     "log",
     "resolve",
+    "record",
+    "doctor",
     "plugins",
     "demo",
 )

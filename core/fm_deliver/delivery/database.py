@@ -29,7 +29,7 @@ class Database:
 
     def query(self, statement: str, *values: object) -> list[Any]:
         """Rows of `sqlite3.Row`. Reading never creates the file."""
-        if self._connection is None and not os.path.exists(self.path):
+        if self._connection is None and not self._exists():
             return []
         with self._connected() as connection:
             return connection.execute(statement, values).fetchall()
@@ -72,6 +72,15 @@ class Database:
                 yield self._connection
             except sqlite3.Error as error:
                 raise unusable(self.path, error) from error
+
+    def _exists(self) -> bool:
+        try:
+            self.path.stat()
+        except FileNotFoundError:
+            return False
+        except OSError as error:
+            raise unusable(self.path, error.strerror) from error
+        return True
 
     def _open(self) -> sqlite3.Connection:
         # Two first openers would race to turn on the write-ahead log, which no timeout covers.

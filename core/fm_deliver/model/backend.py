@@ -10,6 +10,13 @@ from fm_deliver.model.capture import Capture, Process
 from fm_deliver.model.errors import BackendError
 from fm_deliver.model.reasons import Reason
 
+CHECKS = {
+    "live": "checked on the real program",
+    "recordings": "not verified on the real program: checked on recordings",
+    "stand-in": "not verified on the real program: checked on a stand-in",
+    "unverified": "not verified on the real program",
+}
+
 
 class Checked(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """What a backend or a harness was tested against."""
@@ -18,6 +25,19 @@ class Checked(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """`live` means on the real program."""
     versions: tuple[str, ...] = ()
     """The versions of the program that it was checked on, or written for."""
+
+    @property
+    def verified(self) -> bool:
+        return self.how == "live"
+
+
+class Program(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """How `doctor` finds a multiplexer or an agent on PATH, and asks each copy for its version."""
+
+    names: tuple[str, ...] = ()
+    """Its commands. The default is a backend's name, or a harness's first process name."""
+    version_args: tuple[str, ...] | None = None
+    """If empty, no copy is run. That is a backend's default; an agent's is `--version`."""
 
 
 class BackendSpec(Struct, frozen=True, kw_only=True):
@@ -33,6 +53,7 @@ class BackendSpec(Struct, frozen=True, kw_only=True):
     private: bool = False
     """Its panes belong to the calling process, and end with it."""
     checked: Checked = Checked()
+    program: Program = Program()
 
 
 class PaneInfo(Struct, frozen=True, kw_only=True):

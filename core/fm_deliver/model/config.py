@@ -24,6 +24,8 @@ class SendConfig(Rules, frozen=True, kw_only=True):
 class PluginsConfig(Rules, frozen=True, kw_only=True):
     disabled: tuple[str, ...] = ()
     """Plugins that are not loaded."""
+    timeout: Annotated[float, Meta(gt=0, le=3600)] = 10
+    """Seconds that a plugin has for an import or a hook, before it is skipped."""
 
 
 class Config(Rules, frozen=True, kw_only=True):

@@ -1,6 +1,8 @@
 """An agent, as data: the whole of a harness file."""
 
-from fm_deliver.model.backend import Checked
+import re
+
+from fm_deliver.model.backend import Checked, Program
 from fm_deliver.model.delivery_rules import (
     CommandRules,
     Hazard,
@@ -18,6 +20,7 @@ class Harness(Rules, frozen=True, kw_only=True):
     title: str = ""
     """The agent's full name."""
     checked: Checked = Checked()
+    program: Program = Program()
     process: ProcessRules = ProcessRules()
     composer: ComposerRules = ComposerRules()
     activity: ActivityRules = ActivityRules()
@@ -29,3 +32,9 @@ class Harness(Rules, frozen=True, kw_only=True):
     commands: CommandRules = CommandRules()
     hazards: dict[str, Hazard] = {}  # noqa: RUF012
     """By any name. The first that matches decides."""
+
+    @property
+    def program_names(self) -> tuple[str, ...]:
+        """The commands that start it. A process name serves only if it is no real pattern."""
+        first = (name.source for name in self.process.names[:1])
+        return self.program.names or tuple(name for name in first if re.fullmatch(r"[\w-]+", name))

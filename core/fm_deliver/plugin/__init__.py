@@ -1,8 +1,8 @@
-"""All that a plugin imports."""
+"""All that a plugin imports. docs/plugin-api.md is the guide."""
 
 from typing import TYPE_CHECKING
 
-from fm_deliver.model.backend import Backend, BackendSpec, Checked, PaneInfo
+from fm_deliver.model.backend import Backend, BackendSpec, Checked, PaneInfo, Program
 from fm_deliver.model.capture import Capture, Process
 from fm_deliver.model.errors import BackendError
 from fm_deliver.model.keys import key_bytes
@@ -25,6 +25,7 @@ __all__ = [
     "JsonSocket",
     "PaneInfo",
     "Process",
+    "Program",
     "Reason",
     "Terminal",
     "check_launch",

@@ -1,5 +1,6 @@
 """Reading harness files, and laying a user's override over a plugin's file."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,17 @@ def read_toml(path: Path) -> Table:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise malformed(path, error) from error
+
+
+def toml_files(folder: Path) -> list[Path]:
+    try:
+        names = os.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        raise unreadable(folder, error) from error
+    # Editors and macOS leave hidden companions such as `.#a.toml` and `._a.toml`.
+    return [folder / name for name in sorted(names) if name.endswith(".toml") and name[0] != "."]
 
 
 def read_harness_table(path: Path) -> Table:
@@ -54,6 +66,14 @@ def to_harness(table: Table, path: Path) -> Harness:
 
 def malformed(path: Path, error: Exception) -> ConfigError:
     return ConfigError(Reason.BAD_CONFIG, f"{path}: {str(error).rstrip('.')}. Mend or remove it.")
+
+
+def unreadable(path: Path, error: OSError) -> ConfigError:
+    return ConfigError(
+        Reason.BAD_CONFIG,
+        f"Can't read {path}: {error.strerror}. "
+        "Mend that, or point XDG_CONFIG_HOME at another folder.",
+    )
 
 
 def _checked_pattern(kind: type, source: object) -> Pattern:

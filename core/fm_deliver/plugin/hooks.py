@@ -9,6 +9,8 @@ from fm_deliver.model.backend import BackendSpec
 
 PROJECT = "fm_deliver"
 API_VERSION = 1
+"""Rises only with a change that breaks plugins. A plugin states its own as a literal
+`API_VERSION` in its entry module; one that states none counts as 1."""
 
 hookspec = pluggy.HookspecMarker(PROJECT)
 hookimpl = pluggy.HookimplMarker(PROJECT)

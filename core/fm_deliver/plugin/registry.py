@@ -1,21 +1,35 @@
 """The installed plugins, and what they offer. One that is broken is named and skipped."""
 
-from collections.abc import Iterable, Mapping
-from functools import cached_property
+import re
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 import pluggy
 from msgspec import Struct
 
 from fm_deliver.model.backend import Backend, BackendSpec
-from fm_deliver.model.errors import ConfigError, InputError, PluginError
+from fm_deliver.model.config import PluginsConfig
+from fm_deliver.model.errors import BackendError, ConfigError, InputError, PluginError
 from fm_deliver.model.harness import Harness
 from fm_deliver.model.reasons import Reason
 from fm_deliver.plugin import hooks
-from fm_deliver.plugin.harness_files import Table, overlay, read_harness_table, to_harness
+from fm_deliver.plugin.calls import FAULTS, Call, described
+from fm_deliver.plugin.guard import Guarded, remedy, typed
+from fm_deliver.plugin.harness_files import (
+    Table,
+    overlay,
+    read_harness_table,
+    to_harness,
+    toml_files,
+)
+
+Offer = TypeVar("Offer")
+
+_HOOKS = {"register_backends", "register_harnesses"}
 
 
 class Problem(Struct, frozen=True):
@@ -23,52 +37,49 @@ class Problem(Struct, frozen=True):
     detail: str
 
 
-def installed_plugins() -> list[tuple[str, str]]:
-    """The name and module of each entry point."""
-    from importlib.metadata import entry_points
-
-    return [(point.name, point.module) for point in entry_points(group=hooks.PROJECT)]
-
-
 class Registry:
-    def __init__(self, plugins: Iterable[tuple[str, str]], overrides: Path | None = None) -> None:
+    def __init__(
+        self,
+        plugins: Iterable[tuple[str, str]],
+        overrides: Path | None = None,
+        timeout: float = PluginsConfig().timeout,
+    ) -> None:
+        """`timeout` is the seconds that a plugin has for an import or a hook."""
         self.problems: list[Problem] = []
         self.origins: dict[tuple[str, str], str] = {}
         """The plugin or override file behind each ("backend" or "harness", name)."""
-        self._overrides = overrides
+        self._overrides, self._timeout = overrides, timeout
         self._manager = pluggy.PluginManager(hooks.PROJECT)
         self._manager.add_hookspecs(hooks)
+        self._modules: dict[str, ModuleType] = {}
         for name, module in plugins:
-            self._register(name, module)
+            if refusal := self._register(name, module):
+                self._skip(name, refusal)
 
     @cached_property
     def backends(self) -> Mapping[str, BackendSpec]:
         specs = {}
-        for plugin, spec in self._offers("register_backends"):
-            if self._claim("backend", spec.name, plugin):
-                specs[spec.name] = spec
+        for plugin in self._modules:
+            for spec in self._offers(plugin, "register_backends", _checked_spec) or ():
+                if self._claim("backend", spec.name, plugin):
+                    specs[spec.name] = spec
         return specs
 
     @cached_property
     def harnesses(self) -> Mapping[str, Harness]:
-        tables: dict[str, Table] = {}
-        harnesses = {}
-        for plugin, path in self._harness_files():
-            try:
-                table = read_harness_table(path)
-                harness = to_harness(table, path)
-            except ConfigError as error:
-                self.problems.append(Problem(plugin, error.detail))
-                continue
-            if self._claim("harness", harness.name, plugin):
-                tables[harness.name], harnesses[harness.name] = table, harness
-        for path in _toml_files(self._overrides) if self._overrides else ():
+        """With the user's overrides. A malformed one is an error, since it was meant to apply."""
+        tables = {name: table for name, (table, _) in self._offered.items()}
+        harnesses = self.harnesses_as_offered()
+        for path in toml_files(self._overrides) if self._overrides else ():
             override = read_harness_table(path)
             name = str(override["name"])
             tables[name] = overlay(tables.get(name, {}), override)
             harnesses[name] = to_harness(tables[name], path)
             self.origins["harness", name] = str(path)
         return harnesses
+
+    def harnesses_as_offered(self) -> dict[str, Harness]:
+        return {name: harness for name, (_, harness) in self._offered.items()}
 
     def harness(self, name: str) -> Harness:
         if name not in self.harnesses:
@@ -80,46 +91,96 @@ class Registry:
 
     def backend(self, name: str, server: str | None = None) -> Backend:
         module, _, attribute = self.backends[name].load.partition(":")
+        plugin = self.origins["backend", name]
+
+        def load() -> Backend:
+            backend = getattr(import_module(module), attribute)(server)
+            if not isinstance(backend, Backend):
+                raise TypeError(f"{attribute} is no subclass of Backend")
+            return Guarded(backend, name, plugin)
+
         try:
-            backend_class: type[Backend] = getattr(import_module(module), attribute)
-        except Exception as error:
-            raise PluginError(
-                Reason.BAD_PLUGIN, f"The backend {name} failed to load: {error!r}. Reinstall it."
-            ) from error
-        return backend_class(server)
+            return Call(load).result(self._timeout)
+        except (BackendError, InputError):
+            raise
+        except FAULTS as fault:
+            detail = f"The backend {name} {described(fault)} as it loaded. {remedy(plugin)}"
+            raise PluginError(Reason.BAD_PLUGIN, detail) from fault
 
-    def _register(self, name: str, module: str) -> None:
+    def pass_over(self, backend: str, detail: str) -> None:
+        """Note that a backend broke its contract, and that the work went on without it."""
+        self.problems.append(Problem(self.origins["backend", backend], detail))
+
+    @cached_property
+    def _offered(self) -> Mapping[str, tuple[Table, Harness]]:
+        offered = {}
+        for plugin in self._modules:
+            for path in self._harness_files(plugin):
+                try:
+                    table = read_harness_table(path)
+                    harness = to_harness(table, path)
+                except ConfigError as error:
+                    self.problems.append(Problem(plugin, error.detail))
+                    continue
+                if self._claim("harness", harness.name, plugin):
+                    offered[harness.name] = table, harness
+        return offered
+
+    def _register(self, name: str, path: str) -> str | None:
+        """Take a plugin in, or say why not."""
+        if name in self._modules:
+            return f"{path} has the name of {self._modules[name].__name__}"
         try:
-            self._manager.register(import_module(module), name)
-        except Exception as error:
-            self.problems.append(Problem(name, f"It failed to load: {error!r}."))
+            module = Call(partial(import_module, path)).result(self._timeout)
+            if (wanted := vars(module).get("API_VERSION", 1)) != hooks.API_VERSION:
+                return f"It wants plugin API {wanted!r}, and this is API {hooks.API_VERSION}"
+            self._manager.register(module, name)
+        except FAULTS as fault:
+            return f"It {described(fault)} as it loaded"
+        marked = {caller.name for caller in self._manager.get_hookcallers(module) or ()}
+        if unknown := marked - _HOOKS:
+            return f"There is no hook {min(unknown)}"
+        if unmarked := (_HOOKS - marked).intersection(vars(module)):
+            return f"Its {min(unmarked)} lacks @hookimpl"
+        self._modules[name] = module
+        return None
 
-    def _offers(self, hook: str) -> list[tuple[str, Any]]:
-        offers = []
-        for implementation in getattr(self._manager.hook, hook).get_hookimpls():
-            plugin = implementation.plugin_name
-            try:
-                offers += [(plugin, offer) for offer in implementation.function()]
-            except Exception as error:
-                self.problems.append(Problem(plugin, f"{hook} raised {error!r}."))
-        return offers
+    def _offers(self, plugin: str, hook: str, check: Callable[[Any], Offer]) -> list[Offer] | None:
+        """None if the plugin lacks the hook."""
+        implementations = getattr(self._manager.hook, hook).get_hookimpls()
+        own = [each.function for each in implementations if each.plugin_name == plugin]
+        if not own:
+            return None
+        try:
+            call = Call(lambda: [check(offer) for function in own for offer in function()])
+            return call.result(self._timeout)
+        except FAULTS as fault:
+            self._skip(plugin, f"Its {hook} {described(fault)}")
+            return []
 
-    def _harness_files(self) -> list[tuple[str, Path]]:
-        files = [(plugin, Path(path)) for plugin, path in self._offers("register_harnesses")]
-        for plugin, module in self._manager.list_name_plugin():
-            if isinstance(module, ModuleType) and not hasattr(module, "register_harnesses"):
-                for folder in getattr(module, "__path__", ()):
-                    files += [(plugin, path) for path in _toml_files(Path(folder))]
-        return files
+    def _harness_files(self, plugin: str) -> list[Path]:
+        if (named := self._offers(plugin, "register_harnesses", Path)) is not None:
+            return named
+        folders = vars(self._modules[plugin]).get("__path__", ())
+        try:
+            return [path for folder in folders for path in toml_files(Path(folder))]
+        except ConfigError as error:
+            self.problems.append(Problem(plugin, error.detail))
+            return []
 
     def _claim(self, kind: str, name: str, plugin: str) -> bool:
         if owner := self.origins.get((kind, name)):
-            self.problems.append(Problem(plugin, f"{owner} already has the {kind} {name!r}."))
+            self._skip(plugin, f"The plugin {owner} already has the {kind} {name!r}")
             return False
         self.origins[kind, name] = plugin
         return True
 
+    def _skip(self, plugin: str, why: str) -> None:
+        self.problems.append(Problem(plugin, f"{why}. {remedy(plugin)}"))
 
-def _toml_files(folder: Path) -> list[Path]:
-    # Editors and macOS leave hidden companions such as `.#a.toml` and `._a.toml`.
-    return sorted(folder.glob("[!.]*.toml"))
+
+def _checked_spec(offer: BackendSpec) -> BackendSpec:
+    spec = typed(offer, BackendSpec)
+    if not re.fullmatch(r"[\w.-]+", spec.name):
+        raise ValueError(f"A target can't spell the backend name {spec.name!r}")
+    return spec

@@ -1,0 +1,163 @@
+"""What is wrong with a set-up, and what to do about it."""
+
+import os
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from fm_deliver.api.backends import NOT_RUNNING, ask_each
+from fm_deliver.api.copies import Copy, copies_on_path, version_in, version_order
+from fm_deliver.api.setup import Setup
+from fm_deliver.model.backend import Checked
+from fm_deliver.model.errors import ConfigError, Error
+from fm_deliver.model.harness import Harness
+from fm_deliver.model.reasons import Reason
+from fm_deliver.plugin.folders import config_folder
+from fm_deliver.plugin.registry import Registry
+
+Status = Literal["ok", "absent", "warning", "problem"]
+Kind = Literal["config", "journal", "plugin", "backend", "harness"]
+
+_TRY = "Try `fm-deliver state` and one `send` on a spare agent before you rely on it."
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    kind: Kind
+    name: str
+    status: Status
+    version: str | None = None
+    """The one in use here."""
+    checked: str | None = None
+    versions: tuple[str, ...] = ()
+    """Those that it was checked on, or written for."""
+    verified: bool | None = None
+    """Whether it was checked on the real program."""
+    copies: tuple[Copy, ...] = ()
+    notes: tuple[str, ...] = ()
+    """What was found, and what to do about it."""
+
+
+class _Note(NamedTuple):
+    status: Status
+    text: str
+
+
+def doctor() -> list[Finding]:
+    """Check the config, the journal, each plugin, each multiplexer and each agent."""
+    config_faults = []
+    try:
+        setup = Setup()
+    except ConfigError as error:
+        config_faults.append(error.detail)
+        setup = Setup(config=Path(os.devnull))
+    registry = setup.registry
+    try:
+        harnesses = registry.harnesses
+    except ConfigError as error:
+        config_faults.append(error.detail)
+        harnesses = registry.harnesses_as_offered()
+    backends = ask_each(sorted(registry.backends), lambda name: _backend(registry, name))
+    agents = ask_each(sorted(harnesses), lambda name: _harness(harnesses[name]))
+    return [
+        _plain("config", str(config_folder()), *config_faults),
+        _journal(setup),
+        *(_plain("plugin", problem.plugin, problem.detail) for problem in registry.problems),
+        *backends.values(),
+        *agents.values(),
+    ]
+
+
+def _plain(kind: Kind, name: str, *faults: str) -> Finding:
+    return Finding(kind=kind, name=name, status="problem" if faults else "ok", notes=faults)
+
+
+def _journal(setup: Setup) -> Finding:
+    try:
+        setup.journal.receipts(1)
+    except Error as error:
+        return _plain("journal", str(setup.state), error.detail)
+    nearest = next(path for path in (setup.state, *setup.state.parents) if os.path.exists(path))
+    if os.access(nearest, os.W_OK | os.X_OK):
+        return _plain("journal", str(setup.state))
+    fault = f"Can't write in {nearest}. Mend that, or point XDG_STATE_HOME at another folder."
+    return _plain("journal", str(setup.state), fault)
+
+
+def _backend(registry: Registry, name: str) -> Finding:
+    spec = registry.backends[name]
+    names = () if spec.private else spec.program.names or (name,)
+    copies = copies_on_path(names, spec.program.version_args or ())
+    version, notes = None, []
+    try:
+        backend = registry.backend(name)
+        told = backend.version()
+        version = told and (version_in(told) or told)
+        backend.panes()
+    except Error as error:
+        if error.reason not in NOT_RUNNING:
+            notes.append(_Note("problem", error.detail))
+        elif version or (copies and error.reason is Reason.NO_SERVER):
+            notes.append(_Note("ok", "It is not running."))
+        else:
+            notes.append(_Note("absent", "It is neither running nor on PATH."))
+    version = version or (copies[0].version if copies else None)
+    if version:
+        notes += _against(version, spec.checked, _TRY)
+    return _finding("backend", name, spec.checked, version, copies, notes)
+
+
+def _harness(harness: Harness) -> Finding:
+    names, args = harness.program_names, harness.program.version_args
+    copies = copies_on_path(names, ("--version",) if args is None else args)
+    version = copies[0].version if copies else None
+    override = config_folder() / "harnesses" / f"{harness.name}.toml"
+    if version:
+        advice = f"If `state` misreads it, `record` the pane and mend the rule in {override}."
+        notes = _against(version, harness.checked, advice)
+    elif not copies:
+        notes = [_Note("absent", "It is not on PATH." if names else "It names no program.")]
+    elif args == ():
+        notes = []
+    else:
+        advice = f"Check that it runs, or set program.version_args in {override}."
+        notes = [_Note("warning", f"{copies[0].path} told no version. {advice}")]
+    return _finding("harness", harness.name, harness.checked, version, copies, notes)
+
+
+def _against(version: str, checked: Checked, advice: str) -> list[_Note]:
+    own, known = version_order(version), list(map(version_order, checked.versions))
+    if not known or any(own[: len(each)] == each for each in known):
+        return []
+    if own > max(known):
+        return [_Note("warning", f"{version} is newer than any checked. {advice}")]
+    if own < min(known):
+        return [_Note("warning", f"{version} is older than any checked. Upgrade it.")]
+    return [_Note("ok", f"{version} lies between versions that were checked.")]
+
+
+def _finding(
+    kind: Kind,
+    name: str,
+    checked: Checked,
+    version: str | None,
+    copies: list[Copy],
+    notes: list[_Note],
+) -> Finding:
+    if len(copies) > 1:
+        text = f"There are {len(copies)} copies on PATH, and the first is the one that starts."
+        notes.append(_Note("warning", f"{text} Remove the others, or put the right one first."))
+    if not checked.verified and all(note.status != "absent" for note in notes):
+        notes.append(_Note("warning", f"It is not verified on the real program. {_TRY}"))
+    gravest_first: tuple[Status, ...] = ("problem", "absent", "warning", "ok")
+    return Finding(
+        kind=kind,
+        name=name,
+        status=min((note.status for note in notes), key=gravest_first.index, default="ok"),
+        version=version,
+        checked=checked.how,
+        versions=checked.versions,
+        verified=checked.verified,
+        copies=tuple(copies),
+        notes=tuple(note.text for note in notes),
+    )

@@ -1,0 +1,101 @@
+"""Saving a pane as a test case: `NAME.ansi` and `NAME.json`, which `classify` reads back."""
+
+import json
+import os
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec import Struct
+
+from fm_deliver.api.captures import KNOWLEDGE
+from fm_deliver.api.setup import Setup
+from fm_deliver.api.targets import locate
+from fm_deliver.delivery.endpoint import Look
+from fm_deliver.model.errors import InputError
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.target import parse_target
+
+
+class Recording(Struct, frozen=True, kw_only=True):
+    target: str
+    harness: str | None
+    file: str
+    """The screen."""
+    sidecar: str
+    """All else that the backend knew."""
+
+
+def record(
+    target: str,
+    name: str | os.PathLike[str] | None = None,
+    *,
+    scenario: str = "",
+    harness: str | None = None,
+    setup: Setup | None = None,
+) -> Recording:
+    """Save a pane under the path `name`, for the user's eyes only. Nothing is overwritten."""
+    setup = setup or Setup()
+    if name is not None and os.path.basename(name) in ("", ".", "..", ".ansi"):
+        raise InputError(Reason.BAD_FILE, f"{str(name)!r} names no file. Give one, as cases/idle.")
+    endpoint = locate(setup, target, harness)
+    look = endpoint.look()
+    stem = os.fspath(name or _free_name(look.reading.harness or "pane")).removesuffix(".ansi")
+    backend = parse_target(endpoint.target, setup.registry.backends).backend
+    facts = json.dumps(_facts(look, backend, scenario), indent=1, ensure_ascii=False)
+    file, sidecar = f"{stem}.ansi", f"{stem}.json"
+    _create({file: look.capture.screen, sidecar: f"{facts}\n"})
+    return Recording(
+        target=endpoint.target, harness=look.reading.harness, file=file, sidecar=sidecar
+    )
+
+
+def _free_name(label: str) -> str:
+    name = first = f"{label}-{time.strftime('%Y%m%d-%H%M%S')}"
+    number = 1
+    while os.path.lexists(f"{name}.ansi"):
+        number += 1
+        name = f"{first}-{number}"
+    return name
+
+
+def _facts(look: Look, backend: str | None, scenario: str) -> dict[str, object]:
+    capture, reading = look.capture, look.reading
+    return {
+        "harness": reading.harness,
+        "version": None,
+        "backend": backend,
+        "cols": capture.cols,
+        "rows": capture.rows,
+        "cursor": capture.cursor,
+        "cursor_visible": capture.cursor_visible,
+        "foreground": capture.foreground and [process.argv for process in capture.foreground],
+        "stopped": [i for i, process in enumerate(capture.foreground or ()) if process.stopped],
+        **{field: getattr(capture, field) for field in KNOWLEDGE},
+        "theme": None,
+        "scenario": scenario,
+        # Only the person who staged the screen knows the truth. Our reading is their first draft.
+        "truth_from": "reading",
+        "truth": {
+            "composer": reading.composer,
+            "text": reading.text if reading.composer == "pending" else None,
+            "busy": reading.activity == "busy",
+            "dialog": reading.activity == "blocked",
+            "alive": reading.activity != "gone" and reading.reason is not Reason.SUSPENDED,
+        },
+    }
+
+
+def _create(files: Mapping[str, str]) -> None:
+    """All of the files, or none."""
+    created = []
+    for path, text in files.items():
+        try:
+            with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+                created.append(path)
+                file.write(text.encode(errors="replace"))
+        except OSError as error:
+            for own in created:
+                Path(own).unlink()
+            detail = f"Can't create {path}: {error.strerror}. Nothing was saved; give another name."
+            raise InputError(Reason.BAD_FILE, detail) from error
