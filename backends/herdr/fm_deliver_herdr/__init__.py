@@ -1,0 +1,19 @@
+"""Panes in herdr."""
+
+from fm_deliver.plugin import BackendSpec, Checked, hookimpl
+
+API_VERSION = 1
+
+
+@hookimpl
+def register_backends() -> list[BackendSpec]:
+    return [
+        BackendSpec(
+            name="herdr",
+            load="fm_deliver_herdr.backend:Herdr",
+            markers=("HERDR_ENV", "HERDR_PANE_ID"),
+            # A tmux inside herdr inherits these.
+            depth=-1,
+            checked=Checked(how="stand-in", versions=("0.8.2",)),
+        )
+    ]

@@ -1,0 +1,43 @@
+"""The requests that type a paste or some keys."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+
+from fm_deliver.plugin import key_bytes
+from fm_deliver_herdr.client import fits
+
+Request = tuple[str, dict[str, object]]
+
+_NAMED = re.compile(r"Enter|Escape|Tab|Backspace|Space|Up|Down|Left|Right|F\d+|[CMS]-.+")
+_MODIFIERS = {"C": "ctrl", "M": "alt", "S": "shift"}
+# JSON takes up to six bytes for a character.
+_PIECE = 150_000
+
+
+def pasting(text: str) -> list[Request]:
+    if not text:
+        return []
+    if fits(text):
+        return [("pane.send_input", {"text": text})]
+    # herdr would bracket each piece apart, so a longer text goes raw, inside one pair.
+    whole = f"\x1b[200~{text}\x1b[201~"
+    return [
+        ("pane.send_text", {"text": whole[start : start + _PIECE]})
+        for start in range(0, len(whole), _PIECE)
+    ]
+
+
+def pressing(keys: Sequence[str]) -> list[Request]:
+    """herdr encodes the keys that it knows for the program's mode. The rest go as bytes."""
+    return [
+        ("pane.send_keys", {"keys": [_name(key) for key in run]})
+        if named
+        else ("pane.send_text", {"text": b"".join(map(key_bytes, run)).decode()})
+        for named, run in groupby(keys, key=lambda key: bool(_NAMED.fullmatch(key)))
+    ]
+
+
+def _name(key: str) -> str:
+    modifier, dash, rest = key.partition("-")
+    return (f"{_MODIFIERS[modifier]}+{rest}" if dash else key).lower()

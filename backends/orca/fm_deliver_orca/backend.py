@@ -1,0 +1,181 @@
+"""The Orca backend, over its runtime's socket. On Linux, `orca` on PATH is a screen reader."""
+
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from fm_deliver.plugin import (
+    Backend,
+    BackendError,
+    Capture,
+    PaneInfo,
+    Reason,
+    check_launch,
+    key_bytes,
+)
+from fm_deliver_orca import client
+from fm_deliver_orca.replies import Handle, Read, Sent, Status, Summary
+from fm_deliver_orca.screen import whole_screen
+
+T = TypeVar("T")
+
+_MOST_TERMINALS = 10_000
+_MOST_ROWS = 1000
+# A request may have 1 MiB, and JSON takes up to six bytes for a character.
+_PIECE = 150_000
+
+
+class Orca(Backend):
+    """`server` is the app's data folder."""
+
+    def __init__(self, server: str | None = None) -> None:
+        super().__init__(server)
+        self.server = os.path.realpath(os.path.expanduser(self.server))
+        self._handles: dict[str, str] = {}
+
+    def default_server(self) -> str:
+        return client.usual_folder()
+
+    def own_pane(self) -> str | None:
+        return os.environ.get("ORCA_PANE_KEY") if self.default_server() == self.server else None
+
+    def version(self) -> str | None:
+        return self._call("status.get", {}, Status).app_version
+
+    def panes(self) -> Sequence[PaneInfo]:
+        return [
+            PaneInfo(address=each.address, aliases=(each.handle, *filter(None, [each.title])))
+            for each in self._list()
+        ]
+
+    def capture(self, address: str) -> Capture:
+        try:
+            return self._capture(address)
+        except client.Refusal as refusal:
+            if refusal.reason != Reason.NO_PANE:
+                raise
+        # A handle can go stale while its terminal lives on.
+        self._list()
+        return self._capture(address)
+
+    def paste(self, address: str, text: str, seen: Capture) -> None:
+        # Orca writes text raw, and does not say whether the program asked for brackets.
+        self._write(address, f"\x1b[200~{text}\x1b[201~" if text else "", seen)
+
+    def press(self, address: str, keys: Sequence[str], seen: Capture) -> None:
+        self._write(address, b"".join(map(key_bytes, keys)).decode(), seen)
+
+    def open(
+        self,
+        argv: Sequence[str],
+        *,
+        cwd: str,
+        name: str | None = None,
+        env: Mapping[str, str] | None = None,
+        size: tuple[int, int] = (120, 40),
+    ) -> str:
+        check_launch(argv, cwd, env)
+        folder = Path(cwd).resolve()
+        # Orca hands the command to a shell, at the top of the worktree.
+        command = f"cd {shlex.quote(str(folder))} && exec {shlex.join(argv)}"
+        start = {"command": command, "env": dict(env or {}), **({"title": name} if name else {})}
+        for top in (folder, *folder.parents):
+            params = {"worktree": f"path:{top}", "focus": False, **start}
+            try:
+                handle = self._call("terminal.create", params, Handle, "terminal").handle
+            except client.Refusal as refusal:
+                if refusal.code != "selector_not_found":
+                    raise
+            else:
+                return self._show(handle).address
+        raise BackendError(
+            Reason.BAD_ARGUMENT,
+            f"{folder} is in none of Orca's worktrees. Add its repository to Orca first.",
+        )
+
+    def close(self, address: str) -> None:
+        self._list()
+        self._call("terminal.close", {"terminal": self._handle(address)}, object)
+        if any(each.address == address and each.connected for each in self._list()):
+            raise BackendError(
+                Reason.BACKEND_ERROR,
+                f"Orca reported closing {address}, and still runs it. Close it in the app.",
+            )
+
+    def _capture(self, address: str) -> Capture:
+        terminal = self._show(self._handle(address))
+        if terminal.address != address:
+            raise client.no_pane(address)
+        params = {"terminal": terminal.handle, "screen": True, "limit": _MOST_ROWS}
+        read = self._call("terminal.read", params, Read, "terminal")
+        return Capture(
+            screen=whole_screen(read),
+            blank_rows_dropped=True,
+            identity=terminal.identity,
+            title=terminal.title,
+            dead=read.status == "exited",
+            input_off=not terminal.writable,
+            agent_activity="blocked" if terminal.agent_wait else None,
+            token=terminal.handle,
+        )
+
+    def _write(self, address: str, text: str, seen: Capture) -> None:
+        """Only to the handle that was read: a newer one may lead to another process."""
+        try:
+            now = self._show(seen.token) if seen.token else None
+        except client.Refusal as refusal:
+            if refusal.reason != Reason.NO_PANE:
+                raise
+            now = None
+        if not now or (now.address, now.identity) != (address, seen.identity):
+            if all(each.address != address for each in self._list()):
+                raise client.no_pane(address)
+            raise BackendError(
+                Reason.WRITE_REFUSED, f"Terminal {address} changed before the write. Try again."
+            )
+        for start in range(0, len(text), _PIECE):
+            # Never with `enter`: the two together start Orca's own delivery of a prompt.
+            params = {"terminal": now.handle, "text": text[start : start + _PIECE]}
+            try:
+                sent = self._call("terminal.send", params, Sent, "send", writes=True)
+            except BackendError as error:
+                error.maybe_written |= start > 0
+                raise
+            if not sent.accepted:
+                raise BackendError(
+                    Reason.WRITE_REFUSED,
+                    f"Orca did not accept input for {address}. Another client, such as its "
+                    "phone app, may hold the terminal. Try again.",
+                    maybe_written=start > 0 or sent.bytes_written > 0,
+                )
+
+    def _list(self) -> list[Summary]:
+        found = self._call("terminal.list", {"limit": _MOST_TERMINALS}, list[Summary], "terminals")
+        self._handles = {each.address: each.handle for each in found}
+        return found
+
+    def _handle(self, address: str) -> str:
+        if handle := self._handles.get(address):
+            return handle
+        for terminal in self._list():
+            if terminal.address == address:
+                return terminal.handle
+        raise client.no_pane(address)
+
+    def _show(self, handle: str) -> Summary:
+        return self._call("terminal.show", {"terminal": handle}, Summary, "terminal")
+
+    def _call(
+        self,
+        method: str,
+        params: Mapping[str, object],
+        kind: type[T],
+        field: str | None = None,
+        *,
+        writes: bool = False,
+    ) -> T:
+        return client.call(
+            self.server, method, params, kind, field, timeout=self.timeout, writes=writes
+        )
