@@ -2,21 +2,27 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LAB := $(BIN)/python -m tests.live.lab
+FM_LAB_PREFIX ?= $(HOME)/.cache/fm-lab
+ZELLIJ_VERSION := 0.45.1
+CMUX_TUI_VERSION := 0.13.4
+CMUX_TUI := $(FM_LAB_PREFIX)/cmux-tui/bin/cmux
 
-.PHONY: help demo test lab test-live test-soak lint format
+.PHONY: help demo test lab examples zellij test-live test-soak lint format
 
 help:
 	@echo "make demo       show a delivery, a draft kept and a dialog left alone"
 	@echo "make test       run the tests that need no real agent"
 	@echo "make test-live  install the lab and test on real agents (Linux, micromamba)"
 	@echo "make test-soak  the long runs on real agents"
+	@echo "make examples   install the example plugins, for their tests"
+	@echo "make zellij     build zellij, for its tests (cargo; about 10 minutes, once)"
 	@echo "make lint       check style, types and layers"
 	@echo "make format     mend style"
 
 demo: .venv/installed
 	@$(BIN)/fm-deliver demo
 
-test: .venv/installed-test
+test: .venv/installed-test examples
 	@echo 'Tests marked `live` are deselected: `make test-live` runs them.'
 	$(BIN)/pytest -n 2 -m "not live" $(ARGS)
 
@@ -27,12 +33,33 @@ lab: .venv/installed-test
 	        echo "The lab needs $${need%:*}. Install the package $${need#*:}." >&2; }; \
 	done; test -z "$$missing"
 	$(LAB) install
+	@$(MAKE) --no-print-directory --silent $(CMUX_TUI)
 
-test-live: lab
+test-live: lab examples
 	$(LAB) isolate -- $(BIN)/pytest -n 2 --dist loadgroup -m "live and not soak" $(ARGS)
 
 test-soak: lab
 	$(LAB) isolate -- $(BIN)/pytest -n 2 --dist loadgroup -m "live and soak" $(ARGS)
+
+examples: .venv/examples
+
+# In a folder of their own, so that only the tests that ask for them see these plugins.
+.venv/examples: $(wildcard examples/*/pyproject.toml examples/*/*/*.py examples/*/*/*.toml) | $(BIN)/pip
+	rm -rf $@
+	$(PIP) --no-deps --target $@ $(dir $(wildcard examples/*/pyproject.toml))
+
+zellij: $(FM_LAB_PREFIX)/zellij/bin/zellij
+
+# Little optimisation, because the full release build takes several times as long.
+$(FM_LAB_PREFIX)/zellij/bin/zellij:
+	@command -v cargo >/dev/null || { echo "Building zellij needs cargo. Install Rust." >&2; exit 1; }
+	CARGO_PROFILE_RELEASE_LTO=false CARGO_PROFILE_RELEASE_OPT_LEVEL=1 \
+	    CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16 \
+	    cargo install --locked zellij --version $(ZELLIJ_VERSION) --root $(FM_LAB_PREFIX)/zellij
+
+$(CMUX_TUI):
+	$(BIN)/python -m venv $(FM_LAB_PREFIX)/cmux-tui
+	$(@D)/pip install --quiet --disable-pip-version-check cmux==$(CMUX_TUI_VERSION)
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .
@@ -49,7 +76,8 @@ $(BIN)/pip:
 	    { echo "fm-deliver needs Python 3.11 or later. Name one: make PYTHON=python3.11" >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 
-INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --editable
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check
+INSTALL := $(PIP) --editable
 
 .venv/installed: pyproject.toml | $(BIN)/pip
 	$(INSTALL) .

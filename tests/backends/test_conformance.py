@@ -3,6 +3,7 @@
 import os
 import tempfile
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
 
@@ -25,4 +26,5 @@ class TestContract(BackendContract):
     def backend(self, running, home, monkeypatch):
         for name, value in running.env.items():
             monkeypatch.setenv(name, value)
-        return Setup().registry.backend(running.backend, running.server)
+        # The class itself: the registry's guard round it could hide a flaw.
+        return resolve_name(Setup().registry.backends[running.backend].load)(running.server)
