@@ -12,7 +12,6 @@ def register_backends() -> list[BackendSpec]:
             name="cmux-tui",
             load="fm_deliver_cmux_tui.backend:CmuxTui",
             markers=("CMUX_TUI_TERMINAL_ID",),
-            depth=-1,
             # What the server of package 0.13.4 calls itself.
             checked=Checked(how="live", versions=("0.1.0",)),
         )

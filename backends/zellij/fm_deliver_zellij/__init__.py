@@ -1,0 +1,17 @@
+"""Panes in zellij, 0.44 or later."""
+
+from fm_deliver.plugin import BackendSpec, Checked, hookimpl
+
+API_VERSION = 1
+
+
+@hookimpl
+def register_backends() -> list[BackendSpec]:
+    return [
+        BackendSpec(
+            name="zellij",
+            load="fm_deliver_zellij.backend:Zellij",
+            markers=("ZELLIJ",),
+            checked=Checked(how="stand-in", versions=("0.45.1",)),
+        )
+    ]

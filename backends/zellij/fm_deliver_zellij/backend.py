@@ -1,0 +1,197 @@
+"""The zellij backend. A server is a folder of sockets, and an address is `SESSION:ID`."""
+
+import os
+import re
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from fm_deliver.plugin import (
+    Backend,
+    BackendError,
+    Capture,
+    PaneInfo,
+    Reason,
+    check_launch,
+    key_bytes,
+    leader_changed,
+)
+from fm_deliver_zellij.client import Client, Pane, no_pane, no_server, too_old
+from fm_deliver_zellij.sessions import Occupants, Session, sessions_in, usual_folder
+
+_ADDRESS = re.compile(r"(.+):(0|[1-9][0-9]{0,8})")
+# Linux takes 128 KiB in one argument, and a character is up to 4 bytes.
+_LONGEST_TEXT = 30_000
+_MOST_BYTES = 10_000
+_NEW_SESSION = "fm-deliver"
+# env would take a program with "=" in its path for one more setting.
+_START = ("/bin/sh", "-c", 'cd "$1" && shift && exec "$@"', "sh")
+
+
+class Zellij(Backend):
+    def __init__(self, server: str | None = None) -> None:
+        super().__init__(server)
+        self.server = os.path.realpath(os.path.expanduser(self.server))
+        self._client = Client(self.server, lambda: self.timeout)
+        self._occupants = Occupants()
+
+    def default_server(self) -> str:
+        return os.path.realpath(usual_folder())
+
+    def own_pane(self) -> str | None:
+        session, pane = self._own_session(), os.environ.get("ZELLIJ_PANE_ID")
+        return f"{session}:{pane}" if session and pane else None
+
+    def version(self) -> str | None:
+        return self._client.version
+
+    def panes(self) -> Sequence[PaneInfo]:
+        sessions = sessions_in(self.server).values()
+        listed: dict[Session, list[Pane]] = {}
+        for session in (each for each in sessions if not each.old_version):
+            try:
+                listed[session] = self._client.panes(session.name)
+            except BackendError as error:
+                if error.reason is not Reason.NO_SERVER:
+                    raise
+        if not listed:
+            old = next((each.old_version for each in sessions if each.old_version), None)
+            raise too_old(old) if old else no_server(self.server)
+        return [self._info(session, pane) for session, panes in listed.items() for pane in panes]
+
+    def find(self, name: str) -> str:
+        found = _ADDRESS.fullmatch(name)
+        return name if found and found[1] in sessions_in(self.server) else super().find(name)
+
+    def capture(self, address: str) -> Capture:
+        session, number = self._locate(address)
+        rows = self._client.rows(session.name, number)
+        pane = self._pane(session, number)
+        return Capture(
+            screen="".join(f"{row}\n" for row in rows),
+            styled=True,
+            cols=pane.pane_content_columns,
+            rows=pane.pane_content_rows,
+            cursor=pane.cursor,
+            cursor_visible=pane.cursor is not None,
+            foreground=() if pane.held else self._occupants.foreground(session, number),
+            identity=f"{session.identity}:{number}",
+            title=pane.title,
+            cwd=pane.pane_cwd,
+            dead=pane.held,
+        )
+
+    def paste(self, address: str, text: str, seen: Capture) -> None:
+        parts = [text[at : at + _LONGEST_TEXT] for at in range(0, len(text), _LONGEST_TEXT)]
+        if len(parts) <= 1:
+            writes = [["paste", part] for part in parts]
+        else:
+            # zellij drops a bracket that comes by itself, unless the program asked for them.
+            writes = [_raw(b"\x1b[200~"), *(["write-chars", p] for p in parts), _raw(b"\x1b[201~")]
+        self._write(address, writes, seen)
+
+    def press(self, address: str, keys: Sequence[str], seen: Capture) -> None:
+        data = b"".join(map(key_bytes, keys))
+        writes = [_raw(data[at : at + _MOST_BYTES]) for at in range(0, len(data), _MOST_BYTES)]
+        self._write(address, writes, seen)
+
+    def open(
+        self,
+        argv: Sequence[str],
+        *,
+        cwd: str,
+        name: str | None = None,
+        env: Mapping[str, str] | None = None,
+        size: tuple[int, int] = (120, 40),
+    ) -> str:
+        check_launch(argv, cwd, env)
+        session = self._own_session() or self._background_session()
+        settings = [f"{key}={value}" for key, value in (env or {}).items()]
+        options = [f"--name={name}"] if name else []
+        options += ["--no-focus"] if self._client.release >= (0, 45) else []
+        start = ["env", *settings, *_START, os.path.abspath(cwd), *argv]
+        tab = self._client.action(session, "new-tab", *options, "--close-on-exit", "--", *start)
+        deadline = time.monotonic() + self.timeout
+        while time.monotonic() < deadline:
+            for pane in self._client.panes(session):
+                if str(pane.tab_id) == tab.strip():
+                    return f"{session}:{pane.id}"
+        raise BackendError(
+            Reason.BACKEND_ERROR,
+            f"The new tab of zellij session {session} has no pane. Check that {argv[0]} starts.",
+        )
+
+    def close(self, address: str) -> None:
+        session, number = self._locate(address)
+        self._pane(session, number)
+        self._client.action(session.name, "close-pane", "--pane-id", f"terminal_{number}")
+
+    def _write(self, address: str, writes: list[list[str]], seen: Capture) -> None:
+        session, number = self._locate(address)
+        if (
+            self._pane(session, number).held
+            or seen.identity != f"{session.identity}:{number}"
+            or leader_changed(seen.foreground, self._occupants.foreground(session, number))
+        ):
+            raise BackendError(
+                Reason.WRITE_REFUSED,
+                f"Pane {address} changed, or its program ended, just before the write. Try again.",
+            )
+        for done, (verb, *words) in enumerate(writes):
+            try:
+                aim = ("--pane-id", f"terminal_{number}")
+                self._client.action(session.name, verb, *aim, "--", *words, writes=True)
+            except BackendError as error:
+                error.maybe_written |= done > 0
+                raise
+
+    def _locate(self, address: str) -> tuple[Session, str]:
+        if not (sessions := sessions_in(self.server)):
+            raise no_server(self.server)
+        found = _ADDRESS.fullmatch(address)
+        if not found or found[1] not in sessions:
+            raise no_pane(address)
+        session = sessions[found[1]]
+        if session.old_version:
+            raise too_old(session.old_version)
+        return session, found[2]
+
+    def _pane(self, session: Session, number: str) -> Pane:
+        for pane in self._client.panes(session.name):
+            if str(pane.id) == number:
+                return pane
+        raise no_pane(f"{session.name}:{number}")
+
+    def _info(self, session: Session, pane: Pane) -> PaneInfo:
+        names = [f"terminal_{pane.id}", *filter(None, [pane.tab_name])]
+        aliases = [session.name, *names[1:], *(f"{session.name}:{name}" for name in names)]
+        if session.name == self._own_session():
+            aliases += [str(pane.id), names[0]]
+        return PaneInfo(
+            address=f"{session.name}:{pane.id}",
+            aliases=tuple(aliases),
+            foreground=() if pane.held else self._occupants.foreground(session, str(pane.id)),
+        )
+
+    def _own_session(self) -> str | None:
+        inside = "ZELLIJ" in os.environ and self.default_server() == self.server
+        return os.environ.get("ZELLIJ_SESSION_NAME") if inside else None
+
+    def _background_session(self) -> str:
+        try:
+            self._client.panes(_NEW_SESSION)
+            return _NEW_SESSION
+        except BackendError as error:
+            if error.reason is not Reason.NO_SERVER:
+                raise
+        self._client.run("attach", "--create-background", _NEW_SESSION)
+        deadline = time.monotonic() + self.timeout
+        while time.monotonic() < deadline:
+            with suppress(BackendError):
+                if self._client.panes(_NEW_SESSION):
+                    return _NEW_SESSION
+        raise no_server(self.server)
+
+
+def _raw(data: bytes) -> list[str]:
+    return ["write", *map(str, data)]

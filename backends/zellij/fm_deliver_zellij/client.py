@@ -1,0 +1,144 @@
+"""Running the `zellij` command, whose exit code is 0 for a pane that isn't there."""
+
+import os
+import re
+from collections.abc import Callable
+from functools import cached_property
+
+import msgspec
+
+from fm_deliver.plugin import BackendError, Reason, run_program
+
+FIRST_USABLE = (0, 44)
+_NO_SUCH_PANE = "terminal_4294967295"
+_OWN_PANE = ("ZELLIJ", "ZELLIJ_PANE_ID", "ZELLIJ_SESSION_NAME")
+_NO_SESSION = re.compile(r"There is no active session|Session '.*' not found")
+
+
+class Pane(msgspec.Struct):
+    id: int
+    is_plugin: bool
+    exited: bool
+    is_held: bool
+    pane_x: int
+    pane_y: int
+    pane_content_x: int
+    pane_content_y: int
+    pane_content_columns: int
+    pane_content_rows: int
+    tab_id: int
+    tab_name: str = ""
+    title: str = ""
+    pane_cwd: str | None = None
+    cursor_coordinates_in_pane: tuple[int, int] | None = None
+
+    @property
+    def held(self) -> bool:
+        """No program runs: Enter would start it, Escape a shell, and C-c close the pane."""
+        return self.exited or self.is_held
+
+    @property
+    def cursor(self) -> tuple[int, int] | None:
+        """Within the frame. zellij doesn't say where a hidden one is."""
+        if self.cursor_coordinates_in_pane is None:
+            return None
+        x, y = self.cursor_coordinates_in_pane
+        return x - (self.pane_content_x - self.pane_x), y - (self.pane_content_y - self.pane_y)
+
+
+class _Update(msgspec.Struct):
+    viewport: list[str]
+
+
+class Client:
+    def __init__(self, folder: str, timeout: Callable[[], float]) -> None:
+        self.folder, self._timeout = folder, timeout
+
+    @cached_property
+    def version(self) -> str:
+        printed = run_program(["zellij", "--version"], timeout=self._timeout()).stdout
+        if found := re.match(r"zellij (\d+\.\d+\.\d+)", printed):
+            return found[1]
+        raise _nonsense()
+
+    @property
+    def release(self) -> tuple[int, ...]:
+        return tuple(map(int, self.version.split(".")))
+
+    def panes(self, session: str) -> list[Pane]:
+        """Plugins are numbered apart from terminals, and left out."""
+        listed = self.action(session, "list-panes", "--json")
+        try:
+            panes = msgspec.json.decode(listed, type=list[Pane])
+        except msgspec.DecodeError:
+            raise _nonsense() from None
+        return [pane for pane in panes if not pane.is_plugin]
+
+    def rows(self, session: str, pane: str) -> list[str]:
+        """`dump-screen` joins wrapped rows, so they wouldn't line up with the cursor."""
+        # A subscription starts with the screen. Also asking for a pane that isn't there ends it.
+        wanted = ("--pane-id", f"terminal_{pane}", "--pane-id", _NO_SUCH_PANE)
+        argv = (f"--session={session}", "subscribe", "--format", "json", "--ansi", *wanted)
+        printed, complaint = self.run(*argv, codes=(0, 2))
+        if f"Pane terminal_{pane} not found" in complaint:
+            raise no_pane(f"{session}:{pane}")
+        try:
+            return msgspec.json.decode(printed.partition("\n")[0], type=_Update).viewport
+        except msgspec.DecodeError:
+            raise _nonsense() from None
+
+    def action(self, session: str, *words: str, writes: bool = False) -> str:
+        return self.run(f"--session={session}", "action", *words, writes=writes)[0]
+
+    def run(
+        self, *words: str, codes: tuple[int, ...] = (0,), writes: bool = False
+    ) -> tuple[str, str]:
+        if self.release < FIRST_USABLE:
+            raise too_old(self.version)
+        # The caller's own pane id would be taken for a pane of the session that is named.
+        env = {name: value for name, value in os.environ.items() if name not in _OWN_PANE}
+        env["ZELLIJ_SOCKET_DIR"] = self.folder
+        done = run_program(["zellij", *words], timeout=self._timeout(), env=env, writes=writes)
+        if _NO_SESSION.match(done.stderr):
+            raise no_server(self.folder)
+        if done.code not in codes:
+            # A complaint about a write may quote the text.
+            cause = "" if writes else done.stderr.strip().partition("\n")[0]
+            raise BackendError(
+                Reason.BACKEND_ERROR,
+                f"zellij failed: {cause or f'exit code {done.code}'}. "
+                "`fm-deliver doctor` checks its version.",
+                maybe_written=writes,
+            )
+        return done.stdout, done.stderr
+
+
+def no_pane(address: str) -> BackendError:
+    return BackendError(
+        Reason.NO_PANE,
+        f"There is no zellij pane {address!r}. Write SESSION:ID; `fm-deliver list` shows the "
+        "agents.",
+    )
+
+
+def no_server(folder: str) -> BackendError:
+    return BackendError(
+        Reason.NO_SERVER,
+        f"No such zellij session is running in {folder}. Start one, or name another socket "
+        "folder as zellij@FOLDER:SESSION:ID.",
+    )
+
+
+def too_old(version: str) -> BackendError:
+    return BackendError(
+        Reason.BACKEND_TOO_OLD,
+        f"zellij {version} can only type into whichever pane has the focus, so nothing was typed. "
+        "Install zellij 0.44 or later, and start the session again.",
+    )
+
+
+def _nonsense() -> BackendError:
+    return BackendError(
+        Reason.BACKEND_ERROR,
+        "zellij's reply is not of a form that is known. `fm-deliver doctor` checks its version.",
+    )

@@ -1,0 +1,175 @@
+"""zellij's traps, on the stand-in and on the real program where it is built."""
+
+import os
+import signal
+import socket
+import sys
+from contextlib import contextmanager
+
+import psutil
+import pytest
+
+import fm_deliver
+from fm_deliver.plugin import BackendError, run_program
+from fm_deliver_zellij.backend import Zellij
+from fm_deliver_zellij.sessions import server_of, sessions_in
+from tests.multiplexers import zellij, zellij_stand_in
+from tests.multiplexers.zellij import SESSION
+from tests.support.needs import LAB_PREFIX
+from tests.support.waiting import ended, until
+
+OLD_ZELLIJ = LAB_PREFIX / "conda/bin/zellij"
+
+
+@pytest.fixture(
+    params=[pytest.param(zellij, marks=zellij.MARKS), zellij_stand_in], ids=["real", "stand-in"]
+)
+def start(request, home, monkeypatch):
+    @contextmanager
+    def start():
+        env = {"HOME": str(home), "PATH": os.environ["PATH"]}
+        with request.param.serve(home, env) as running:
+            for name, value in running.env.items():
+                monkeypatch.setenv(name, value)
+            yield Zellij(running.server)
+
+    return start
+
+
+@pytest.fixture
+def backend(start):
+    with start() as backend:
+        yield backend
+
+
+def showing(backend, address, text):
+    until(lambda: text in backend.capture(address).screen, repr(text))
+    return backend.capture(address)
+
+
+def failure(call, *arguments):
+    with pytest.raises(BackendError) as caught:
+        call(*arguments)
+    return caught.value.reason, caught.value.maybe_written
+
+
+def action(backend, *words):
+    env = os.environ | {"ZELLIJ_SOCKET_DIR": backend.server}
+    return run_program(["zellij", f"--session={SESSION}", "action", *words], timeout=20, env=env)
+
+
+def fake_zellij(folder, monkeypatch, script):
+    (folder / "zellij").write_text(f"#!/bin/sh\n{script}\n")
+    (folder / "zellij").chmod(0o755)
+    monkeypatch.setenv("PATH", str(folder))
+
+
+def test_an_exited_pane_gets_no_key(backend, home):
+    runs = home / "runs"
+    script = 'echo ran >> "$0"; echo ready; read line'
+    action(backend, "new-tab", "--name=once", "--", "sh", "-c", script, str(runs))
+    until(lambda: any("once" in pane.aliases for pane in backend.panes()), "the tab")
+    address = backend.find(f"{SESSION}:once")
+    alive = showing(backend, address, "ready")
+    backend.press(address, ["Enter"], alive)
+    until(lambda: backend.capture(address).dead, "the pane to be held")
+    for seen in (alive, backend.capture(address)):
+        for key in ("Enter", "Space", "Escape", "C-c"):
+            assert failure(backend.press, address, [key], seen) == ("write_refused", False)
+    assert fm_deliver.attach(f"zellij@{backend.server}:{address}").send("hi").reason == "agent_gone"
+    assert backend.capture(address).dead
+    assert runs.read_text() == "ran\n"
+    # Unguarded, the same key does run it again.
+    action(backend, "write", "--pane-id", f"terminal_{address.split(':')[1]}", "--", "13")
+    until(lambda: runs.read_text() == "ran\nran\n", "the second run")
+
+
+def test_a_new_session_of_the_same_name_is_another_pane(start):
+    with start() as backend:
+        address = backend.open(["cat"], cwd="/")
+        old = backend.capture(address)
+    with start() as backend:
+        assert backend.open(["cat"], cwd="/") == address
+        assert backend.capture(address).identity != old.identity
+        assert failure(backend.paste, address, "words", old) == ("write_refused", False)
+
+
+def test_a_shell_that_took_over_is_seen_and_gets_nothing(backend):
+    address = backend.open(["sh", "-i"], cwd="/", env={"PS1": "up>"})
+    backend.press(address, [*"cat", "Enter"], showing(backend, address, "up>"))
+    until(lambda: backend.capture(address).foreground[0].argv == ("cat",), "cat to start")
+    seen = backend.capture(address)
+    backend.press(address, ["C-d"], seen)
+    pane = fm_deliver.attach(f"zellij@{backend.server}:{address}")
+    until(lambda: pane.read().activity == "gone", "the shell")
+    assert failure(backend.paste, address, "words", seen) == ("write_refused", False)
+
+
+def test_a_program_knows_its_own_pane(backend):
+    code = f"from {Zellij.__module__} import Zellij; print(Zellij().own_pane(), '.'); input()"
+    env = {"ZELLIJ_SOCKET_DIR": backend.server}
+    address = backend.open([sys.executable, "-c", code], cwd="/", env=env)
+    assert f"{address} ." in showing(backend, address, " .").screen
+
+
+def test_a_missing_pane_or_session_is_no_pane(backend):
+    seen = backend.capture(backend.open(["cat"], cwd="/"))
+    for address in (f"{SESSION}:99", "other:0", f"{SESSION}:plugin_0", "0"):
+        assert failure(backend.capture, address) == ("no_pane", False)
+        assert failure(backend.paste, address, "words", seen) == ("no_pane", False)
+
+
+@pytest.mark.parametrize(
+    ("number", "reason"), [(signal.SIGSTOP, "backend_timeout"), (signal.SIGKILL, "no_server")]
+)
+def test_a_hung_or_dead_server_is_not_a_missing_pane(backend, number, reason):
+    address = backend.open(["cat"], cwd="/")
+    seen = backend.capture(address)
+    server = server_of(sessions_in(backend.server)[SESSION])
+    server.send_signal(number)
+    if number == signal.SIGSTOP:
+        until(lambda: server.status() == psutil.STATUS_STOPPED, "the server to stop")
+        backend.timeout = 0.3
+    else:
+        until(lambda: ended(server.pid) and not listening(backend), "the server to end")
+    assert failure(backend.capture, address) == (reason, False)
+    assert failure(backend.paste, address, "words", seen) == (reason, False)
+
+
+def listening(backend):
+    return zellij_stand_in.listens(f"{backend.server}/contract_version_1/{SESSION}")
+
+
+def test_no_socket_is_no_server_without_running_zellij(home, monkeypatch):
+    monkeypatch.setenv("PATH", str(home))
+    assert failure(Zellij(str(home)).panes) == ("no_server", False)
+    assert failure(Zellij(str(home)).capture, "main:0") == ("no_server", False)
+
+
+@pytest.mark.parametrize("reply", ["Unknown action", '{"id": 1}', '[{"id": "one"}]'])
+def test_a_senseless_reply_is_an_error(home, monkeypatch, reply):
+    fake_zellij(home, monkeypatch, f"[ $1 = --version ] && echo zellij 0.44.0 || echo '{reply}'")
+    (home / "contract_version_1").mkdir()
+    with socket.socket(socket.AF_UNIX) as bound:
+        bound.bind(str(home / "contract_version_1/main"))
+    assert failure(Zellij(str(home)).panes) == ("backend_error", False)
+    assert failure(Zellij(str(home)).capture, "main:0") == ("backend_error", False)
+
+
+@pytest.mark.lab
+def test_the_real_0_43_is_refused(home, monkeypatch):
+    env = {"HOME": str(home), "PATH": os.environ["PATH"]}
+    with zellij.serve(home, env, OLD_ZELLIJ) as running:
+        monkeypatch.setenv("PATH", running.env["PATH"])
+        backend = Zellij(running.server)
+        assert backend.version() == "0.43.1"
+        assert failure(backend.panes) == ("backend_too_old", False)
+        assert failure(lambda: backend.open(["cat"], cwd="/")) == ("backend_too_old", False)
+        command = [sys.executable, "-m", "fm_deliver", "send", running.target(f"{SESSION}:0"), "hi"]
+        done = run_program(command, timeout=30)
+        assert done.code == 1
+        assert "zellij 0.43.1" in done.stderr
+        assert "0.44 or later" in done.stderr
+        # The session stays old after the command is upgraded.
+        fake_zellij(home, monkeypatch, "echo zellij 0.45.1")
+        assert failure(Zellij(running.server).capture, f"{SESSION}:0") == ("backend_too_old", False)

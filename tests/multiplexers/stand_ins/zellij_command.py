@@ -1,0 +1,22 @@
+"""A stand-in for the `zellij` command: it hands its arguments to a session's server."""
+
+import marshal
+import os
+import sys
+from _socket import AF_UNIX, socket
+
+words = sys.argv[1:]
+if words == ["--version"]:
+    print("zellij 0.45.1")
+    sys.exit()
+name = words.pop(0).removeprefix("--session=")
+link = socket(AF_UNIX)
+try:
+    link.connect(f"{os.environ['ZELLIJ_SOCKET_DIR']}/contract_version_1/{name}")
+except OSError:
+    sys.exit("There is no active session!")
+link.sendall(marshal.dumps(words))
+code, printed, complaint = marshal.loads(b"".join(iter(lambda: link.recv(1 << 16), b"")))
+sys.stdout.buffer.write(printed.encode())
+sys.stderr.buffer.write(complaint.encode())
+sys.exit(code)
