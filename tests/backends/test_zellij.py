@@ -84,6 +84,17 @@ def test_an_exited_pane_gets_no_key(backend, home):
     until(lambda: runs.read_text() == "ran\nran\n", "the second run")
 
 
+def test_a_paste_does_not_rest_on_a_scrolled_screen(backend):
+    address = backend.open(["sh", "-c", r"seq 200; printf '\033[?25lfoot'; cat"], cwd="/")
+    showing(backend, address, "foot")
+    action(backend, "scroll-up", "--pane-id", f"terminal_{address.split(':')[1]}")
+    until(lambda: "foot" not in backend.capture(address).screen, "the scroll")
+    old = backend.capture(address)
+    assert failure(backend.paste, address, "early", old) == ("write_refused", False)
+    backend.paste(address, "late", showing(backend, address, "foot"))
+    assert "early" not in showing(backend, address, "late").screen
+
+
 def test_a_new_session_of_the_same_name_is_another_pane(start):
     with start() as backend:
         address = backend.open(["cat"], cwd="/")

@@ -88,6 +88,9 @@ class Zellij(Backend):
         else:
             # zellij drops a bracket that comes by itself, unless the program asked for them.
             writes = [_raw(b"\x1b[200~"), *(["write-chars", p] for p in parts), _raw(b"\x1b[201~")]
+        # A visible cursor stays put when the rows scroll, which shows in the reading.
+        if seen.cursor is None and self._was_scrolled(address):
+            raise _refusal(address)
         self._write(address, writes, seen)
 
     def press(self, address: str, keys: Sequence[str], seen: Capture) -> None:
@@ -133,10 +136,7 @@ class Zellij(Backend):
             or seen.identity != f"{session.identity}:{number}"
             or leader_changed(seen.foreground, self._occupants.foreground(session, number))
         ):
-            raise BackendError(
-                Reason.WRITE_REFUSED,
-                f"Pane {address} changed, or its program ended, just before the write. Try again.",
-            )
+            raise _refusal(address)
         for done, (verb, *words) in enumerate(writes):
             try:
                 aim = ("--pane-id", f"terminal_{number}")
@@ -144,6 +144,13 @@ class Zellij(Backend):
             except BackendError as error:
                 error.maybe_written |= done > 0
                 raise
+
+    def _was_scrolled(self, address: str) -> bool:
+        """A scrolled pane is frozen, and zellij doesn't say so. This brings it back to life."""
+        session, number = self._locate(address)
+        before = _foot(self._client.rows(session.name, number))
+        self._client.action(session.name, "scroll-to-bottom", "--pane-id", f"terminal_{number}")
+        return _foot(self._client.rows(session.name, number)) != before
 
     def _locate(self, address: str) -> tuple[Session, str]:
         if not (sessions := sessions_in(self.server)):
@@ -195,3 +202,15 @@ class Zellij(Backend):
 
 def _raw(data: bytes) -> list[str]:
     return ["write", *map(str, data)]
+
+
+def _foot(rows: list[str]) -> list[tuple[int, str]]:
+    """The last row with something on it: scrolling moves it, and a spinner doesn't."""
+    return [(y, row) for y, row in enumerate(rows) if row.strip()][-1:]
+
+
+def _refusal(address: str) -> BackendError:
+    return BackendError(
+        Reason.WRITE_REFUSED,
+        f"Pane {address} changed, or its program ended, just before the write. Try again.",
+    )

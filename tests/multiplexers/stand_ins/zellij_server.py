@@ -1,7 +1,8 @@
 """A stand-in for one zellij 0.45.1 session, on real ptys. Run it with `--server SOCKET`.
 
 Its traps are zellij's: a missing pane is no error, a plugin shares a terminal's number, the cursor
-counts the frame and is null when hidden, and Enter starts an exited command again.
+counts the frame and is null when hidden, a scrolled pane is frozen, and Enter starts an exited
+command again.
 """
 
 import argparse
@@ -24,6 +25,7 @@ numbers, terminals = count(), {}
 class Terminal:
     def __init__(self, options):
         self.id, self.options = next(numbers), options
+        self.frozen = None
         self.start()
 
     def start(self):
@@ -39,6 +41,9 @@ class Terminal:
         elif data not in BRACKETS or self.pane.bracketed_paste:
             with suppress(BackendError):
                 self.pane.write(data, seen, 5)
+
+    def rows(self):
+        return self.frozen or self.pane.capture().screen.removesuffix("\n").split("\n")
 
     def entry(self):
         seen = self.pane.capture()
@@ -76,7 +81,7 @@ def subscribe(options):
     for name in options.pane_id:
         if name not in terminals:
             return 2, printed, f"Pane {name} not found\n"
-        rows = terminals[name].pane.capture().screen.removesuffix("\n").split("\n")
+        rows = terminals[name].rows()
         printed += json.dumps({"event": "pane_update", "pane_id": name, "viewport": rows}) + "\n"
     raise NotImplementedError("a subscription that stays open")
 
@@ -93,6 +98,10 @@ def act(verb, options):
     if terminal := terminals.get(options.pane_id[0]):
         if verb == "close-pane":
             terminals.pop(options.pane_id[0]).pane.close()
+        elif verb == "scroll-up":
+            terminal.frozen = ["scrollback", *terminal.rows()[:-1]]
+        elif verb == "scroll-to-bottom":
+            terminal.frozen = None
         elif verb == "write":
             terminal.write(bytes(map(int, options.words)))
         else:
