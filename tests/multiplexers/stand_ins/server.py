@@ -93,9 +93,6 @@ class StandIn:
         self._terminals.append(terminal)
         return terminal
 
-    def requests(self, method):
-        return [request["params"] for request, _ in self.exchanges if request["method"] == method]
-
     def greeting(self):
         """A line with which to turn a new connection away."""
 
@@ -120,8 +117,8 @@ class StandIn:
                 connection.sendall(greeting)
                 return
             while (line := lines.readline(self.longest_line)).endswith(b"\n"):
-                connection.sendall(self._answer(json.loads(line), session))
-                if self.one_request_each:
+                connection.sendall(answer := self._answer(json.loads(line), session))
+                if self.one_request_each or not answer.endswith(b"\n"):
                     return
 
     def _answer(self, request, session):

@@ -1,0 +1,77 @@
+"""What can go wrong with a socket, on each backend that has only a stand-in."""
+
+import pytest
+
+import fm_deliver
+from fm_deliver.api.setup import Setup
+from tests.multiplexers.stand_ins.bench import KINDS, Bench, fails
+from tests.support.command import report
+from tests.support.recorder import bracketed
+from tests.support.waiting import until
+
+PASTES = {"herdr": "pane.send_input", "cmux": "terminal.paste", "orca": "terminal.send"}
+
+
+@pytest.fixture(params=KINDS)
+def bench(request, home):
+    with Bench(request.param, home) as bench:
+        yield bench
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_it_is_labelled_as_checked_on_a_stand_in(name):
+    assert Setup().registry.backends[name].checked.how == "stand-in"
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_with_no_server_it_says_so_and_runs_nothing(name, monkeypatch):
+    monkeypatch.setattr("subprocess.Popen", None)
+    with fails("no_server"):
+        KINDS[name][1]().panes()
+
+
+def test_a_missing_pane(bench):
+    receipt = report("send", bench.target("nowhere"), "hello", code=1)
+    assert receipt["reason"] == "no_pane"
+
+
+def test_a_dead_server(bench):
+    _, pane, seen = bench.record()
+    bench.server.stop()
+    with fails("no_server"):
+        bench.backend.capture(pane)
+    with fails("no_server"):
+        bench.backend.paste(pane, "secret", seen)
+
+
+@pytest.mark.parametrize(
+    "reply", [b"<html>\n", b"[]\n", b"{}\n", b'{"ok":true,"result":7}\n', b'{"ok"', "odd", "hang"]
+)
+def test_a_bad_reply_says_whether_text_may_have_gone_in(bench, reply):
+    _, pane, seen = bench.record()
+    reason = "backend_error"
+    if reply == "hang":
+        reply, reason, bench.backend.timeout = bench.server.HANG, "backend_timeout", 0.5
+    bench.server.overrides = {PASTES[bench.name]: reply}
+    with fails(reason, maybe_written=True):
+        bench.backend.paste(pane, "secret", seen)
+    bench.server.overrides = {"*": reply}
+    with fails(reason):
+        bench.backend.paste(pane, "secret", seen)
+
+
+def test_a_megabyte_that_json_inflates_arrives_as_one_paste(bench):
+    recorder, pane, seen = bench.record()
+    bench.backend.paste(pane, text := '"語\n' * 200_000, seen)
+    assert recorder.received(bench.backend, pane) == bracketed(text)
+
+
+def test_a_send_by_name_is_delivered_and_a_draft_is_kept(bench, agent):
+    bench.backend.open(agent.argv, cwd=str(bench.folder), name="worker")
+    pane = fm_deliver.attach(bench.target("worker"))
+    until(lambda: pane.read().composer == "empty", "the composer")
+    assert pane.send("one\ntwo").outcome == "delivered"
+    agent.type("my own words")
+    until(lambda: pane.read().text == "my own words", "the draft")
+    assert pane.send("three", wait=0).outcome == "deferred"
+    assert agent.messages() == agent.pastes() == ["one\ntwo"]
