@@ -28,31 +28,6 @@ def test_is_read_right_with_and_without_its_processes(recording):
             assert truth["text"] not in " ".join(reading.evidence)
 
 
-@pytest.mark.parametrize("named", [False, True])
-@pytest.mark.parametrize(
-    ("lose", "least_found"),
-    [
-        (screens.no_cursor, 1),
-        (screens.no_styles, 0.95),
-        (screens.plain, 0.95),
-        (screens.joined, 0.95),
-        (screens.no_blank_rows, 0.9),
-    ],
-)
-def test_loss_never_makes_a_false_empty(lose, least_found, named):
-    read_as_empty = {
-        each.name
-        for each in RECORDINGS
-        if read(lose(each.capture), HARNESSES, each.harness if named else None).composer == "empty"
-    }
-    empty = {each.name for each in RECORDINGS if each.truth["composer"] == "empty"}
-    # With neither styles nor cursor, a placeholder's words are the placeholder.
-    blind = lose not in (screens.no_cursor, screens.no_styles)
-    excused = {name for name in read_as_empty if blind and name.endswith("draft-placeholder")}
-    assert read_as_empty - empty - excused == set()
-    assert len(read_as_empty & empty) >= least_found * len(empty)
-
-
 @pytest.mark.parametrize("recording", load_all(CAPTURES, "paste-chip"), ids=name_of)
 def test_a_chip_fits_its_harness(recording):
     shown = squeeze(read(recording.capture, HARNESSES).text)

@@ -3,6 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
+import fm_deliver
 from fm_deliver.composer.read import read
 from fm_deliver.model.capture import Capture
 from fm_deliver.model.errors import InputError
@@ -156,3 +157,68 @@ def test_text_in_plain_is_unproven():
 def test_an_unknown_harness_is_an_error():
     with pytest.raises(InputError, match="claude"):
         read(Capture(screen=""), HARNESSES, "clod")
+
+
+@pytest.mark.parametrize(
+    ("agent", "rows"),
+    [
+        (
+            "claude",
+            ["─" * 60, " What do you want to do?", "", " ❯ 1. Switch to extra usage", "   2. Stop"],
+        ),
+        (
+            "codex",
+            ["  Approaching rate limits", "", "› 1. Switch model", "  2. Keep current model"],
+        ),
+    ],
+)
+def test_a_usage_limit_is_a_dialog(agent, rows):
+    capture = Capture(screen="\n".join(rows), foreground=processes([agent]))
+    for seen in (capture, screens.no_processes(capture)):
+        assert verdict(seen) == ("unknown", "blocked", "dialog")
+
+
+def test_braille_dots_over_the_composer_are_not_text():
+    idle = screen("codex/idle-fresh")
+    dots = "anything  \x1b[38;2;90;90;90m⠁   ⠄  ⢀"
+    dotted = replace(idle, screen=idle.screen.replace("anything", dots))
+    assert dotted != idle
+    assert verdict(dotted) == ("empty", "idle", "placeholder")
+
+
+def test_a_new_glyph_is_unknown_until_an_override_names_it(config_folder):
+    idle = screen("claude/idle-fresh")
+    updated = idle.screen.replace("❯", "▸")
+    facts = {"cursor": idle.cursor, "foreground": [["claude"]]}
+    assert fm_deliver.classify(updated, **facts).composer == "unknown"
+    override = config_folder / "harnesses/claude.toml"
+    override.write_text('composer.frames.rules.glyphs = "▸"\n', encoding="utf-8")
+    assert fm_deliver.classify(updated, **facts).composer == "empty"
+
+
+@every_agent
+@pytest.mark.parametrize("foreground", [(), processes(["docker", "run", "-it", "box"])])
+def test_a_sandbox_leaves_the_screen_to_name_the_agent(agent, foreground):
+    reading = read(replace(screen(f"{agent}/idle-fresh"), foreground=foreground), HARNESSES)
+    assert (reading.harness, reading.composer) == (agent, "empty")
+
+
+@pytest.mark.parametrize(
+    ("header", "footer", "composer"),
+    [
+        ("loading", "? for shortcuts", "unknown"),
+        ("~/demo", "? for shortcuts", "unknown"),
+        ("~/demo", "? for shortcuts        100% context left", "empty"),
+    ],
+)
+def test_codex_takes_no_message_until_its_session_exists(header, footer, composer):
+    rows = (
+        f"  >_ OpenAI Codex (v0.177.3)\n     {header}\n\n› Ask Codex to do anything\n\n  {footer}"
+    )
+    assert read(Capture(screen=rows), HARNESSES, "codex").composer == composer
+
+
+def test_a_first_run_theme_chooser_is_a_dialog():
+    rows = " Choose the text style\n\n ❯ 1. Dark mode ✔\n   2. Light mode\n\n" + "╌" * 60
+    capture = Capture(screen=rows, foreground=processes(["claude"]))
+    assert verdict(capture) == ("unknown", "blocked", "dialog")

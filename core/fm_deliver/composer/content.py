@@ -138,7 +138,8 @@ class Interior:
             return "its text is in a style that typing never has"
         if known and all(style.faded for style in styles):
             return "its text is a known placeholder, in a faded colour"
-        if known and self._caret and words[0] == " " and self._is_colourless():
+        set_apart = known and self._caret and words[0] == " "
+        if set_apart and (self._is_colourless() or all(style.dull_white for style in styles)):
             return "its text is a known placeholder, set apart from the caret"
         return ""
 

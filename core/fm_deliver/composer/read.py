@@ -71,7 +71,10 @@ def _read_dialog(
     sightings = [(seen, each.name) for each in candidates if (seen := find_dialog(grid, each))]
     if not sightings:
         return None
-    seen, owner = max(sightings, key=lambda entry: entry[0].rule.question is not None)
+    seen, owner = max(
+        sightings,
+        key=lambda entry: (entry[0].rule.question is not None, bool(entry[0].dialog.choices)),
+    )
     evidence.append(f"{owner} dialog '{seen.dialog.kind}' at row {seen.row}")
     # Any agent can draw a numbered list. Only a known question says whose it is.
     harness = owner if seen.rule.question else name
@@ -96,6 +99,9 @@ def _recognise(found: Iterable[Located]) -> Located | None:
 def _read_composer(grid: Grid, located: Located, evidence: list[str]) -> Reading:
     harness, around = located.harness, located.around
     rules = harness.composer
+    if rules.starting and all(map(around.show, rules.starting.values())):
+        evidence.append("the agent is still loading")
+        return _no_composer(grid, harness.name, Reason.NO_COMPOSER)
     content = located.interior.content(around)
     evidence.append(content.why)
     busy = next((name for name, mark in harness.activity.busy.items() if around.show(mark)), None)

@@ -19,6 +19,7 @@ from fm_deliver.model.reasons import Reason
 
 STEADY_SECONDS = 1.0
 _MOST_PRESSES = 2
+_MOST_EXTRA_SECONDS = 300
 _HOPELESS = {Reason.AGENT_GONE, Reason.NO_AGENT, Reason.PANE_REPLACED, Reason.COMMAND_REJECTED}
 
 
@@ -61,6 +62,9 @@ class Machine:
         pasted_again = self.progress.phase is Phase.COVERED and write.then.phase is Phase.PASTED
         if not pasted_again:
             self._deadline = now + self._terms.timeout
+        if write.then.phase is Phase.SUBMITTED and self._outgoing:
+            extra = len(self._text) * self._outgoing.harness.submit.ms_per_char / 1000
+            self._deadline += min(extra, _MOST_EXTRA_SECONDS)
         self.progress = write.then
         self._seen = None
 

@@ -95,6 +95,8 @@ class ComposerRules(Rules, frozen=True, kw_only=True):
     """Says that the composer is in shell mode, where no glyph does."""
     beside_dialog: Mark | None = None
     """Says that a dialog waits while the composer has the keyboard."""
+    starting: dict[str, Mark] = {}  # noqa: RUF012
+    """By any name. While all of them show, the agent is loading and ignores the submit key."""
     key_thieves: dict[str, KeyThief] = {}  # noqa: RUF012
     """By any name."""
     signature: Mark | None = None

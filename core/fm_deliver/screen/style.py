@@ -42,6 +42,11 @@ class Style(NamedTuple):
         return abs(ink - paper) < _FADED_BELOW * max(paper, 255 - paper)
 
     @property
+    def dull_white(self) -> bool:
+        """What a faded colour becomes on a terminal with 16 colours."""
+        return self.fg == _indexed(7)
+
+    @property
     def grey(self) -> bool:
         return self.fg is not None and max(self.fg) - min(self.fg) < _GREY_SPREAD
 

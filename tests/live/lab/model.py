@@ -6,6 +6,8 @@ Gemini. The newest user message picks the reply:
     SLOW <n>   hold the turn open for n seconds, then answer
     STALL <n>  stream the answer's text, then hold the turn open for n seconds
     TOOL       call the agent's shell tool (which raises its permission dialog)
+    FAIL 401   refuse the request, as for an expired login
+    FAIL 429   refuse the request, as for a rate limit
     otherwise  answer at once with a short text
 
 Control endpoints:
@@ -42,6 +44,10 @@ SIDE_REPLY = "Demo session"
 SUGGESTION = "run the tests"
 TOOL_FILE = "made-by-tool.txt"
 TOOL_COMMAND = f"touch {TOOL_FILE}"
+FAILURES = {
+    401: {"type": "authentication_error", "message": "The login has expired."},
+    429: {"type": "rate_limit_error", "message": "The rate limit was reached."},
+}
 
 
 def _shell_call(tool: Json) -> Reply:
@@ -66,6 +72,7 @@ class FakeModel(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests: list[Request] = []
         self.replies: deque[str] = deque()  # texts for the next main replies
+        self.calls: deque[Reply] = deque()  # tool calls that come before those texts
         self.suggestion = SUGGESTION  # what the user might type next, if an agent asks
         self.held = 0  # turns that SLOW or STALL is holding open
         self._released = threading.Condition()
@@ -106,6 +113,11 @@ class FakeModel(ThreadingHTTPServer):
                 self._released.wait(float(asked[1]))
                 self.held -= 1
 
+    def failure(self, request: Request) -> int | None:
+        """The status that refuses this request, and each retry of it."""
+        asked = re.search(r"FAIL (401|429)", unanswered(request.body))
+        return int(asked[1]) if asked and request.main else None
+
     def answer(self, request: Request) -> Reply:
         if not request.main:
             suggests = SUGGESTION_PROMPT.search(json.dumps(request.body))
@@ -113,6 +125,8 @@ class FakeModel(ThreadingHTTPServer):
         self.hold(request, "SLOW")
         if "TOOL" in unanswered(request.body) and (tool := shell_tool(request.body)):
             return _shell_call(tool)
+        if self.calls:
+            return self.calls.popleft()
         return Reply(self.replies.popleft() if self.replies else REPLY)
 
 
@@ -130,6 +144,8 @@ class _Handler(BaseHTTPRequestHandler):
         data = json.dumps(value).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
+        if status in FAILURES:
+            self.send_header("X-Should-Retry", "false")
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()
         self.wfile.write(data)
@@ -165,6 +181,9 @@ class _Handler(BaseHTTPRequestHandler):
             self._json({"error": {"message": "not found"}}, 404)
 
     def _generate(self, protocol: Callable[[str, Wait], Iterator[Json]], request: Request) -> None:
+        if status := self.server.failure(request):
+            self._json({"type": "error", "error": FAILURES[status]}, status)
+            return
         events = protocol(request.body.get("model", ""), lambda: self.server.answer(request))
         if request.path.endswith(":generateContent"):
             self._json(next(events))

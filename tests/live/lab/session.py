@@ -17,6 +17,7 @@ from tests.live.lab.tmux import TmuxServer
 from tests.live.lab.waiting import LabError, wait_until
 
 if TYPE_CHECKING:
+    from fm_deliver.model.reading import Reading
     from fm_deliver.model.receipt import Receipt
 
 T = TypeVar("T")
@@ -111,6 +112,12 @@ class Lab:
 
         with self.home.as_user():
             return fm_deliver.attach(self.target).send(text, **options)
+
+    def read(self) -> "Reading":
+        import fm_deliver
+
+        with self.home.as_user():
+            return fm_deliver.attach(self.target).read()
 
     def screen(self, ansi: bool = False) -> str:
         return self.server.run(
