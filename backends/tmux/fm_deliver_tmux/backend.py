@@ -102,7 +102,8 @@ class Tmux(Backend):
     def press(self, address: str, keys: Sequence[str], seen: Capture) -> None:
         # Keys go as an unbracketed paste: send-keys would copy them to synchronized panes, and
         # its arguments must fit in 16 KiB.
-        self._write(address, b"".join(map(key_bytes, keys)), seen, "")
+        data = b"".join(map(key_bytes, keys))
+        self._write(address, data, seen, client.verbatim_flag(self.server, data, self.timeout))
 
     def open(
         self,

@@ -1,11 +1,14 @@
 """Talking to one tmux server: where its socket is, how to quote, and what its errors mean."""
 
 import os
+import re
 from collections.abc import Sequence
 
 from fm_deliver.plugin import BackendError, Reason, run_program
 
 Command = Sequence[str]
+
+_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 
 
 def socket_folder() -> str:
@@ -42,6 +45,15 @@ def call(
     if done.code or (done.stderr and not done.stdout):
         raise _failure(socket, done.stderr.strip().partition("\n")[0], writes)
     return done.stdout
+
+
+def verbatim_flag(socket: str, data: bytes, timeout: float) -> str:
+    """From 3.7, a paste spells out control bytes (ESC as ^[) without -S, which older ones lack."""
+    if not _CONTROL_BYTE.search(data):
+        return ""
+    # Asked directly, list-commands would start a server where there is none.
+    usage = call(socket, ["if-shell", "-F", "1", "list-commands paste-buffer"], timeout=timeout)
+    return "-S" if re.search(r"\[-\w*S", usage) else ""
 
 
 def no_pane(address: str) -> BackendError:
