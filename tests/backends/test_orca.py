@@ -57,6 +57,18 @@ def test_a_refusal_inside_a_success(bench):
         bench.backend.paste(pane, "secret", seen)
 
 
+@pytest.mark.parametrize("refusal", ["terminal_not_writable", None])
+@pytest.mark.parametrize(
+    ("text", "partial"), [("secret", False), ("語" * 6000, True)], ids=["1", "2"]
+)
+def test_a_refused_text_of_several_chunks_may_be_partly_in(bench, refusal, text, partial):
+    _, pane, seen = bench.record()
+    bench.server.held_by_phone = True
+    bench.server.overrides["terminal.send"] = refusal
+    with fails("write_refused", maybe_written=partial):
+        bench.backend.paste(pane, text, seen)
+
+
 def test_a_stale_handle_is_renewed_for_a_look_and_never_for_a_write(bench):
     recorder, pane, seen = bench.record()
     bench.server.reload()

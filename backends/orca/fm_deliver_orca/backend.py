@@ -25,6 +25,8 @@ _MOST_TERMINALS = 10_000
 _MOST_ROWS = 1000
 # A request may have 1 MiB, and JSON takes up to six bytes for a character.
 _PIECE = 150_000
+# Orca writes a text in chunks of this many bytes, and a refusal may come after some of them.
+_CHUNK = 16 * 1024
 
 
 class Orca(Backend):
@@ -137,18 +139,22 @@ class Orca(Backend):
             )
         for start in range(0, len(text), _PIECE):
             # Never with `enter`: the two together start Orca's own delivery of a prompt.
-            params = {"terminal": now.handle, "text": text[start : start + _PIECE]}
+            piece = text[start : start + _PIECE]
+            params = {"terminal": now.handle, "text": piece}
+            partial = start > 0 or len(piece.encode()) > _CHUNK
             try:
                 sent = self._call("terminal.send", params, Sent, "send", writes=True)
             except BackendError as error:
-                error.maybe_written |= start > 0
+                error.maybe_written |= start > 0 or (
+                    partial and error.reason == Reason.WRITE_REFUSED
+                )
                 raise
             if not sent.accepted:
                 raise BackendError(
                     Reason.WRITE_REFUSED,
                     f"Orca did not accept input for {address}. Another client, such as its "
                     "phone app, may hold the terminal. Try again.",
-                    maybe_written=start > 0 or sent.bytes_written > 0,
+                    maybe_written=partial or sent.bytes_written > 0,
                 )
 
     def _list(self) -> list[Summary]:
