@@ -6,6 +6,7 @@ import signal
 import socketserver
 import sys
 import threading
+from unittest.mock import Mock
 
 import pytest
 
@@ -141,3 +142,9 @@ def test_a_senseless_reply_is_an_error(home, reply):
         threading.Thread(target=babbler.handle_request, daemon=True).start()
         paste = CmuxTui(str(home / "s")).paste
         assert failure(paste, "term_1", "words", Capture(screen="")) == ("backend_error", False)
+
+
+def test_a_socket_that_is_not_open_to_us(home, monkeypatch):
+    # A file's mode would not stop root.
+    monkeypatch.setattr("socket.socket.connect", Mock(side_effect=PermissionError))
+    assert failure(CmuxTui(str(home / "s")).panes) == ("access_denied", False)

@@ -96,3 +96,25 @@ def test_what_has_not_met_the_real_program_is_labelled(folders, tmp_path):
         lines = result.stdout.splitlines()
         labelled = {w for line in lines if "not verified on the real" in line for w in line.split()}
         assert labelled & {"mock", "agy", "cursor", "claude", "tmux"} == {"mock", "agy", "cursor"}
+
+
+def test_a_build_counts_only_where_one_was_checked(folders, tmp_path):
+    cases = {
+        "same": ("0.1.0+ec4cbd4", "0.1.0+ec4cbd4"),
+        "other": ("0.1.0+0a1b2c3", "0.1.0+ec4cbd4"),
+        "any": ("0.1.0+0a1b2c3", "0.1.0"),
+        "wordy": ("master", "3.3a"),
+    }
+    sources = {
+        name: backend_source(
+            name,
+            f"def version(self): return {told!r}",
+            spec=f"checked=Checked(how='live', versions=({checked!r},))",
+        )
+        for name, (told, checked) in cases.items()
+    }
+    found = findings(doctor(folders, "--json", env=install(tmp_path, **sources)))
+    assert [found["backend", name]["version"] for name in cases] == [v for v, _ in cases.values()]
+    warned = {name for name in cases if "not a build" in str(found["backend", name]["notes"])}
+    assert warned == {"other", "wordy"}
+    assert found["backend", "cmux-tui"]["notes"] == ["It is not running."]

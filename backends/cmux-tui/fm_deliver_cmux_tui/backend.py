@@ -39,7 +39,9 @@ class CmuxTui(Backend):
 
     def version(self) -> str | None:
         with self._connect() as link:
-            return link.command("identify", Server).version
+            told = link.command("identify", Server)
+        # Its number is not its package's, so only the commit tells releases apart.
+        return f"{told.version}+{told.build_commit[:7]}" if told.build_commit else told.version
 
     def panes(self) -> Sequence[PaneInfo]:
         found: dict[str, PaneInfo] = {}

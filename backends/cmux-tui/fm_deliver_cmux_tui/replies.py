@@ -10,6 +10,7 @@ _SGR_OF_BIT = (1, 3, 9, 7, 2, 8, 5)
 class Server(Struct):
     app: str
     version: str
+    build_commit: str | None = None
 
 
 class Tab(Struct):

@@ -86,7 +86,9 @@ def _journal(setup: Setup) -> Finding:
 
 def _backend(registry: Registry, name: str) -> Finding:
     spec = registry.backends[name]
-    names = () if spec.private else spec.program.names or (name,)
+    names = spec.program.names
+    if names is None:
+        names = () if spec.private else (name,)
     copies = copies_on_path(names, spec.program.version_args or ())
     version, notes = None, []
     try:
@@ -100,7 +102,8 @@ def _backend(registry: Registry, name: str) -> Finding:
         elif version or (copies and error.reason is Reason.NO_SERVER):
             notes.append(_Note("ok", "It is not running."))
         else:
-            notes.append(_Note("absent", "It is neither running nor on PATH."))
+            missing = "neither running nor on PATH" if names else "not running"
+            notes.append(_Note("absent", f"It is {missing}."))
     version = version or (copies[0].version if copies else None)
     if version:
         notes += _against(version, spec.checked, _TRY)
@@ -127,8 +130,11 @@ def _harness(harness: Harness) -> Finding:
 
 def _against(version: str, checked: Checked, advice: str) -> list[_Note]:
     own, known = version_order(version), list(map(version_order, checked.versions))
-    if not known or any(own[: len(each)] == each for each in known):
+    alike = [v for v, each in zip(checked.versions, known, strict=True) if own[: len(each)] == each]
+    if not known or any("+" not in each or each == version for each in alike):
         return []
+    if alike or not own:
+        return [_Note("warning", f"{version} is not a build that was checked. {advice}")]
     if own > max(known):
         return [_Note("warning", f"{version} is newer than any checked. {advice}")]
     if own < min(known):

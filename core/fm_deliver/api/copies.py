@@ -10,7 +10,7 @@ from msgspec import Struct
 from fm_deliver.model.errors import BackendError
 from fm_deliver.plugin.programs import run_program
 
-_VERSION = re.compile(r"\d+(?:\.\d+)+[a-z]?")
+_VERSION = re.compile(r"\d+(?:\.\d+)+[a-z]?(?:\+\w+)?")
 _VERSION_SECONDS = 15
 
 
@@ -35,7 +35,9 @@ def version_in(text: str) -> str | None:
 
 
 def version_order(version: str) -> list[tuple[int, str]]:
-    return [(int(number), letter) for number, letter in re.findall(r"(\d+)([a-z]?)", version)]
+    """A build, after `+`, has no order."""
+    parts = re.findall(r"(\d+)([a-z]?)", version.partition("+")[0])
+    return [(int(number), letter) for number, letter in parts]
 
 
 def _ask(path: str, version_args: Sequence[str]) -> str | None:
