@@ -56,3 +56,10 @@ def test_nothing_is_overwritten_or_half_saved(tmux_target, tmp_path):
     for name in ("mine", "missing/case", ""):
         assert report("record", tmux_target, f"{folder}/{name}", code=1)["reason"] == "bad_file"
     assert {path.name: path.read_text() for path in folder.iterdir()} == {"mine.json": "mine"}
+
+
+def test_either_file_may_be_named(tmux_target, tmp_path):
+    for name in ("one.ansi", "two.json"):
+        saved = report("record", tmux_target, str(tmp_path / name))
+        stem = tmp_path / name[:3]
+        assert (saved["file"], saved["sidecar"]) == (f"{stem}.ansi", f"{stem}.json")

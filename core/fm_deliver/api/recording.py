@@ -36,11 +36,12 @@ def record(
 ) -> Recording:
     """Save a pane under the path `name`, for the user's eyes only. Nothing is overwritten."""
     setup = setup or Setup()
-    if name is not None and os.path.basename(name) in ("", ".", "..", ".ansi"):
+    if name is not None and os.path.basename(name) in ("", ".", "..", ".ansi", ".json"):
         raise InputError(Reason.BAD_FILE, f"{str(name)!r} names no file. Give one, as cases/idle.")
     endpoint = locate(setup, target, harness)
     look = endpoint.look()
-    stem = os.fspath(name or _free_name(look.reading.harness or "pane")).removesuffix(".ansi")
+    path = os.fspath(name or _free_name(look.reading.harness or "pane"))
+    stem = path.removesuffix(".ansi").removesuffix(".json")
     backend = parse_target(endpoint.target, setup.registry.backends).backend
     facts = json.dumps(_facts(look, backend, scenario), indent=1, ensure_ascii=False)
     file, sidecar = f"{stem}.ansi", f"{stem}.json"
