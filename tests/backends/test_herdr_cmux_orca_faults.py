@@ -1,11 +1,15 @@
 """What can go wrong with a socket, on each backend that has only a stand-in."""
 
+from contextlib import ExitStack
+from unittest.mock import Mock
+
 import pytest
 
 import fm_deliver
 from fm_deliver.api.setup import Setup
+from fm_deliver.testing import PracticeAgent
 from tests.multiplexers.stand_ins.bench import KINDS, Bench, fails
-from tests.support.command import report
+from tests.support.command import report, run
 from tests.support.recorder import bracketed
 from tests.support.waiting import until
 
@@ -75,3 +79,28 @@ def test_a_send_by_name_is_delivered_and_a_draft_is_kept(bench, agent):
     until(lambda: pane.read().text == "my own words", "the draft")
     assert pane.send("three", wait=0).outcome == "deferred"
     assert agent.messages() == agent.pastes() == ["one\ntwo"]
+
+
+def test_a_socket_that_is_not_open_to_us(bench, monkeypatch):
+    _, pane, seen = bench.record()
+    with monkeypatch.context() as patch, fails("access_denied"):
+        # A file's mode would not stop root.
+        patch.setattr("socket.socket.connect", Mock(side_effect=PermissionError))
+        bench.backend.paste(pane, "secret", seen)
+
+
+def test_list_finds_the_agent_in_each(home):
+    variables = ("HERDR_SOCKET_PATH", "CMUX_SOCKET_PATH", "ORCA_USER_DATA_PATH")
+    env, targets = {}, set()
+    with ExitStack() as stack:
+        for name, variable in zip(KINDS, variables, strict=True):
+            agent = stack.enter_context(PracticeAgent())
+            bench = stack.enter_context(Bench(name, home))
+            address = bench.backend.open(agent.argv, cwd=str(home))
+            pane = fm_deliver.attach(bench.target(address))
+            until(lambda pane=pane: pane.read().composer == "empty", "the composer")
+            bench.record()
+            env[variable] = bench.backend.server
+            targets.add(f"{name}:{address}")
+        result = run("list", "--json", env=env)
+    assert (result.code, {each["target"] for each in result.objects}) == (0, targets)
