@@ -222,3 +222,18 @@ def test_a_first_run_theme_chooser_is_a_dialog():
     rows = " Choose the text style\n\n ❯ 1. Dark mode ✔\n   2. Light mode\n\n" + "╌" * 60
     capture = Capture(screen=rows, foreground=processes(["claude"]))
     assert verdict(capture) == ("unknown", "blocked", "dialog")
+
+
+@pytest.mark.parametrize(
+    ("text", "footer", "composer"),
+    [
+        ("x" * 12, "Enter:send", "pending"),
+        ("x" * 11, "Enter:send", "unknown"),
+        ("x" * 12, "Esc:close", "unknown"),
+        ("", "Enter:send", "unknown"),
+    ],
+)
+def test_only_a_full_row_excuses_a_hidden_cursor(text, footer, composer):
+    rows = f" ╭{'─' * 16}╮\n │ ❯ {text:12} │\n ╰{'─' * 16}╯\n {footer}"
+    capture = Capture(screen=rows, styled=True, cursor=(0, 0), cursor_visible=False)
+    assert read(capture, HARNESSES, "grok").composer == composer

@@ -111,3 +111,9 @@ def test_message(lab, case):
 def test_small_pane_light_theme_and_c_locale(cramped_lab, case):
     with model_gains(cramped_lab, CRAMPED[case]):
         send_by_command(cramped_lab, CRAMPED[case], LC_ALL="C")
+
+
+@pytest.mark.parametrize("name", ["grok"])
+def test_text_that_ends_at_the_edge_of_the_composer(cramped_lab):
+    for length in (31, 32, 33):
+        assert_arrives(cramped_lab, "x" * length)

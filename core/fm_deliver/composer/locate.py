@@ -21,6 +21,9 @@ class Located(Struct, frozen=True):
 
 def locate(grid: Grid, harness: Harness, title: str | None, evidence: list[str]) -> Located | None:
     rules = harness.composer
+    if grid.cursor_visible is False and (located := _with_a_full_row(grid, harness, title)):
+        evidence.append(f"{harness.name}'s last row is full, which hides its cursor")
+        return located
     cursor = None if rules.cursor == "parked" else grid.cursor
     for name, rule in rules.frames.items():
         frame = FINDERS[rule.shape](grid, rule, rules, cursor[1] if cursor else None)
@@ -37,6 +40,14 @@ def locate(grid: Grid, harness: Harness, title: str | None, evidence: list[str])
         evidence.append(f"{place}: {'it holds the cursor' if cursor else 'nothing is below it'}")
         return Located(harness, frame, interior, Surroundings(grid, frame, interior.aside, title))
     return None
+
+
+def _with_a_full_row(grid: Grid, harness: Harness, title: str | None) -> Located | None:
+    focus = harness.composer.full_row_focus
+    located = locate(grid.without_cursor(), harness, title, []) if focus else None
+    if located is None or not located.around.show(focus):
+        return None
+    return located if any(line.gutter.strip() for line in located.frame.lines[-1:]) else None
 
 
 def _doubt(grid: Grid, frame: Frame, harness: Harness, cursor: tuple[int, int] | None) -> str:

@@ -75,6 +75,9 @@ class ComposerRules(Rules, frozen=True, kw_only=True):
     cursor: Literal["inside", "visible", "parked"] = "inside"
     """While the composer has the keyboard, the terminal's cursor is at the insertion point
     (`inside`), there and never hidden (`visible`), or hidden somewhere else (`parked`)."""
+    full_row_focus: Mark | None = None
+    """For a `visible` cursor that hides when text fills a box's last row: says that the composer
+    still has the keyboard."""
     placeholders: tuple[Pattern, ...] = ()
     """One matches the whole of a placeholder, with its rows joined by a space."""
     always_placeholder: bool = False

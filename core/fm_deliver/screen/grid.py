@@ -1,6 +1,7 @@
 """A captured screen as rows of plain text, with styles worked out only for the rows asked for."""
 
 import re
+from copy import copy
 
 from fm_deliver.model.capture import Capture
 from fm_deliver.screen.graphemes import index_at, width
@@ -36,6 +37,11 @@ class Grid:
         """Column and row, when they can be trusted to point into `rows`."""
         self.cursor_visible = capture.cursor_visible
         self._styles: dict[int, list[Style]] = {}
+
+    def without_cursor(self) -> "Grid":
+        blind = copy(self)
+        blind.cursor = blind.cursor_visible = None
+        return blind
 
     def row(self, y: int) -> str:
         """A row off the screen is blank."""
