@@ -65,6 +65,7 @@ lint: .venv/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy examples/kitty/fm_deliver_kitty
 	$(BIN)/lint-imports --no-logo
 
 format: .venv/installed-lint

@@ -1,6 +1,6 @@
 """Terminals in the cmux app for macOS."""
 
-from fm_deliver.plugin import BackendSpec, Checked, hookimpl
+from fm_deliver.plugin import BackendSpec, Checked, Program, hookimpl
 
 API_VERSION = 1
 
@@ -15,5 +15,7 @@ def register_backends() -> list[BackendSpec]:
             # A multiplexer inside the app inherits these.
             depth=-2,
             checked=Checked(how="stand-in", versions=("0.64.22",)),
+            # `cmux` on PATH may be cmux-tui, which is another program.
+            program=Program(names=()),
         )
     ]

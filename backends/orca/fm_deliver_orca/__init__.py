@@ -1,6 +1,6 @@
 """Terminals in the Orca app."""
 
-from fm_deliver.plugin import BackendSpec, Checked, hookimpl
+from fm_deliver.plugin import BackendSpec, Checked, Program, hookimpl
 
 API_VERSION = 1
 
@@ -15,5 +15,7 @@ def register_backends() -> list[BackendSpec]:
             # A multiplexer inside the app inherits these.
             depth=-2,
             checked=Checked(how="stand-in", versions=("1.4.187",)),
+            # On Linux, `orca` on PATH is often a screen reader.
+            program=Program(names=()),
         )
     ]

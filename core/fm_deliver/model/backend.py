@@ -34,8 +34,8 @@ class Checked(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 class Program(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """How `doctor` finds a multiplexer or an agent on PATH, and asks each copy for its version."""
 
-    names: tuple[str, ...] = ()
-    """Its commands. The default is a backend's name, or a harness's first process name."""
+    names: tuple[str, ...] | None = None
+    """Its commands, if any. The default is a backend's name, or a harness's first process name."""
     version_args: tuple[str, ...] | None = None
     """If empty, no copy is run. That is a backend's default; an agent's is `--version`."""
 

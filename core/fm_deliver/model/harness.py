@@ -36,5 +36,7 @@ class Harness(Rules, frozen=True, kw_only=True):
     @property
     def program_names(self) -> tuple[str, ...]:
         """The commands that start it. A process name serves only if it is no real pattern."""
+        if self.program.names is not None:
+            return self.program.names
         first = (name.source for name in self.process.names[:1])
-        return self.program.names or tuple(name for name in first if re.fullmatch(r"[\w-]+", name))
+        return tuple(name for name in first if re.fullmatch(r"[\w-]+", name))
