@@ -167,6 +167,23 @@ def test_a_senseless_reply_is_an_error(home, monkeypatch, reply):
     assert failure(Zellij(str(home)).capture, "main:0") == ("backend_error", False)
 
 
+@pytest.mark.parametrize("drop", ["exit 0", "echo There is no active session! >&2; exit 1"])
+def test_a_dropped_call_is_made_again_and_never_means_gone(home, monkeypatch, drop):
+    script = f"""[ $1 = --version ] && echo zellij 0.45.1 && exit
+        [ -e {home}/well ] && echo '[]' && exit
+        [ -e {home}/mending ] && : > {home}/well
+        {drop}"""
+    fake_zellij(home, monkeypatch, script)
+    (home / "contract_version_1").mkdir()
+    with socket.socket(socket.AF_UNIX) as bound:
+        bound.bind(str(home / "contract_version_1/main"))
+    backend = Zellij(str(home))
+    backend.timeout = 0.3
+    assert failure(backend.panes) == ("backend_timeout", False)
+    (home / "mending").touch()
+    assert Zellij(str(home)).panes() == []
+
+
 @pytest.mark.lab
 def test_the_real_0_43_is_refused(home, monkeypatch):
     env = {"HOME": str(home), "PATH": os.environ["PATH"]}

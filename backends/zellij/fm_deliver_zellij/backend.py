@@ -25,7 +25,7 @@ _LONGEST_TEXT = 30_000
 _MOST_BYTES = 10_000
 _NEW_SESSION = "fm-deliver"
 # env would take a program with "=" in its path for one more setting.
-_START = ("/bin/sh", "-c", 'cd "$1" && shift && exec "$@"', "sh")
+_START = ("/bin/sh", "-c", 'cd "$1" && shift && exec "$@"')
 
 
 class Zellij(Backend):
@@ -112,12 +112,14 @@ class Zellij(Backend):
         settings = [f"{key}={value}" for key, value in (env or {}).items()]
         options = [f"--name={name}"] if name else []
         options += ["--no-focus"] if self._client.release >= (0, 45) else []
-        start = ["env", *settings, *_START, os.path.abspath(cwd), *argv]
-        tab = self._client.action(session, "new-tab", *options, "--close-on-exit", "--", *start)
+        # zellij doesn't always print the new tab's id, so the command line marks the pane.
+        mark = f"sh-{os.urandom(6).hex()}"
+        start = ["env", *settings, *_START, mark, os.path.abspath(cwd), *argv]
+        self._client.action(session, "new-tab", *options, "--close-on-exit", "--", *start)
         deadline = time.monotonic() + self.timeout
         while time.monotonic() < deadline:
             for pane in self._client.panes(session):
-                if str(pane.tab_id) == tab.strip():
+                if mark in (pane.terminal_command or ""):
                     return f"{session}:{pane.id}"
         raise BackendError(
             Reason.BACKEND_ERROR,

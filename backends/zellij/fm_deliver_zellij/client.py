@@ -2,12 +2,14 @@
 
 import os
 import re
+import time
 from collections.abc import Callable
 from functools import cached_property
 
 import msgspec
 
 from fm_deliver.plugin import BackendError, Reason, run_program
+from fm_deliver_zellij.sessions import sessions_in
 
 FIRST_USABLE = (0, 44)
 _NO_SUCH_PANE = "terminal_4294967295"
@@ -26,9 +28,9 @@ class Pane(msgspec.Struct):
     pane_content_y: int
     pane_content_columns: int
     pane_content_rows: int
-    tab_id: int
     tab_name: str = ""
     title: str = ""
+    terminal_command: str | None = None
     pane_cwd: str | None = None
     cursor_coordinates_in_pane: tuple[int, int] | None = None
 
@@ -67,7 +69,7 @@ class Client:
 
     def panes(self, session: str) -> list[Pane]:
         """Plugins are numbered apart from terminals, and left out."""
-        listed = self.action(session, "list-panes", "--json")
+        listed = self._ask(session, "action", "list-panes", "--json", replies=True)[0]
         try:
             panes = msgspec.json.decode(listed, type=list[Pane])
         except msgspec.DecodeError:
@@ -78,8 +80,8 @@ class Client:
         """`dump-screen` joins wrapped rows, so they wouldn't line up with the cursor."""
         # A subscription starts with the screen. Also asking for a pane that isn't there ends it.
         wanted = ("--pane-id", f"terminal_{pane}", "--pane-id", _NO_SUCH_PANE)
-        argv = (f"--session={session}", "subscribe", "--format", "json", "--ansi", *wanted)
-        printed, complaint = self.run(*argv, codes=(0, 2))
+        argv = ("subscribe", "--format", "json", "--ansi", *wanted)
+        printed, complaint = self._ask(session, *argv, codes=(0, 2), replies=True)
         if f"Pane terminal_{pane} not found" in complaint:
             raise no_pane(f"{session}:{pane}")
         try:
@@ -87,8 +89,37 @@ class Client:
         except msgspec.DecodeError:
             raise _nonsense() from None
 
-    def action(self, session: str, *words: str, writes: bool = False) -> str:
-        return self.run(f"--session={session}", "action", *words, writes=writes)[0]
+    def action(self, session: str, *words: str, writes: bool = False) -> None:
+        self._ask(session, "action", *words, writes=writes)
+
+    def _ask(
+        self,
+        session: str,
+        *words: str,
+        codes: tuple[int, ...] = (0,),
+        writes: bool = False,
+        replies: bool = False,
+    ) -> tuple[str, str]:
+        """Ask again where zellij cut the call off and that is known to be harmless.
+
+        Its server reuses a client's number while still clearing up after the last holder, and so
+        drops the new one. The command then prints nothing, though an action is carried out; or, if
+        its first probe was dropped, it says that there is no session and does nothing.
+        """
+        deadline = time.monotonic() + self._timeout()
+        while True:
+            try:
+                said = self.run(f"--session={session}", *words, codes=codes, writes=writes)
+                if any(said) or not replies:
+                    return said
+            except BackendError as error:
+                # The command removes the socket of a server that is really dead.
+                if error.reason is not Reason.NO_SERVER or session not in sessions_in(self.folder):
+                    raise
+            if time.monotonic() >= deadline:
+                raise BackendError(
+                    Reason.BACKEND_TIMEOUT, f"zellij session {session} keeps hanging up. Try again."
+                )
 
     def run(
         self, *words: str, codes: tuple[int, ...] = (0,), writes: bool = False

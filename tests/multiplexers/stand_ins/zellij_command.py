@@ -11,9 +11,12 @@ if words == ["--version"]:
     sys.exit()
 name = words.pop(0).removeprefix("--session=")
 link = socket(AF_UNIX)
+path = f"{os.environ['ZELLIJ_SOCKET_DIR']}/contract_version_1/{name}"
 try:
-    link.connect(f"{os.environ['ZELLIJ_SOCKET_DIR']}/contract_version_1/{name}")
-except OSError:
+    link.connect(path)
+except OSError as error:
+    if isinstance(error, ConnectionRefusedError):
+        os.unlink(path)
     sys.exit("There is no active session!")
 link.sendall(marshal.dumps(words))
 code, printed, complaint = marshal.loads(b"".join(iter(lambda: link.recv(1 << 16), b"")))

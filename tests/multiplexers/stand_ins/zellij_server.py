@@ -58,7 +58,7 @@ class Terminal:
             "pane_content_columns": seen.cols,
             "pane_content_rows": seen.rows,
             "cursor_coordinates_in_pane": [x + 1, y + 1] if seen.cursor_visible else None,
-            "tab_id": self.id + 1,
+            "terminal_command": " ".join(self.options.words),
             "tab_name": self.options.name or f"Tab #{self.id + 1}",
         }
 
