@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from fm_deliver.model.reading import Reading as Reading
     from fm_deliver.model.reasons import Reason as Reason
     from fm_deliver.model.receipt import Receipt as Receipt
+    from fm_deliver.model.result import Interruption as Interruption
+    from fm_deliver.model.result import Reply as Reply
+    from fm_deliver.model.result import Result as Result
 
 _HOMES = {
     "BackendError": "model.errors",
@@ -31,12 +34,15 @@ _HOMES = {
     "Dialog": "model.reading",
     "Error": "model.errors",
     "InputError": "model.errors",
+    "Interruption": "model.result",
     "JournalError": "model.errors",
     "Pane": "api.pane",
     "PluginError": "model.errors",
     "Reading": "model.reading",
     "Reason": "model.reasons",
     "Receipt": "model.receipt",
+    "Reply": "model.result",
+    "Result": "model.result",
     "attach": "api.pane",
     "classify": "api.captures",
     "doctor": "api.checkup",

@@ -16,6 +16,7 @@ from fm_deliver.model.receipt import EXIT_CODES, Receipt
 
 if TYPE_CHECKING:
     from fm_deliver.model.reading import Reading
+    from fm_deliver.model.result import Result
 
 _CONTROLS = (*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A))
 _ESCAPED = {code: chr(code).encode("unicode_escape").decode() for code in _CONTROLS}
@@ -74,6 +75,20 @@ def receipt(receipt: Receipt, json: bool) -> int:
     except Error as error:
         tell(f"{error.detail} The outcome of {receipt.id} is {receipt.outcome}.")
     return receipt.exit_code
+
+
+def verb(ended: "Result", json: bool) -> int:
+    """Report how a verb ended, and give its exit code even if that can't be printed."""
+    if not ended.ok:
+        tell(f"{ended.outcome} ({ended.reason}) {ended.target}: {ended.detail}")
+    try:
+        if json:
+            as_json(ended)
+        elif ended.ok:
+            result(harmless(f"{ended.target}: {ended.detail}"))
+    except Error as error:
+        tell(f"{error.detail} The outcome is {ended.outcome}.")
+    return ended.exit_code
 
 
 def reading_fields(reading: "Reading", *, explain: bool = False) -> dict[str, Any]:

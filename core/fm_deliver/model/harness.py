@@ -10,6 +10,7 @@ from fm_deliver.model.delivery_rules import (
     ProofRules,
     SubmitRules,
 )
+from fm_deliver.model.lifecycle_rules import ExitRules, InterruptRules, LaunchRules, LogRules
 from fm_deliver.model.rules import Rules
 from fm_deliver.model.screen_rules import ActivityRules, ComposerRules, DialogRule, ProcessRules
 
@@ -32,6 +33,10 @@ class Harness(Rules, frozen=True, kw_only=True):
     commands: CommandRules = CommandRules()
     hazards: dict[str, Hazard] = {}  # noqa: RUF012
     """By any name. The first that matches decides."""
+    log: LogRules = LogRules()
+    launch: LaunchRules = LaunchRules()
+    interrupt: InterruptRules = InterruptRules()
+    exit: ExitRules = ExitRules()
 
     @property
     def program_names(self) -> tuple[str, ...]:

@@ -1,0 +1,45 @@
+"""What became of a wait, a question, an answer or a lifecycle verb."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from fm_deliver.model.reading import Activity, Dialog, Source
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.receipt import EXIT_CODES, Receipt
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    outcome: Literal["done", "failed", "unconfirmed", "deferred"]
+    reason: Reason
+    target: str
+    harness: str | None = None
+    activity: Activity = "unknown"
+    """As it was last seen."""
+    source: Source = "screen"
+    """Where `activity` comes from."""
+    dialog: Dialog | None = None
+    elapsed_ms: int = 0
+    detail: str = ""
+    """For people: what happened, whether anything was typed, and what to do next."""
+
+    @property
+    def exit_code(self) -> int:
+        return 0 if self.outcome == "done" else EXIT_CODES[self.outcome]
+
+    @property
+    def ok(self) -> bool:
+        return self.exit_code == 0
+
+
+class Interruption(Result, frozen=True, kw_only=True):
+    queue: Literal["none", "sent", "returned", "kept", "unknown"] = "none"
+    """What became of the messages that the agent had queued."""
+
+
+class Reply(Receipt, frozen=True, kw_only=True):
+    """The receipt of a question. It is `unconfirmed` if that went in and no reply came."""
+
+    reply: str | None = None
+    source: Source | None = None
+    """Where the reply was read."""

@@ -1,0 +1,68 @@
+"""The contract for a reader of an agent's own log. Readers find and parse; they never judge."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Literal, Self
+
+from msgspec import Struct
+
+from fm_deliver.model.capture import Process
+
+
+class LogEvent(Struct, frozen=True, kw_only=True):
+    kind: Literal["message", "reply", "finished", "failed", "interrupted"]
+    """A user's message entered the conversation; the agent wrote text; or its turn ended."""
+    text: str = ""
+    """The whole message or reply, or what the agent said about the failure."""
+    time: float | None = None
+    """In seconds since the epoch."""
+
+
+class RunningAgent(Struct, frozen=True, kw_only=True):
+    """What this machine knows of one run of an agent."""
+
+    processes: tuple[Process, ...]
+    """The pane's foreground, the agent's own process first."""
+    cwd: str
+    env: Mapping[str, str]
+    """The agent's environment, which says where its home is."""
+    since: float
+    """When it started, in seconds since the epoch."""
+
+
+class SessionLog(ABC):
+    """One conversation. It reads only the tail, leaves a half-written record, and never writes.
+
+    A log that can't be read raises `OSError`. A record that makes no sense is passed over.
+    """
+
+    def __init__(self, place: str) -> None:
+        """`place` is all that another process needs in order to open the same log."""
+        self.place = place
+
+    @classmethod
+    def owned_by(cls, agent: RunningAgent) -> Self | None:
+        """The conversation that this very process is in, if something ties the two for certain."""
+        return None
+
+    @classmethod
+    @abstractmethod
+    def candidates(cls, agent: RunningAgent) -> Sequence[Self]:
+        """The conversations of exactly the agent's directory that changed since it started."""
+
+    @property
+    @abstractmethod
+    def session(self) -> str:
+        """The id by which the agent resumes this conversation."""
+
+    @abstractmethod
+    def end(self) -> int:
+        """The position after the last whole record."""
+
+    @abstractmethod
+    def after(self, position: int) -> tuple[Sequence[LogEvent], int]:
+        """The events since `position`, in order, and the position to go on from. 0 is the start."""
+
+    @abstractmethod
+    def last(self) -> LogEvent | None:
+        """The newest event. After `message` or `reply`, a turn is running."""
