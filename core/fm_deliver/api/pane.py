@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Mapping, Sequence
-from typing import Self
+from typing import Literal, Self
 
 from fm_deliver.api.setup import Setup
 from fm_deliver.api.targets import locate
@@ -13,6 +13,7 @@ from fm_deliver.model.keys import parse_key
 from fm_deliver.model.reading import Reading
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt, WhenBusy
+from fm_deliver.model.result import Interruption, Reply, Result
 from fm_deliver.model.target import Target
 from fm_deliver.screen.grid import Grid
 
@@ -71,6 +72,54 @@ class Pane:
             )
         except Error as error:
             return send.receipt_for(error, id, self.target, started)
+
+    def ask(
+        self,
+        text: str | bytes,
+        *,
+        wait: float | None = None,
+        timeout: float | None = None,
+        id: str | None = None,
+    ) -> Reply:
+        """Send `text` to the agent once it is idle, and return the reply to that message.
+
+        `wait` bounds the waiting before the first write, and `timeout` the waiting for the reply.
+        A repeated `id` collects the reply without sending again.
+        """
+        from fm_deliver.api.conversation import ask
+
+        return ask(
+            self._setup, self._endpoint, text, asked=self._asked, wait=wait, timeout=timeout, id=id
+        )
+
+    def wait(
+        self,
+        until: Literal["idle", "busy", "blocked", "gone"] = "idle",
+        *,
+        timeout: float | None = None,
+    ) -> Result:
+        """Block until the agent is in that state, its turn fails, it dies or the time is up."""
+        from fm_deliver.api.conversation import wait
+
+        return wait(self._setup, self._endpoint, until, timeout=timeout)
+
+    def answer(self, choice: str, *, timeout: float | None = None) -> Result:
+        """Choose the open dialog's option by its label, and see the dialog go."""
+        from fm_deliver.api.steering import answer
+
+        return answer(self._setup, self._endpoint, choice, timeout=timeout)
+
+    def interrupt(self, *, timeout: float | None = None) -> Interruption:
+        """End the running turn, and prove it. A person's draft stays as it is."""
+        from fm_deliver.api.steering import interrupt
+
+        return interrupt(self._setup, self._endpoint, timeout=timeout)
+
+    def exit(self, *, timeout: float | None = None) -> Result:
+        """End the agent, and prove that its process has gone. The pane and the work stay."""
+        from fm_deliver.api.steering import exit
+
+        return exit(self._setup, self._endpoint, timeout=timeout)
 
     def key(self, *keys: str) -> None:
         """Press keys such as `Escape` or `C-c`, whatever the screen shows."""
