@@ -6,6 +6,7 @@ Gemini. The newest user message picks the reply:
     SLOW <n>   hold the turn open for n seconds, then answer
     STALL <n>  stream the answer's text, then hold the turn open for n seconds
     TOOL       call the agent's shell tool (which raises its permission dialog)
+    LINES <n>  answer with n lines that no other reply has, each naming the message's last word
     FAIL 401   refuse the request, as for an expired login
     FAIL 429   refuse the request, as for a rate limit
     otherwise  answer at once with a short text
@@ -22,6 +23,7 @@ import json
 import re
 import threading
 import time
+import uuid
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -72,6 +74,7 @@ class FakeModel(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests: list[Request] = []
         self.replies: deque[str] = deque()  # texts for the next main replies
+        self.long_replies: list[str] = []  # what LINES has answered
         self.calls: deque[Reply] = deque()  # tool calls that come before those texts
         self.suggestion = SUGGESTION  # what the user might type next, if an agent asks
         self.held = 0  # turns that SLOW or STALL is holding open
@@ -127,6 +130,11 @@ class FakeModel(ThreadingHTTPServer):
             return _shell_call(tool)
         if self.calls:
             return self.calls.popleft()
+        if asked := re.search(r"LINES (\d+)", unanswered(request.body)):
+            about = f"{unanswered(request.body).split()[-1]} {uuid.uuid4().hex[:8]}"
+            text = "\n".join(f"Line {n + 1} about {about}" for n in range(int(asked[1])))
+            self.long_replies.append(text)
+            return Reply(text)
         return Reply(self.replies.popleft() if self.replies else REPLY)
 
 

@@ -1,0 +1,158 @@
+"""Which log is this pane's. A log is bound only when that is certain.
+
+Either the reader ties it to the process, or a message that we gave to this run of the agent has
+appeared in exactly one of the directory's logs. Readers are plugins, and logs are other programs'
+files, so any failure of either means only that no log is bound.
+"""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Self
+
+from msgspec.structs import replace
+
+from fm_deliver.delivery.endpoint import AgentRun, Endpoint, Look
+from fm_deliver.delivery.lock import lock
+from fm_deliver.delivery.marks import Mark, Pins, Records, RunRecord
+from fm_deliver.model.capture import Process
+from fm_deliver.model.harness import Harness
+from fm_deliver.model.session_log import RunningAgent, SessionLog
+
+_LOCK_SECONDS = 2
+_UNPROVEN_SECONDS = 60
+"""Later than this, text that we never saw go in may be a person's, typed to another agent."""
+
+
+def bound_log(endpoint: Endpoint, look: Look, state: Path) -> SessionLog | None:
+    """The conversation that the agent in `look` is in, or None unless that is certain."""
+    with suppress(Exception):
+        if binder := Binder.of(endpoint, look, state):
+            return binder.bound()
+    return None
+
+
+def reader_of(harness: Harness) -> type[SessionLog] | None:
+    return resolve_name(harness.log.reader) if harness.log.reader else None
+
+
+class Binder:
+    """The logs of one living run of an agent. Its methods raise whatever the reader raises."""
+
+    def __init__(
+        self, harness: Harness, run: AgentRun, processes: Sequence[Process], state: Path
+    ) -> None:
+        import psutil
+
+        reader = reader_of(harness)
+        if reader is None:
+            raise LookupError(f"{harness.name} has no log reader")
+        self.harness, self.reader, self.run, self._state = harness, reader, run, state
+        own = psutil.Process(run.pid)
+        self.agent = RunningAgent(
+            processes=tuple(sorted(processes, key=lambda process: process.pid != run.pid)),
+            cwd=own.cwd(),
+            env=own.environ(),
+            since=own.create_time(),
+        )
+        self.records = Records(state, harness.name, self.agent.cwd)
+
+    @classmethod
+    def of(cls, endpoint: Endpoint, look: Look, state: Path) -> Self | None:
+        name = look.reading.harness
+        harness = endpoint.registry.harnesses[name] if name else None
+        if not (harness and harness.log.reader and look.occupant.pid):
+            return None
+        return cls(harness, look.occupant, look.capture.foreground or (), state)
+
+    def bound(self) -> SessionLog | None:
+        if owned := self.reader.owned_by(self.agent):
+            return owned
+        record = self.settled()
+        if record.place is None:
+            return None
+        log = self.reader(record.place)
+        return None if self._may_have_left(log, record) else log
+
+    def settled(self) -> RunRecord:
+        """The run's record, after looking in the logs for each message that was on its way."""
+        record = self._record()
+        if not record.pending:
+            return record
+        with self.editing() as record:
+            self.settle(record)
+        return record
+
+    @contextmanager
+    def editing(self) -> Iterator[RunRecord]:
+        with lock(self._state, self.records.name, time.monotonic() + _LOCK_SECONDS):
+            record = self._record()
+            yield record
+            if record != self._record():
+                self.records.save(record)
+
+    def settle(self, record: RunRecord) -> None:
+        """The caller has the lock, and saves the record."""
+        if not record.pending:
+            return
+        owned = self.reader.owned_by(self.agent)
+        logs = [owned] if owned else self.reader.candidates(self.agent)
+        for mark in list(record.pending):
+            if place := _find(mark, logs, owned.place if owned else None):
+                mark.place = record.place = place
+                record.others = {log.place: log.end() for log in logs if log.place != place}
+                # Messages go in by turns, so an earlier one that is still missing was dropped.
+                del record.pending[: record.pending.index(mark) + 1]
+                Pins(self._state).update(mark)
+
+    def neighbours(self) -> Iterator[RunRecord]:
+        """The records of the directory's other runs, settled. The caller has the lock."""
+        for record in self.records.beside(self.run):
+            if record.pending and record.run.lives():
+                with suppress(Exception):
+                    Binder(self.harness, record.run, record.processes, self._state).settle(record)
+                    self.records.save(record)
+            yield record
+
+    def _record(self) -> RunRecord:
+        # Arguments can hold a prompt, so they are not stored.
+        processes = tuple(replace(process, argv=()) for process in self.agent.processes)
+        return self.records.get(self.run) or RunRecord(run=self.run, processes=processes)
+
+    def _may_have_left(self, log: SessionLog, record: RunRecord) -> bool:
+        """Whether a log that is nobody else's has had the last word in this directory."""
+        grown = [
+            other
+            for other in self.reader.candidates(self.agent)
+            if other.place != log.place and other.end() != record.others.get(other.place)
+        ]
+        if not grown:
+            return False
+        with self.editing():
+            taken = {neighbour.place for neighbour in self.neighbours()}
+        ours = log.last()
+        since = (ours and ours.time) or 0
+        strangers = (other.last() for other in grown if other.place not in taken)
+        return any(last is None or last.time is None or last.time > since for last in strangers)
+
+
+def _find(mark: Mark, logs: Sequence[SessionLog], owned: str | None) -> str | None:
+    """The one log that has gained the message. The mark moves on in the others."""
+    found = {}
+    for log in logs:
+        if not (owned or log.place == mark.expected) and mark.contested:
+            continue
+        with suppress(FileNotFoundError):
+            events, end = log.after(mark.positions.get(log.place, 0))
+            if event := next((each for each in events if mark.fits(each, log.place)), None):
+                found[log.place] = event
+            elif mark.positions.get(log.place):
+                mark.positions[log.place] = end
+    if len(found) != 1:
+        mark.contested |= bool(found)
+        return None
+    [(place, event)] = found.items()
+    prompt = (event.time or time.time()) - mark.time < _UNPROVEN_SECONDS
+    return place if mark.proven or prompt or place in (owned, mark.expected) else None

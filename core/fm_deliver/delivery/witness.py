@@ -1,0 +1,140 @@
+"""The agent's log as a witness of one delivery. Its failures never fail a send."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from fm_deliver.delivery.binding import Binder, reader_of
+from fm_deliver.delivery.endpoint import Endpoint, Look
+from fm_deliver.delivery.marks import Mark, Pin, Pins, Records, RunRecord, fingerprint
+from fm_deliver.delivery.message import as_kept
+from fm_deliver.delivery.polling import pause
+from fm_deliver.model.receipt import Receipt
+from fm_deliver.model.session_log import SessionLog
+from fm_deliver.plugin.registry import Registry
+
+LOG_LAG_SECONDS = 5
+"""How long an idle agent may take to log a message that it has taken."""
+_MOST_PENDING = 16
+
+
+class Witness:
+    def __init__(self, registry: Registry, state: Path, id: str, *, keep: bool = False) -> None:
+        """With `keep`, the message can still be found by its id once it is delivered."""
+        self._registry, self._state, self._id, self._keep = registry, state, id, keep
+        self._pins = Pins(state)
+        self._binder: Binder | None = None
+
+    def before_paste(self, endpoint: Endpoint, look: Look, text: str, *, command: bool) -> None:
+        """Note where the logs end, once the same text is not on its way to a neighbour."""
+        with suppress(Exception):
+            self._pins.drop(self._id)
+            binder = self._binder = Binder.of(endpoint, look, self._state)
+            if binder and command:
+                # It may start another conversation.
+                with binder.editing() as record:
+                    record.place, record.pending = None, []
+            elif binder:
+                digest = fingerprint(as_kept(text, binder.harness))
+                started = time.monotonic()
+                while not self._mark(binder, digest, idle=look.reading.activity == "idle"):
+                    pause(started)
+
+    def after(self, receipt: Receipt) -> None:
+        if receipt.outcome == "unconfirmed":
+            return
+        with suppress(Exception):
+            pin = self._pins.get(self._id)
+            if pin and (binder := self._living(pin)):
+                with binder.editing() as record:
+                    for mark in (each for each in record.pending if each.id == self._id):
+                        mark.proven = time.time()
+                    if not receipt.ok:
+                        record.pending = [each for each in record.pending if each.id != self._id]
+            if pin and not (receipt.ok and self._keep):
+                self._pins.drop(self._id)
+
+    def find(self) -> tuple[SessionLog, Mark] | None:
+        """The log that has the message, if it has been seen in one."""
+        with suppress(Exception):
+            pin = self._pins.get(self._id)
+            if pin and not pin.mark.place and (binder := self._living(pin)):
+                binder.settled()
+                pin = self._pins.get(self._id)
+            reader = pin and reader_of(self._registry.harness(pin.harness))
+            if not (pin and reader):
+                return None
+            mark = pin.mark
+            if mark.place:
+                return reader(mark.place), mark
+            if mark.expected and not pin.run.lives():
+                log = reader(mark.expected)
+                events, _ = log.after(mark.positions.get(log.place, 0))
+                if any(mark.fits(event, log.place) for event in events):
+                    return log, mark
+        return None
+
+    @property
+    def awaited(self) -> bool:
+        """Whether the logs were noted before the paste, so that one may yet show the message."""
+        return self._pins.get(self._id) is not None
+
+    def _living(self, pin: Pin) -> Binder | None:
+        if self._binder is None and pin.run.lives():
+            record = Records(self._state, pin.harness, pin.cwd).get(pin.run)
+            harness = self._registry.harness(pin.harness)
+            self._binder = Binder(harness, pin.run, record.processes if record else (), self._state)
+        return self._binder
+
+    def _mark(self, binder: Binder, digest: str, *, idle: bool) -> bool:
+        """False if a neighbour's copy of the text is about to be logged, and should be first."""
+        owned = binder.reader.owned_by(binder.agent)
+        with binder.editing() as record:
+            binder.settle(record)
+            earlier = [m for m in record.pending if m.digest == digest and m.id != self._id]
+            if any(not idle or _is_due(mark) for mark in earlier):
+                return True  # The log could not tell this copy from that one.
+            rivals = [] if owned else _rivals(binder, digest)
+            if any(_is_due(mark) and not mark.contested for _, mark in rivals):
+                return False
+            for neighbour, rival in rivals:
+                rival.contested = True
+                binder.records.save(neighbour)
+            logs = [owned] if owned else binder.reader.candidates(binder.agent)
+            mark = Mark(
+                id=self._id,
+                digest=digest,
+                time=time.time(),
+                positions={log.place: _end(log) for log in logs},
+                idle=idle,
+                expected=owned.place if owned else record.place,
+                contested=bool(rivals),
+            )
+            kept = [m for m in record.pending if m.digest != digest]
+            record.pending = [*kept, mark][-_MOST_PENDING:]
+            name, cwd = binder.harness.name, binder.agent.cwd
+            self._pins.save(Pin(harness=name, cwd=cwd, run=binder.run, mark=mark))
+        return True
+
+
+def _rivals(binder: Binder, digest: str) -> list[tuple[RunRecord, Mark]]:
+    records = binder.records.beside(binder.run)
+    if not any(mark.digest == digest for record in records for mark in record.pending):
+        return []
+    return [
+        (record, mark)
+        for record in binder.neighbours()
+        for mark in record.pending
+        if mark.digest == digest and record.run.lives()
+    ]
+
+
+def _is_due(mark: Mark) -> bool:
+    return mark.idle and 0 <= time.time() - mark.time < LOG_LAG_SECONDS
+
+
+def _end(log: SessionLog) -> int:
+    try:
+        return log.end()
+    except FileNotFoundError:
+        return 0
