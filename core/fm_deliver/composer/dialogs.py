@@ -28,6 +28,8 @@ class Sighting(Struct, frozen=True, kw_only=True):
     row: int
     """Of the selected choice, or else of the question."""
     rule: DialogRule
+    text: tuple[str, ...]
+    """Its rows down to the first choice."""
 
 
 class _Choices(Struct, frozen=True):
@@ -73,7 +75,11 @@ def _sight(
     dialog = Dialog(
         kind=kind, question=question, choices=tuple(choices.labels), selected=choices.selected
     )
-    yield asked, Sighting(dialog=dialog, row=choices.selected_row, rule=rule)
+    top = (rule.top and _last_match(rows, rule.top, asked)) or (asked, question)
+    text = tuple(
+        row.strip(_MARGIN) for y, row in rows.items() if 0 <= top[0] <= y < choices.first_row
+    )
+    yield asked, Sighting(dialog=dialog, row=choices.selected_row, rule=rule, text=text)
 
 
 def _last_match(rows: dict[int, str], pattern: Pattern, end: int) -> tuple[int, str] | None:

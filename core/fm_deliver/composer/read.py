@@ -78,7 +78,9 @@ def _read_dialog(
     evidence.append(f"{owner} dialog '{seen.dialog.kind}' at row {seen.row}")
     # Any agent can draw a numbered list. Only a known question says whose it is.
     harness = owner if seen.rule.question else name
-    return replace(_no_composer(grid, harness, Reason.DIALOG, "blocked"), dialog=seen.dialog)
+    blocked = _no_composer(grid, harness, Reason.DIALOG, "blocked")
+    layout = replace(blocked.layout, dialog_text=seen.text)
+    return replace(blocked, dialog=seen.dialog, layout=layout)
 
 
 def _recognise(found: Iterable[Located]) -> Located | None:

@@ -1,5 +1,8 @@
 """The tables of a harness file that say how an agent is started, followed and stopped."""
 
+from typing import Literal
+
+from fm_deliver.model.pattern import Pattern
 from fm_deliver.model.rules import Rules
 
 
@@ -20,6 +23,18 @@ class LaunchRules(Rules, frozen=True, kw_only=True):
 class InterruptRules(Rules, frozen=True, kw_only=True):
     keys: tuple[str, ...] = ()
     """The keys that end a turn."""
+    again: Pattern | None = None
+    """Matches a row of the screen while the agent wants the keys a second time."""
+    notice: Pattern | None = None
+    """What the agent adds to the conversation on screen when a turn is interrupted."""
+    spares_draft: bool = False
+    """The keys leave a draft as it is. Without this, a draft defers the interrupt."""
+    draft_hides_turn: bool = False
+    """With a draft in the composer a turn may show no busy mark, so the log is asked."""
+    puts_prompt_back: bool = False
+    """A prompt that has no reply yet goes back to the composer."""
+    queue: Literal["sent", "returned", "kept", "unknown"] = "unknown"
+    """Queued messages start the next turn, go back to the composer, or wait for a new message."""
 
 
 class ExitRules(Rules, frozen=True, kw_only=True):

@@ -31,6 +31,8 @@ class Layout(Struct, frozen=True, kw_only=True):
     """The composer has, or may have, scrolled its first rows out of sight."""
     beside_dialog: bool = False
     """A dialog is open, and yet the composer, with `text` in it, has the keyboard."""
+    dialog_text: tuple[str, ...] = ()
+    """A dialog's rows down to its first choice, which say what it is about."""
     stolen_keys: str = ""
     """Characters that something on screen takes as its answer if the text starts with one."""
 

@@ -83,6 +83,8 @@ class Reason(StrEnum):
     """No option of the dialog has that label."""
     AMBIGUOUS_CHOICE = "ambiguous_choice"
     """The label fits more than one option."""
+    DIALOG_CHANGED = "dialog_changed"
+    """The dialog closed, or another took its place, before the choice was confirmed."""
     NO_EFFECT = "no_effect"
     """Keys were pressed, and what they should do was not seen."""
     TURN_ENDED = "turn_ended"

@@ -8,6 +8,8 @@ from fm_deliver.model.reading import Activity, Dialog, Source
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import EXIT_CODES, Receipt
 
+QueueFate = Literal["none", "sent", "returned", "kept", "unknown"]
+
 
 class Result(Struct, frozen=True, kw_only=True):
     outcome: Literal["done", "failed", "unconfirmed", "deferred"]
@@ -33,8 +35,10 @@ class Result(Struct, frozen=True, kw_only=True):
 
 
 class Interruption(Result, frozen=True, kw_only=True):
-    queue: Literal["none", "sent", "returned", "kept", "unknown"] = "none"
+    queue: QueueFate = "none"
     """What became of the messages that the agent had queued."""
+    prompt: Literal["none", "cleared", "left"] = "none"
+    """What became of text that came into the empty composer as the turn ended."""
 
 
 class Reply(Receipt, frozen=True, kw_only=True):

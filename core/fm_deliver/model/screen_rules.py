@@ -122,3 +122,13 @@ class DialogRule(Rules, frozen=True, kw_only=True):
     The selected one fills a group named `mark`, or else has a background of its own."""
     overlay: bool = False
     """It is drawn over the screen, leaves the composer in sight, and may have no choices."""
+    top: Pattern | None = None
+    """Matches its first row, if what it asks about stands above the question."""
+    next_key: str = "Down"
+    """Moves the selection to the next choice."""
+    previous_key: str = "Up"
+    """Moves it back."""
+    confirm_key: str = "Enter"
+    """Takes the selected choice."""
+    deaf_ms: Annotated[int, Meta(ge=0, le=5000)] = 0
+    """It ignores keys for this long after it opens."""

@@ -1,0 +1,25 @@
+import click
+
+from fm_deliver.api.pane import attach
+from fm_deliver.cli import options, output
+
+
+@click.command("answer")
+@options.target
+@click.argument("choice", nargs=-1, required=True, metavar="CHOICE")
+@click.option("--timeout", type=float, metavar="S", help="Seconds for all of it.  [15]")
+@options.json
+def command(
+    target: str, choice: tuple[str, ...], harness: str | None, timeout: float | None, json: bool
+) -> int:
+    """Choose an option of the open dialog, by its label.
+
+    CHOICE is a whole label, or the start of only one; `state` lists them. The selection is seen
+    on that option before it is confirmed.
+
+    \b
+    Example:
+      fm-deliver answer %3 Yes
+    """
+    pane = attach(target, harness=harness, setup=options.load_setup())
+    return output.verb(pane.answer(" ".join(choice), timeout=timeout), json)

@@ -1,0 +1,21 @@
+import click
+
+from fm_deliver.api.pane import attach
+from fm_deliver.cli import options, output
+
+
+@click.command("exit")
+@options.target
+@click.option("--timeout", type=float, metavar="S", help="Seconds for all of it.  [15]")
+@options.json
+def command(target: str, harness: str | None, timeout: float | None, json: bool) -> int:
+    """End the agent, and prove that its process has gone.
+
+    A running turn is interrupted first. A draft, a dialog or a queued message defers the exit.
+
+    \b
+    Example:
+      fm-deliver exit %3
+    """
+    pane = attach(target, harness=harness, setup=options.load_setup())
+    return output.verb(pane.exit(timeout=timeout), json)

@@ -1,0 +1,120 @@
+"""Choosing a dialog's option by its label.
+
+Every key rests on a fresh look at the dialog that was first seen. The selection moves one step at
+a time, and no key is repeated: one that is only late would land on something else.
+"""
+
+from collections.abc import Sequence
+
+from fm_deliver.control.grip import DRAWN_SECONDS, Grip, NotNowError, obstacle
+from fm_deliver.delivery.endpoint import Endpoint, Look
+from fm_deliver.delivery.journal import Journal
+from fm_deliver.model.errors import Error, InputError
+from fm_deliver.model.reading import Dialog, Reading
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.result import Result
+
+_KEYS_MISS_THE_AGENT = (Reason.COPY_MODE, Reason.INPUT_OFF, Reason.SUSPENDED)
+
+
+def answer(endpoint: Endpoint, journal: Journal, choice: str, *, timeout: float) -> Result:
+    grip = Grip(endpoint, timeout)
+    return grip.hold(journal.database.state, lambda: _answer(grip, choice))
+
+
+def label_for(choice: str, labels: Sequence[str]) -> str:
+    """The one label that is `choice`, or else starts with it. Case and spacing don't count."""
+    wanted = _folded(choice)
+    fits = (
+        [label for label in labels if label == choice]
+        or [label for label in labels if _folded(label) == wanted]
+        or [label for label in labels if wanted and _folded(label).startswith(wanted)]
+    )
+    if len(fits) == 1:
+        return fits[0]
+    listed = ", ".join(f'"{label}"' for label in labels)
+    if fits:
+        raise InputError(
+            Reason.AMBIGUOUS_CHOICE, f"That fits several options. Use one of {listed}."
+        )
+    raise InputError(Reason.NO_SUCH_CHOICE, f"No option has that label. Use one of {listed}.")
+
+
+def _folded(label: str) -> str:
+    return " ".join(label.replace("’", "'").casefold().split())
+
+
+def _answer(grip: Grip, choice: str) -> Result:
+    dialog = _open_dialog(grip)
+    first, rule = grip.seen.reading, grip.harness.dialogs[dialog.kind]
+    label = label_for(choice, dialog.choices)
+
+    def steps(look: Look) -> int | None:
+        """How far the option is from the selection, if this is still the same dialog."""
+        now = look.reading.dialog
+        if now is None or now.selected is None or now.choices.count(label) != 1:
+            return None
+        return now.choices.index(label) - now.selected if _is_same(first, look.reading) else None
+
+    def steps_now() -> int:
+        grip.expect(lambda look: steps(look) is not None or look.reading.reason is Reason.DIALOG)
+        if (left := steps(grip.seen)) is None:
+            detail = "The dialog changed or closed. Read it with `fm-deliver state`, and try again."
+            raise NotNowError(Reason.DIALOG_CHANGED, detail)
+        return left
+
+    if rule.deaf_ms:
+        heard = grip.seen.time + rule.deaf_ms / 1000
+        if not grip.watch(lambda look: look.time >= heard or steps(look) is None):
+            raise NotNowError(Reason.TIMED_OUT, "The dialog takes no keys yet. Raise --timeout.")
+    while left := steps_now():
+        if grip.seen.time >= grip.deadline:
+            raise NotNowError(Reason.TIMED_OUT, "The option was not reached. Raise --timeout.")
+        grip.press([rule.next_key if left > 0 else rule.previous_key])
+        if not grip.watch(lambda look: steps(look) != left):
+            raise Error(Reason.NO_EFFECT, "The selection did not move, so nothing was confirmed.")
+        grip.in_doubt, grip.so_far = False, "The selection was moved, and nothing was confirmed."
+    grip.press([rule.confirm_key])
+    if not grip.watch(lambda look: _has_gone(first, look.reading), steady=DRAWN_SECONDS):
+        raise Error(Reason.NO_EFFECT, f'"{label}" was confirmed, and the dialog still shows.')
+    another = " Another dialog is open now." if grip.seen.reading.dialog else ""
+    return grip.result("done", Reason.ANSWERED, f'Chose "{label}".{another}')
+
+
+def _open_dialog(grip: Grip) -> Dialog:
+    if not _is_answerable(grip.seen):
+        grip.expect(_is_answerable)
+    reading = grip.seen.reading
+    if reading.dialog and _is_answerable(grip.seen):
+        return reading.dialog
+    if reading.reason in (*_KEYS_MISS_THE_AGENT, Reason.AGENT_GONE, Reason.NO_AGENT):
+        raise obstacle(grip.seen)
+    if reading.layout.beside_dialog:
+        detail = "A draft beside the dialog has the keyboard. Try again once it is sent or cleared."
+        raise NotNowError(Reason.DRAFT, detail)
+    if reading.composer == "unknown":
+        detail = "No choices with a selection can be read. Use `fm-deliver peek` and `key`."
+        raise Error(Reason.NO_DIALOG, detail)
+    raise Error(
+        Reason.NO_DIALOG, "No dialog is open. `fm-deliver wait --until blocked` awaits one."
+    )
+
+
+def _is_answerable(look: Look) -> bool:
+    reading = look.reading
+    selects = reading.dialog is not None and reading.dialog.selected is not None
+    return selects and reading.reason is Reason.DIALOG and reading.harness is not None
+
+
+def _is_same(first: Reading, now: Reading) -> bool:
+    return now.reason is Reason.DIALOG and _subject(now) == _subject(first)
+
+
+def _has_gone(first: Reading, now: Reading) -> bool:
+    return now.reason not in _KEYS_MISS_THE_AGENT and _subject(now) != _subject(first)
+
+
+def _subject(reading: Reading) -> tuple[str, ...]:
+    """What a dialog is about. Its choices may scroll, so they are no part of that."""
+    dialog = reading.dialog
+    return (dialog.kind, dialog.question, *reading.layout.dialog_text) if dialog else ()

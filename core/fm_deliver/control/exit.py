@@ -1,0 +1,147 @@
+"""Ending an agent by its own command, and proving that its process has gone."""
+
+import time
+from contextlib import suppress
+
+import psutil
+from msgspec.structs import replace
+
+from fm_deliver.composer.identify import is_agent
+from fm_deliver.control.grip import Grip, NotNowError, obstacle
+from fm_deliver.control.interrupt import Interrupter, has_queue, refusal_to_interrupt
+from fm_deliver.delivery.driver import Driver
+from fm_deliver.delivery.endpoint import AgentRun, Endpoint, Look
+from fm_deliver.delivery.journal import Journal, new_id
+from fm_deliver.delivery.polling import pause
+from fm_deliver.delivery.progress import Terms
+from fm_deliver.model.capture import Process
+from fm_deliver.model.errors import BackendError, Error, JournalError
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.receipt import Receipt
+from fm_deliver.model.result import Result
+
+
+def exit_agent(endpoint: Endpoint, journal: Journal, *, timeout: float) -> Result:
+    """Takes the pane's lock. A refusal is a result too."""
+    grip = Grip(endpoint, timeout)
+    return grip.hold(journal.database.state, lambda: _exit(grip, journal))
+
+
+def refusal_to_exit(endpoint: Endpoint, look: Look) -> Error | None:
+    """Why `exit_agent` would refuse. An agent that has already gone is no reason."""
+    reading = look.reading
+    if reading.activity == "gone":
+        if _is_suspended(endpoint, look):
+            return NotNowError(Reason.SUSPENDED, "The agent is suspended. Continue it with `fg`.")
+        return None
+    if reading.harness is None:
+        return obstacle(look)
+    harness = endpoint.registry.harnesses[reading.harness]
+    if harness.exit.command is None:
+        detail = f"No exit command is known for {harness.name}. Set `exit.command` for it."
+        return Error(Reason.UNSUPPORTED, detail)
+    if not _processes(endpoint, look):
+        detail = "The agent's process can't be seen from here, so its end can't be proven."
+        advice = f"`fm-deliver send --command TARGET {harness.exit.command}` asks it to leave."
+        return Error(Reason.UNSUPPORTED, f"{detail} {advice}")
+    # An exit that was cut short may have left its command. Only the journal can tell.
+    left = reading.composer == "pending" and (reading.text or "").strip() == harness.exit.command
+    if reading.composer != "empty" and not left:
+        return obstacle(look)
+    if reading.activity != "busy":
+        return None
+    if has_queue(harness, reading):
+        detail = "Messages wait in the agent's queue and would be lost. Wait, or interrupt first."
+        return NotNowError(Reason.BUSY, detail)
+    return refusal_to_interrupt(harness, look)
+
+
+def _exit(grip: Grip, journal: Journal) -> Result:
+    endpoint = grip.endpoint
+    grip.expect(lambda look: refusal_to_exit(endpoint, look) is None)
+    if refusal := refusal_to_exit(endpoint, grip.seen):
+        raise refusal
+    if grip.seen.reading.activity == "gone":
+        return grip.result("done", Reason.ALREADY_GONE, "No agent ran, so nothing was typed.")
+    processes, told = _processes(endpoint, grip.seen), None
+    earlier = ""
+    in_turn = grip.seen.reading.activity == "busy" and grip.seen.reading.composer == "empty"
+    if in_turn and Interrupter(grip, journal).end().reason is Reason.TURN_ENDED:
+        earlier = " Its turn was interrupted first."
+        grip.so_far = "The turn was interrupted, and the agent still runs."
+    if grip.seen.reading.activity != "gone":
+        told = _tell(grip, journal)
+    pane = "The pane stays." if _await_end(grip, processes) else "Its pane closed with it."
+    if told and not told.ok:
+        with suppress(JournalError):
+            ran = replace(told, outcome="delivered", reason=Reason.COMMAND_RAN, detail="")
+            journal.finish(ran, journal.get(told.id).progress)
+    ended = grip.result("done", Reason.EXITED, f"The agent has exited.{earlier} {pane}")
+    return replace(ended, activity="gone", source="process", dialog=None)
+
+
+def _tell(grip: Grip, journal: Journal) -> Receipt:
+    """Deliver the command as any other is, or finish the delivery that an earlier exit began."""
+    endpoint, command = grip.endpoint, grip.harness.exit.command or ""
+    left = [
+        entry
+        for entry in journal.left_in(endpoint.key)
+        if entry.command and entry.text == command and entry.occupant == grip.seen.occupant
+    ]
+    if grip.seen.reading.composer == "pending":
+        if not left:
+            raise obstacle(grip.seen)
+        entry = left[-1]
+    else:
+        target = endpoint.target
+        entry = journal.claim(
+            new_id(), command, pane=endpoint.key, target=target, asked=target, command=True
+        )
+    seconds = max(grip.deadline - time.monotonic(), 1)
+    terms = Terms(wait=seconds, timeout=seconds, command=True)
+    receipt = Driver(endpoint, journal, entry, command, terms).run(time.monotonic())
+    if receipt.outcome == "deferred":
+        raise NotNowError(receipt.reason, receipt.detail)
+    if receipt.outcome == "failed":
+        raise Error(receipt.reason, receipt.detail)
+    grip.in_doubt = True
+    return receipt
+
+
+def _await_end(grip: Grip, processes: list[Process]) -> bool:
+    """Wait for the agent's processes to end, and say whether the pane is still there."""
+    started = time.monotonic()
+    while True:
+        ended = not any(AgentRun(pid=process.pid).lives() for process in processes)
+        try:
+            grip.seen = grip.endpoint.look()
+        except BackendError as error:
+            if error.reason not in (Reason.NO_PANE, Reason.NO_SERVER):
+                raise
+            if ended:
+                return False
+        else:
+            if ended and not set(processes) & set(grip.seen.capture.foreground or ()):
+                return True
+        if time.monotonic() >= max(grip.deadline, started + 1):
+            asks = " It has opened a dialog." if grip.seen.reading.dialog else ""
+            raise Error(Reason.STILL_RUNNING, f"The agent was told to exit, and still runs.{asks}")
+        pause(started)
+
+
+def _processes(endpoint: Endpoint, look: Look) -> list[Process]:
+    harness = endpoint.registry.harnesses[look.reading.harness or ""]
+    return [each for each in look.capture.foreground or () if is_agent(each, harness)]
+
+
+def _is_suspended(endpoint: Endpoint, look: Look) -> bool:
+    """Whether the shell that has the terminal holds an agent as a stopped job."""
+    harnesses = endpoint.registry.harnesses.values()
+    for pid in filter(None, (shell.pid for shell in look.capture.foreground or ())):
+        with suppress(psutil.Error):
+            for child in psutil.Process(pid).children(recursive=True):
+                if child.status() == psutil.STATUS_STOPPED:
+                    job = Process(argv=tuple(child.cmdline()), executable=child.exe())
+                    if any(is_agent(job, harness) for harness in harnesses):
+                        return True
+    return False
