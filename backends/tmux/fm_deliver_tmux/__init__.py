@@ -12,6 +12,8 @@ def register_backends() -> list[BackendSpec]:
             name="tmux",
             load="fm_deliver_tmux.backend:Tmux",
             markers=("TMUX",),
+            detached=True,
+            restarts=True,
             checked=Checked(how="live", versions=("3.3a", "3.6a")),
         )
     ]

@@ -126,6 +126,18 @@ class Tmux(Backend):
         start = ["env", *settings, *_START, os.path.abspath(cwd), *argv]
         return self._call([*command, "-d", "-P", "-F", "#{pane_id}", *start]).strip()
 
+    def hold(self, address: str) -> None:
+        self._call(["set-option", "-p", "-t", _checked(address), "remain-on-exit", "on"])
+
+    def restart(self, address: str, argv: Sequence[str], seen: Capture) -> None:
+        now = self.capture(address)
+        if now.token != seen.token or leader_changed(seen.foreground, now.foreground):
+            raise _refusal(address)
+        self._call(
+            ["respawn-pane", "-k", "-t", address, "env", *argv],
+            ["set-option", "-p", "-u", "-t", address, "remain-on-exit"],
+        )
+
     def close(self, address: str) -> None:
         self._call(["kill-pane", "-t", _checked(address)])
 

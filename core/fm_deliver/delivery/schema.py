@@ -21,6 +21,20 @@ _FORMAT_1 = (
         time REAL NOT NULL
     )""",
     "CREATE INDEX unsettled ON messages (pane, seq) WHERE text IS NOT NULL",
+    """CREATE TABLE launches (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT,
+        token TEXT NOT NULL UNIQUE, -- also in the agent's environment
+        pane TEXT NOT NULL,         -- the target, with its backend and server
+        name TEXT,                  -- NULL once another pane has taken it
+        step TEXT NOT NULL,         -- stopping, starting or started
+        profile TEXT NOT NULL,      -- JSON: the harness, directory, model and arguments
+        run TEXT NOT NULL,          -- JSON: the run that it began, as far as that is known
+        replaced TEXT,              -- JSON: the run that a relaunch replaced
+        pending TEXT,               -- JSON: what it takes to finish a relaunch; then NULL
+        time REAL NOT NULL
+    )""",
+    "CREATE INDEX launches_by_pane ON launches (pane, seq)",
+    "CREATE INDEX launches_by_name ON launches (name, seq) WHERE name IS NOT NULL",
 )
 
 MIGRATIONS = (_FORMAT_1,)

@@ -52,6 +52,10 @@ class BackendSpec(Struct, frozen=True, kw_only=True):
     """When the markers of several backends are set, the deepest is the one that we are in."""
     private: bool = False
     """Its panes belong to the calling process, and end with it."""
+    detached: bool = False
+    """`launch` opens its pane here when the caller is in no multiplexer."""
+    restarts: bool = False
+    """It has `Backend.hold` and `Backend.restart`, so a relaunch need not type into a shell."""
     checked: Checked = Checked()
     program: Program = Program()
 
@@ -144,6 +148,17 @@ class Backend(ABC):
         sets the size.
         """
         raise BackendError(Reason.UNSUPPORTED, "This backend can't open panes.")
+
+    def hold(self, address: str) -> None:
+        """Keep the pane, as a dead one, when its program ends. This lasts until `restart`."""
+        raise BackendError(Reason.UNSUPPORTED, "This backend can't keep a pane open.")
+
+    def restart(self, address: str, argv: Sequence[str], seen: Capture) -> None:
+        """End the pane's program, if any, and start `argv` in its place, typing nothing.
+
+        The address stays, and the identity may change. `seen` is as for `paste`.
+        """
+        raise BackendError(Reason.UNSUPPORTED, "This backend can't restart a pane.")
 
     def close(self, address: str) -> None:
         """Close a pane and end what runs in it."""

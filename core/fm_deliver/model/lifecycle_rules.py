@@ -18,6 +18,18 @@ class LaunchRules(Rules, frozen=True, kw_only=True):
     """The arguments that choose a model, which stands for `{model}`."""
     resume: tuple[str, ...] = ()
     """The arguments that resume a conversation, whose id stands for `{session}`."""
+    model_options: tuple[str, ...] = ()
+    """Other spellings of the option that chooses a model."""
+    once: tuple[str, ...] = ()
+    """Options that a relaunch drops with their values: a first prompt, a session, a worktree."""
+    switches: tuple[str, ...] = ()
+    """Options without a value. A word after one is a prompt, which a relaunch must not repeat."""
+    with_value: tuple[str, ...] = ()
+    """Options that take one value."""
+    with_values: tuple[str, ...] = ()
+    """Options that take every word up to the next option."""
+    markers: tuple[str, ...] = ()
+    """Variables that the agent sets for its own children. No new agent inherits them."""
 
 
 class InterruptRules(Rules, frozen=True, kw_only=True):

@@ -41,6 +41,17 @@ class Interruption(Result, frozen=True, kw_only=True):
     """What became of text that came into the empty composer as the turn ended."""
 
 
+class Launched(Result, frozen=True, kw_only=True):
+    """How a launch or a relaunch ended."""
+
+    name: str | None = None
+    cwd: str | None = None
+    session: str | None = None
+    """The conversation that was resumed."""
+    receipt: Receipt | None = None
+    """Of the first message, if one was given and the agent became ready for it."""
+
+
 class Reply(Receipt, frozen=True, kw_only=True):
     """The receipt of a question. It is `unconfirmed` if that went in and no reply came."""
 

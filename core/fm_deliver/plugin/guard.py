@@ -75,6 +75,12 @@ class Guarded(Backend):
             "open", str, lambda: self._backend.open(argv, cwd=cwd, name=name, env=env, size=size)
         )
 
+    def hold(self, address: str) -> None:
+        self._call("hold", None, lambda: self._backend.hold(address))
+
+    def restart(self, address: str, argv: Sequence[str], seen: Capture) -> None:
+        self._call("restart", None, lambda: self._backend.restart(address, argv, seen))
+
     def close(self, address: str) -> None:
         self._call("close", None, lambda: self._backend.close(address))
 
