@@ -7,7 +7,9 @@ from fm_deliver.model.capture import Capture, Process
 from fm_deliver.model.errors import BackendError
 from fm_deliver.model.keys import key_bytes
 from fm_deliver.model.reasons import Reason
+from fm_deliver.model.session_log import LogEvent, RunningAgent, SessionLog
 from fm_deliver.plugin.hooks import API_VERSION, hookimpl
+from fm_deliver.plugin.json_lines import JsonLinesLog, Neighbours, Record
 from fm_deliver.plugin.processes import foreground_of, leader_changed
 from fm_deliver.plugin.programs import check_launch, run_program
 from fm_deliver.plugin.sockets import JsonSocket
@@ -22,11 +24,17 @@ __all__ = [
     "BackendSpec",
     "Capture",
     "Checked",
+    "JsonLinesLog",
     "JsonSocket",
+    "LogEvent",
+    "Neighbours",
     "PaneInfo",
     "Process",
     "Program",
     "Reason",
+    "Record",
+    "RunningAgent",
+    "SessionLog",
     "Terminal",
     "check_launch",
     "foreground_of",

@@ -1,0 +1,140 @@
+"""The tail reading that every log of JSON lines needs."""
+
+import json
+import os
+import time
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from fm_deliver.model.session_log import LogEvent, SessionLog
+
+Record = dict[str, Any]
+
+BLOCK = 64 * 1024
+OPENING = 50
+SETTLING_TIME = 0.25
+"""Seconds within which an agent adds the records that it writes back to back."""
+
+
+class _Unsettled(Exception):
+    """The records that give this one its meaning may be about to come."""
+
+
+def _record(line: bytes) -> Record:
+    # Not msgspec, which refuses the half of a surrogate pair that JavaScript leaves in cut text.
+    try:
+        record = json.loads(line)
+    except (ValueError, RecursionError):
+        return {}
+    return record if isinstance(record, dict) else {}
+
+
+def _lines_from(file: BinaryIO, position: int) -> Iterator[tuple[int, bytes]]:
+    """Each whole line, with where it starts. Several of these may share the file."""
+    while True:
+        file.seek(position)
+        line = file.readline()
+        if not line.endswith(b"\n"):
+            return
+        yield position, line
+        position += len(line)
+
+
+def _line_start(file: BinaryIO, position: int) -> int:
+    """The position after the last newline before `position`."""
+    size = 1024
+    while position > 0:
+        start = file.seek(max(position - size, 0))
+        if (found := file.read(position - start).rfind(b"\n")) >= 0:
+            return start + found + 1
+        position, size = start, BLOCK
+    return 0
+
+
+def _lines_before(file: BinaryIO, position: int) -> Iterator[tuple[int, bytes]]:
+    while position > 0:
+        start = file.seek(_line_start(file, position - 1))
+        yield start, file.read(position - start)
+        position = start
+
+
+class Neighbours:
+    """The records around one, nearest first, read only as far as they are asked for."""
+
+    def __init__(self, file: BinaryIO, start: int, stop: int) -> None:
+        self._file, self._start, self._stop = file, start, stop
+
+    def earlier(self) -> Iterator[Record]:
+        return filter(None, (_record(line) for _, line in _lines_before(self._file, self._start)))
+
+    def later(self) -> Iterator[Record]:
+        """Running out of these in a log that has only just changed puts the record off."""
+        changed = os.fstat(self._file.fileno()).st_mtime
+        fresh = abs(time.time() - changed) < SETTLING_TIME
+        yield from filter(None, (_record(line) for _, line in _lines_from(self._file, self._stop)))
+        if fresh:
+            raise _Unsettled
+
+
+class JsonLinesLog(SessionLog):
+    """A file with one JSON object to a line. `place` is its path, and a position is a byte offset.
+
+    A file that isn't there yet is an empty conversation: agents create it at the first message.
+    """
+
+    @abstractmethod
+    def events(self, record: Record, around: Neighbours) -> Iterable[LogEvent]:
+        """What one record says. It may index freely: one of another shape is passed over."""
+
+    @property
+    def path(self) -> Path:
+        return Path(self.place)
+
+    def first_with(self, key: str) -> Record:
+        """The first of the opening records that has `key`, or an empty one."""
+        with self._open() as file:
+            opening = (_record(line) for _, line in islice(_lines_from(file, 0), OPENING))
+            return next((record for record in opening if key in record), {})
+
+    def end(self) -> int:
+        with self._open() as file:
+            return _line_start(file, file.seek(0, os.SEEK_END))
+
+    def after(self, position: int) -> tuple[Sequence[LogEvent], int]:
+        events: list[LogEvent] = []
+        with self._open() as file:
+            # A file that was rewritten may be shorter now.
+            position = _line_start(file, min(position, file.seek(0, os.SEEK_END)))
+            for start, line in _lines_from(file, position):
+                if (found := self._events_of(file, start, line)) is None:
+                    break
+                events += found
+                position = start + len(line)
+        return events, position
+
+    def last(self) -> LogEvent | None:
+        with self._open() as file:
+            for start, line in _lines_before(file, _line_start(file, file.seek(0, os.SEEK_END))):
+                if found := self._events_of(file, start, line):
+                    return found[-1]
+        return None
+
+    def _open(self) -> BinaryIO:
+        try:
+            return self.path.open("rb")
+        except FileNotFoundError:
+            return Path(os.devnull).open("rb")
+
+    def _events_of(self, file: BinaryIO, start: int, line: bytes) -> list[LogEvent] | None:
+        if not (record := _record(line)):
+            return []
+        try:
+            events = self.events(record, Neighbours(file, start, start + len(line)))
+            return [event for event in events if isinstance(event.text, str)]
+        except _Unsettled:
+            return None
+        except (LookupError, TypeError, ValueError, AttributeError):
+            return []

@@ -1,0 +1,84 @@
+"""What several agents' logs have in common."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from fm_deliver.plugin import LogEvent, Record, RunningAgent
+
+CLOCK_SLACK = 2
+"""Seconds. A process's start is worked out from a boot time that is rounded."""
+
+
+def home(agent: RunningAgent) -> Path:
+    return Path(agent.env.get("HOME") or Path.home())
+
+
+def folder(agent: RunningAgent, variable: str, default: str) -> Path:
+    """Where `variable` points for the agent, or else `default` in its home."""
+    given = agent.env.get(variable) or f"~/{default}"
+    return home(agent) / given[2:] if given.startswith("~/") else Path(agent.cwd, given)
+
+
+def during(agent: RunningAgent, time: float) -> bool:
+    return time >= agent.since - CLOCK_SLACK
+
+
+def changed(agent: RunningAgent, paths: Iterable[Path]) -> Iterator[str]:
+    """The files that were written since the agent started."""
+    for path in paths:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            if during(agent, path.stat().st_mtime):
+                yield str(path)
+
+
+def in_directory(agent: RunningAgent, directory: object) -> bool:
+    return isinstance(directory, str) and os.path.realpath(directory) == os.path.realpath(agent.cwd)
+
+
+def pids(agent: RunningAgent) -> list[int]:
+    return [process.pid for process in agent.processes if process.pid is not None]
+
+
+def read_json(path: Path) -> Any:
+    """None for a file that is missing or half-written."""
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def read_object(path: Path) -> Record:
+    found = read_json(path)
+    return found if isinstance(found, dict) else {}
+
+
+def seconds(stamp: object) -> float | None:
+    """From ISO 8601 or from milliseconds since the epoch."""
+    if isinstance(stamp, int | float):
+        return stamp / 1000
+    try:
+        return datetime.fromisoformat(str(stamp)).timestamp()
+    except ValueError:
+        return None
+
+
+def text_of(content: str | list[Record]) -> str:
+    """The text of a message, without its thoughts, tool calls and pictures."""
+    if isinstance(content, str):
+        return content
+    return "\n".join(
+        block["text"]
+        for block in content
+        if block.get("type", "text").lower() == "text"
+        if "text" in block
+    )
+
+
+def reply(text: str, time: float | None) -> Iterator[LogEvent]:
+    if text.strip():
+        yield LogEvent(kind="reply", text=text, time=time)

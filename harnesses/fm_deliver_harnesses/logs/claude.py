@@ -1,0 +1,131 @@
+"""Claude Code: `projects/DIRECTORY/ID.jsonl`, and `sessions/PID.json` for each process."""
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Self
+
+from fm_deliver.plugin import JsonLinesLog, LogEvent, Neighbours, Record, RunningAgent
+from fm_deliver_harnesses.logs import _shared as shared
+
+PASTE = re.compile(
+    r'\n{0,2}<pasted_content id="(\w+)">\n(.*?)\n</pasted_content id="\1">\n{0,2}', re.DOTALL
+)
+LOCAL = ("<command-", "<local-command-", "<bash-", "<task-notification>")
+INTERRUPTED = ("[Request interrupted by user]", "[Request interrupted by user for tool use]")
+LONGEST_NAME = 200
+FLUSH_TIME = 1.0
+"""Seconds that we allow the log to lag behind the process's status. It is written every 0.1 s."""
+
+
+def _home(agent: RunningAgent) -> Path:
+    return shared.folder(agent, "CLAUDE_CONFIG_DIR", ".claude")
+
+
+def _projects(home: Path, directory: str) -> list[Path]:
+    # It counts in UTF-16, and cuts a long name short with a hash of its own.
+    name = re.sub(r"[^a-zA-Z0-9]", lambda m: "--" if ord(m[0]) > 0xFFFF else "-", directory)
+    if len(name) > LONGEST_NAME:
+        return list(home.glob(f"projects/{name[:LONGEST_NAME]}-*"))
+    return [home / "projects" / name]
+
+
+def _message(text: str, when: float | None) -> LogEvent:
+    return LogEvent(kind="message", text=PASTE.sub(r"\2", text), time=when)
+
+
+def _from_user(record: Record, when: float | None) -> Iterator[LogEvent]:
+    text = shared.text_of(record["message"]["content"])
+    origin = (record.get("origin") or {}).get("kind")
+    if not text or record.get("isMeta") or record.get("isCompactSummary"):
+        return
+    if origin is None and text in INTERRUPTED:
+        yield LogEvent(kind="interrupted", time=when)
+    elif origin in (None, "human") and not text.startswith(LOCAL):
+        yield _message(text, when)
+
+
+class Log(JsonLinesLog):
+    """An interrupt before any output leaves no record, so that end comes from the process's status.
+
+    A position one past the last record says that such an end has been given.
+    """
+
+    @classmethod
+    def owned_by(cls, agent: RunningAgent) -> Self | None:
+        home = _home(agent)
+        for pid in shared.pids(agent):
+            run = shared.read_object(home / "sessions" / f"{pid}.json")
+            session = str(run.get("sessionId"))
+            started = shared.seconds(run.get("startedAt")) or 0
+            if "sessionId" in run and shared.during(agent, started):
+                name = f"{session}.jsonl"
+                usual = [path / name for path in _projects(home, str(run.get("cwd", agent.cwd)))]
+                anywhere = (path / name for path in home.glob("projects/*"))
+                written = filter(Path.exists, chain(usual, anywhere))
+                return next((cls(str(path)) for path in chain(written, usual)), None)
+        return None
+
+    @classmethod
+    def candidates(cls, agent: RunningAgent) -> Sequence[Self]:
+        projects = _projects(_home(agent), agent.cwd)
+        files = (file for project in projects for file in project.glob("*.jsonl"))
+        return [
+            log
+            for log in map(cls, shared.changed(agent, files))
+            if not (first := log.first_with("cwd")).get("isSidechain")
+            and shared.in_directory(agent, first.get("cwd"))
+        ]
+
+    @property
+    def session(self) -> str:
+        return self.path.stem
+
+    def events(self, record: Record, around: Neighbours) -> Iterator[LogEvent]:
+        if record.get("isSidechain"):
+            return
+        when = shared.seconds(record.get("timestamp"))
+        match record:
+            case {"type": "user"}:
+                yield from _from_user(record, when)
+            case {"attachment": {"type": "queued_command", "commandMode": "prompt"} as queued}:
+                yield from _from_user(queued | {"message": {"content": queued["prompt"]}}, when)
+            case {"type": "assistant", "isApiErrorMessage": True, "message": {"content": content}}:
+                yield LogEvent(kind="failed", text=shared.text_of(content), time=when)
+            case {"type": "assistant", "message": {"model": "<synthetic>"}}:
+                pass
+            case {"type": "assistant", "message": {"content": content}}:
+                yield from shared.reply(shared.text_of(content), when)
+            case {"type": "system", "subtype": "turn_duration"}:
+                said = (r for r in around.earlier() if r.get("type") in ("user", "assistant"))
+                kinds = {event.kind for event in self.events(next(said, {}), around)}
+                if not kinds & {"failed", "interrupted"}:
+                    yield LogEvent(kind="finished", time=when)
+
+    def end(self) -> int:
+        return super().end() + bool(self._unwritten_end(super().last()))
+
+    def after(self, position: int) -> tuple[Sequence[LogEvent], int]:
+        events, reached = super().after(position)
+        unwritten = self._unwritten_end(super().last())
+        if not unwritten or reached != super().end():
+            return events, reached
+        return (events if position > reached else [*events, unwritten]), reached + 1
+
+    def last(self) -> LogEvent | None:
+        written = super().last()
+        return self._unwritten_end(written) or written
+
+    def _unwritten_end(self, last: LogEvent | None) -> LogEvent | None:
+        if not last or not last.time or last.kind not in ("message", "reply"):
+            return None
+        files = (self.path.parent.parent.parent / "sessions").glob("*.json")
+        runs = [r for r in map(shared.read_object, files) if r.get("sessionId") == self.session]
+        if not runs or any(run.get("status") != "idle" for run in runs):
+            return None
+        idle = max(shared.seconds(run.get("statusUpdatedAt")) or 0 for run in runs)
+        if last.time < idle < time.time() - FLUSH_TIME:
+            return LogEvent(kind="interrupted", time=idle)
+        return None

@@ -1,0 +1,148 @@
+"""OpenCode: one SQLite file for all conversations. Nothing ties one to a process.
+
+Rows of `message` and `part` change in place, but each change is also numbered in `event`, and a
+position is such a number. A message is stored as soon as it is queued, so it counts as having
+entered the conversation only when an answer to it begins.
+"""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Self
+
+from fm_deliver.plugin import LogEvent, Record, RunningAgent, SessionLog
+from fm_deliver_harnesses.logs import _shared as shared
+
+ANSWERS = """
+    SELECT seq, json_extract(data, '$.info') FROM event
+    WHERE aggregate_id = ? AND type = 'message.updated.1' AND seq >= ? AND seq < ?
+    AND CASE WHEN json_valid(data) THEN json_extract(data, '$.info.role') = 'assistant' END
+"""
+MESSAGES_BETWEEN = """
+    SELECT id, time_created FROM message WHERE session_id = :session
+    AND time_created > coalesce(
+        (SELECT time_created FROM message WHERE id = :previous),
+        (SELECT time_created - 1 FROM message WHERE id = :parent)
+    )
+    AND time_created <= (SELECT time_created FROM message WHERE id = :parent)
+    AND json_extract(data, '$.role') = 'user' ORDER BY time_created, id
+"""
+REJECTED = (
+    "The user rejected permission to use this specific tool call.",
+    "The user dismissed this question",
+)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[sqlite3.Connection]:
+    try:
+        uri = f"{path.absolute().as_uri()}?mode=ro"
+        with closing(sqlite3.connect(uri, uri=True, timeout=2)) as database:
+            database.execute("BEGIN")
+            yield database
+    except sqlite3.Error as error:
+        raise OSError(f"{path}: {error}") from error
+
+
+def _parts(database: sqlite3.Connection, message: str) -> list[Record]:
+    rows = database.execute("SELECT data FROM part WHERE message_id = ? ORDER BY id", (message,))
+    return [json.loads(data) for (data,) in rows]
+
+
+def _text(parts: list[Record]) -> str:
+    return shared.text_of([p for p in parts if not p.get("synthetic") and not p.get("ignored")])
+
+
+def _ending(answer: Record, parts: list[Record], time: float | None) -> Iterator[LogEvent]:
+    tools = [part["state"] for part in parts if part["type"] == "tool"]
+    match answer:
+        case {"error": {"name": "MessageAbortedError"}}:
+            yield LogEvent(kind="interrupted", time=time)
+        case {"error": {"name": name} as error}:
+            said = error.get("data", {})
+            text = f"{said.get('statusCode', name)} {said.get('message', '')}".strip()
+            yield LogEvent(kind="failed", text=text, time=time)
+        case _ if any(tool.get("error") in REJECTED for tool in tools):
+            yield LogEvent(kind="interrupted", time=time)
+        case {"finish": finish} if finish not in ("tool-calls", "unknown") and not tools:
+            if not answer.get("summary"):
+                yield LogEvent(kind="finished", time=time)
+
+
+class Log(SessionLog):
+    """`place` is the file's path, `#` and the conversation's id."""
+
+    @classmethod
+    def candidates(cls, agent: RunningAgent) -> Sequence[Self]:
+        data = shared.folder(agent, "XDG_DATA_HOME", ".local/share") / "opencode"
+        path = data / (agent.env.get("OPENCODE_DB") or "opencode.db")
+        if not path.exists():
+            return []
+        with _reading(path) as database:
+            rows = database.execute(
+                "SELECT id, directory FROM session WHERE parent_id IS NULL AND time_updated >= ?",
+                ((agent.since - shared.CLOCK_SLACK) * 1000,),
+            )
+            return [cls(f"{path}#{name}") for name, cwd in rows if shared.in_directory(agent, cwd)]
+
+    @property
+    def session(self) -> str:
+        return self.place.rpartition("#")[2]
+
+    @property
+    def _path(self) -> Path:
+        return Path(self.place.rpartition("#")[0])
+
+    def end(self) -> int:
+        with _reading(self._path) as database:
+            return self._end(database)
+
+    def after(self, position: int) -> tuple[Sequence[LogEvent], int]:
+        with _reading(self._path) as database:
+            end = self._end(database)
+            rows = database.execute(f"{ANSWERS} ORDER BY seq", (self.session, position, end))
+            return [event for row in rows for event in self._events_of(database, *row)], end
+
+    def last(self) -> LogEvent | None:
+        with _reading(self._path) as database:
+            everything = (self.session, 0, self._end(database))
+            for row in database.execute(f"{ANSWERS} ORDER BY seq DESC", everything):
+                if events := self._events_of(database, *row):
+                    return events[-1]
+        return None
+
+    def _end(self, database: sqlite3.Connection) -> int:
+        query = "SELECT coalesce(max(seq) + 1, 0) FROM event WHERE aggregate_id = ?"
+        return int(database.execute(query, (self.session,)).fetchone()[0])
+
+    def _events_of(self, database: sqlite3.Connection, number: int, data: str) -> list[LogEvent]:
+        query = f"{ANSWERS} ORDER BY seq DESC LIMIT 1"
+        before = database.execute(query, (self.session, 0, number)).fetchone()
+        try:
+            previous = json.loads(before[1]) if before else {}
+            return list(self._changes(database, previous, json.loads(data)))
+        except (LookupError, TypeError, ValueError, AttributeError):
+            return []
+
+    def _changes(
+        self, database: sqlite3.Connection, previous: Record, answer: Record
+    ) -> Iterator[LogEvent]:
+        if previous.get("parentID") != answer["parentID"]:
+            bounds = {
+                "session": self.session,
+                "previous": previous.get("parentID"),
+                "parent": answer["parentID"],
+            }
+            for message, created in database.execute(MESSAGES_BETWEEN, bounds):
+                if text := _text(_parts(database, message)):
+                    yield LogEvent(kind="message", text=text, time=shared.seconds(created))
+        time = shared.seconds(answer["time"].get("completed"))
+        told = previous.get("id") == answer["id"] and "completed" in previous["time"]
+        if time is None or (told and previous.get("error") == answer.get("error")):
+            return
+        parts = _parts(database, answer["id"])
+        if not told and not answer.get("summary"):
+            yield from shared.reply(_text(parts), time)
+        yield from _ending(answer, parts, time)
