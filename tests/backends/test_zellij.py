@@ -95,6 +95,17 @@ def test_a_paste_does_not_rest_on_a_scrolled_screen(backend):
     assert "early" not in showing(backend, address, "late").screen
 
 
+def test_the_echo_of_one_piece_is_no_scroll_that_stops_the_next(backend, monkeypatch):
+    address = backend.open(["sh", "-c", r"printf '\033[?25lfoot'; cat"], cwd="/")
+    seen = showing(backend, address, "foot")
+    backend.paste(address, "first", seen)
+    frames = iter([["foot"], ["foot", "first"]])
+    with monkeypatch.context() as redrawing:
+        redrawing.setattr(backend._client, "rows", lambda *pane: next(frames))
+        backend.paste(address, "second", seen)
+    assert "first" in showing(backend, address, "second").screen
+
+
 def test_a_new_session_of_the_same_name_is_another_pane(start):
     with start() as backend:
         address = backend.open(["cat"], cwd="/")

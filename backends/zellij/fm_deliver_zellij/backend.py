@@ -34,6 +34,7 @@ class Zellij(Backend):
         self.server = os.path.realpath(os.path.expanduser(self.server))
         self._client = Client(self.server, lambda: self.timeout)
         self._occupants = Occupants()
+        self._unscrolled: dict[str, Capture] = {}
 
     def default_server(self) -> str:
         return os.path.realpath(usual_folder())
@@ -89,8 +90,11 @@ class Zellij(Backend):
             # zellij drops a bracket that comes by itself, unless the program asked for them.
             writes = [_raw(b"\x1b[200~"), *(["write-chars", p] for p in parts), _raw(b"\x1b[201~")]
         # A visible cursor stays put when the rows scroll, which shows in the reading.
-        if seen.cursor is None and self._was_scrolled(address):
-            raise _refusal(address)
+        # Ask once for a capture: the echo of an earlier paste moves the last row too.
+        if seen.cursor is None and self._unscrolled.get(address) is not seen:
+            if self._was_scrolled(address):
+                raise _refusal(address)
+            self._unscrolled[address] = seen
         self._write(address, writes, seen)
 
     def press(self, address: str, keys: Sequence[str], seen: Capture) -> None:
