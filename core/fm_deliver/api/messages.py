@@ -12,7 +12,9 @@ from fm_deliver.api.targets import locate
 from fm_deliver.api.terms import terms_from
 from fm_deliver.delivery import send as delivery
 from fm_deliver.delivery.journal import digest_of, new_id
+from fm_deliver.delivery.lock import lock
 from fm_deliver.delivery.message import clean
+from fm_deliver.delivery.witness import Witness
 from fm_deliver.model.errors import Error
 from fm_deliver.model.receipt import Receipt, WhenBusy
 
@@ -60,6 +62,13 @@ def resolve(
         terms = terms_from(setup.config.send, wait=wait, timeout=timeout)
         return delivery.resolve(locate(setup, entry.pane), setup.journal, id, terms)
     except Error as error:
+        # The log outlasts the pane.
+        with suppress(Error), lock(setup.state, entry.pane, time.monotonic()):
+            witness = Witness(setup.registry, setup.state, id)
+            if (
+                receipt := delivery.resolve_by_log(setup.journal, setup.journal.get(id), witness)
+            ).ok:
+                return receipt
         return replace(entry.receipt, detail=f"{error.detail} The message is still unconfirmed.")
 
 

@@ -1,7 +1,8 @@
 import click
 
-from fm_deliver.api.pane import attach
+from fm_deliver.api.targets import locate
 from fm_deliver.cli import options, output
+from fm_deliver.delivery.turn import read
 
 
 @click.command("state")
@@ -15,5 +16,6 @@ def command(target: str, harness: str | None, explain: bool, json: bool) -> None
     Example:
       fm-deliver state %3 --explain
     """
-    pane = attach(target, harness=harness, setup=options.load_setup())
-    output.reading({"target": pane.target}, pane.read(), json, explain)
+    setup = options.load_setup()
+    endpoint = locate(setup, target, harness)
+    output.reading({"target": endpoint.target}, read(endpoint, setup.state), json, explain)

@@ -14,6 +14,7 @@ from fm_deliver.delivery.own_commands import own_commands
 from fm_deliver.delivery.polling import pause
 from fm_deliver.delivery.progress import Progress, Terms, Verdict, Write
 from fm_deliver.delivery.transitions import Phase
+from fm_deliver.delivery.witness import Witness
 from fm_deliver.model.errors import BackendError, Error, JournalError
 from fm_deliver.model.reading import Reading
 from fm_deliver.model.reasons import Reason
@@ -21,14 +22,29 @@ from fm_deliver.model.receipt import Receipt
 
 # A write rests on a look. If journalling took longer than this, we look again first.
 _FRESH_SECONDS = 0.005
+# The screen proves most messages sooner, and costs less to look at than the logs.
+_LOG_EVERY_SECONDS = 0.25
+_IN_LOG = Verdict("delivered", Reason.IN_LOG)
+_PROVEN = ("delivered", "queued")
+_AFTER_SUBMIT = (Phase.SUBMITTED, Phase.LEFT_SUBMITTED)
 
 
 class Driver:
     def __init__(
-        self, endpoint: Endpoint, journal: Journal, entry: Entry, text: str, terms: Terms
+        self,
+        endpoint: Endpoint,
+        journal: Journal,
+        entry: Entry,
+        text: str,
+        terms: Terms,
+        witness: Witness | None = None,
     ) -> None:
         """An unconfirmed entry is recovered; any other is sent from the start."""
         self._endpoint, self._journal, self._entry, self._text = endpoint, journal, entry, text
+        state = journal.database.state
+        self._witness = witness or Witness(endpoint.registry, state, entry.receipt.id)
+        self._command = terms.command
+        self._marked = False
         self._recovering = entry.receipt.outcome == "unconfirmed"
         self._harness = entry.receipt.harness if self._recovering else None
         self._occupant = entry.occupant
@@ -48,6 +64,8 @@ class Driver:
         except Error as error:
             verdict = Verdict("unconfirmed" if self._has_written else error.outcome, error.reason)
             detail = detail_from(error.detail, verdict, id)
+        if self._has_written and verdict.outcome not in _PROVEN and self._witness.find():
+            verdict, detail = _IN_LOG, detail_for(_IN_LOG, id)
         receipt = replace(
             self._entry.receipt,
             outcome=verdict.outcome,
@@ -60,6 +78,7 @@ class Driver:
         # What happened is so, recorded or not. The row then stays as cautious as its last note.
         with suppress(JournalError):
             self._journal.finish(receipt, self._machine.progress)
+        self._witness.after(receipt)
         return receipt
 
     @property
@@ -67,7 +86,10 @@ class Driver:
         return self._machine.progress.phase is not Phase.WAITING
 
     def _drive(self) -> Verdict:
-        since = time.monotonic()
+        # A probe that an earlier sender left has to be erased first.
+        if self._recovering and not self._machine.progress.probed and self._witness.find():
+            return _IN_LOG
+        since = log_read = time.monotonic()
         while True:
             look, self._reading = self._look()
             if look and self._read_own_commands(look):
@@ -76,8 +98,19 @@ class Driver:
             action = self._machine.decide(self._reading, time.monotonic(), own)
             if isinstance(action, Verdict):
                 return action
+            if not (action or self._has_written):
+                self._marked = False  # The logs move on while we wait.
+            if action and look and not (self._has_written or self._marked):
+                self._marked = True
+                if self._witness.before_paste(self._endpoint, look, self._text, self._command):
+                    continue  # So did that.
+            submitted = self._machine.progress.phase in _AFTER_SUBMIT
+            if submitted and not action and time.monotonic() - log_read > _LOG_EVERY_SECONDS:
+                if self._witness.find():
+                    return _IN_LOG
+                log_read = time.monotonic()
             if action and look and self._write(action, look):
-                since = time.monotonic()
+                since = log_read = time.monotonic()
             elif self._machine.overdue(time.monotonic()):
                 raise Error(Reason.WRITE_REFUSED, "The pane kept refusing input. Try again.")
             else:

@@ -76,6 +76,15 @@ class Journal:
         )
         return [_entry(row) for row in rows]
 
+    def latest_in(self, pane: str) -> Entry | None:
+        """The newest message that went into this pane, or may have."""
+        rows = self.database.query(
+            "SELECT * FROM messages WHERE pane = ?"
+            " AND outcome IN ('delivered', 'queued', 'unconfirmed') ORDER BY seq DESC LIMIT 1",
+            pane,
+        )
+        return _entry(rows[0]) if rows else None
+
     def claim(
         self, id: str, text: str, *, pane: str, target: str, asked: str, command: bool
     ) -> Entry:

@@ -34,6 +34,10 @@ class Mark(msgspec.Struct, kw_only=True):
     """The log that was bound at the time."""
     contested: bool = False
     """The same text was on its way to another agent, so it can't show whose log is whose."""
+    second: bool = False
+    """A neighbour took the same text just before, and may not have logged it yet."""
+    until: float | None = None
+    """When a neighbour was given the same text, after this agent had taken it."""
     proven: float | None = None
     """When the delivery was proven."""
     place: str | None = None
@@ -42,6 +46,10 @@ class Mark(msgspec.Struct, kw_only=True):
     def fits(self, event: LogEvent, place: str) -> bool:
         # A log that we had not seen may be an old one. Some give the time in whole seconds.
         old = not self.positions.get(place) and (event.time or self.time) < self.time - 1
+        if self.second and (event.time is None or event.time < self.time):
+            return False
+        if self.until and (event.time is None or event.time >= self.until):
+            return False
         return event.kind == "message" and not old and fingerprint(event.text) == self.digest
 
 
@@ -61,6 +69,8 @@ class Pin(msgspec.Struct, kw_only=True):
     cwd: str
     run: AgentRun
     mark: Mark
+    keep: bool = False
+    """It outlasts the delivery, because a reply may be collected later."""
 
 
 class Records:

@@ -15,6 +15,8 @@ from fm_deliver.plugin.registry import Registry
 
 LOG_LAG_SECONDS = 5
 """How long an idle agent may take to log a message that it has taken."""
+_STAMP_SECONDS = 1
+"""An agent that shows a message has given it its time by then, though it may write it later."""
 _MOST_PENDING = 16
 
 
@@ -25,8 +27,14 @@ class Witness:
         self._pins = Pins(state)
         self._binder: Binder | None = None
 
-    def before_paste(self, endpoint: Endpoint, look: Look, text: str, *, command: bool) -> None:
-        """Note where the logs end, once the same text is not on its way to a neighbour."""
+    def before_paste(self, endpoint: Endpoint, look: Look, text: str, command: bool) -> bool:
+        """Note where the logs end, once the same text is not on its way to a neighbour.
+
+        False if that took no time, because the agent has no log to read.
+        """
+        name = look.reading.harness
+        if not (name and look.occupant.pid and self._registry.harnesses[name].log.reader):
+            return False
         with suppress(Exception):
             self._pins.drop(self._id)
             binder = self._binder = Binder.of(endpoint, look, self._state)
@@ -39,6 +47,7 @@ class Witness:
                 started = time.monotonic()
                 while not self._mark(binder, digest, idle=look.reading.activity == "idle"):
                     pause(started)
+        return True
 
     def after(self, receipt: Receipt) -> None:
         if receipt.outcome == "unconfirmed":
@@ -51,7 +60,7 @@ class Witness:
                         mark.proven = time.time()
                     if not receipt.ok:
                         record.pending = [each for each in record.pending if each.id != self._id]
-            if pin and not (receipt.ok and self._keep):
+            if pin and not (receipt.ok and pin.keep):
                 self._pins.drop(self._id)
 
     def find(self) -> tuple[SessionLog, Mark] | None:
@@ -74,11 +83,6 @@ class Witness:
                     return log, mark
         return None
 
-    @property
-    def awaited(self) -> bool:
-        """Whether the logs were noted before the paste, so that one may yet show the message."""
-        return self._pins.get(self._id) is not None
-
     def _living(self, pin: Pin) -> Binder | None:
         if self._binder is None and pin.run.lives():
             record = Records(self._state, pin.harness, pin.cwd).get(pin.run)
@@ -95,10 +99,13 @@ class Witness:
             if any(not idle or _is_due(mark) for mark in earlier):
                 return True  # The log could not tell this copy from that one.
             rivals = [] if owned else _rivals(binder, digest)
-            if any(_is_due(mark) and not mark.contested for _, mark in rivals):
+            if any(_is_due(m) and not (m.contested or _is_stamped(m)) for _, m in rivals):
                 return False
             for neighbour, rival in rivals:
-                rival.contested = True
+                if _is_stamped(rival):
+                    rival.until = rival.until or time.time()
+                else:
+                    rival.contested = True
                 binder.records.save(neighbour)
             logs = [owned] if owned else binder.reader.candidates(binder.agent)
             mark = Mark(
@@ -108,12 +115,13 @@ class Witness:
                 positions={log.place: _end(log) for log in logs},
                 idle=idle,
                 expected=owned.place if owned else record.place,
-                contested=bool(rivals),
+                contested=not all(_is_stamped(rival) for _, rival in rivals),
+                second=bool(rivals),
             )
             kept = [m for m in record.pending if m.digest != digest]
             record.pending = [*kept, mark][-_MOST_PENDING:]
             name, cwd = binder.harness.name, binder.agent.cwd
-            self._pins.save(Pin(harness=name, cwd=cwd, run=binder.run, mark=mark))
+            self._pins.save(Pin(harness=name, cwd=cwd, run=binder.run, mark=mark, keep=self._keep))
         return True
 
 
@@ -131,6 +139,10 @@ def _rivals(binder: Binder, digest: str) -> list[tuple[RunRecord, Mark]]:
 
 def _is_due(mark: Mark) -> bool:
     return mark.idle and 0 <= time.time() - mark.time < LOG_LAG_SECONDS
+
+
+def _is_stamped(mark: Mark) -> bool:
+    return mark.idle and mark.proven is not None and time.time() - mark.proven > _STAMP_SECONDS
 
 
 def _end(log: SessionLog) -> int:

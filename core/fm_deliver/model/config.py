@@ -21,6 +21,22 @@ class SendConfig(Rules, frozen=True, kw_only=True):
     """The default of `--when-busy`."""
 
 
+class WaitConfig(Rules, frozen=True, kw_only=True):
+    timeout: Seconds = 600
+    """The default of `wait --timeout`."""
+    dialog: Seconds = 2
+    """How long a dialog may stay open before it ends a wait for `idle`."""
+
+
+class AskConfig(Rules, frozen=True, kw_only=True):
+    wait: Seconds = 600
+    """The default of `ask --wait`, unless the timeout is shorter."""
+    timeout: Seconds = 600
+    """The default of `ask --timeout`."""
+    dialog: Seconds = 2
+    """How long a dialog may stay open before it ends an ask."""
+
+
 class PluginsConfig(Rules, frozen=True, kw_only=True):
     disabled: tuple[str, ...] = ()
     """Plugins that are not loaded."""
@@ -30,4 +46,6 @@ class PluginsConfig(Rules, frozen=True, kw_only=True):
 
 class Config(Rules, frozen=True, kw_only=True):
     send: SendConfig = SendConfig()
+    wait: WaitConfig = WaitConfig()
+    ask: AskConfig = AskConfig()
     plugins: PluginsConfig = PluginsConfig()

@@ -1,0 +1,83 @@
+"""`ask` and `wait` with real agents, judged by what the model received and answered."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.live.lab import AGENTS, Lab
+from tests.live.staging import token
+
+PATIENT = ("--wait", "240", "--timeout", "90")
+FAILURE = {401: ("401", "login", "auth"), 429: ("429", "rate")}
+
+
+def ask(lab, text, *options):
+    return lab.home.fm("ask", lab.target, text, *PATIENT, *options)
+
+
+def test_the_same_question_gets_each_of_its_long_replies(lab):
+    question, first_id = f"LINES 200 {token()}", token()
+    first, second = ask(lab, question, "--id", first_id), ask(lab, question)
+    assert (first.exit_code, second.exit_code) == (0, 0), (first.stderr, second.stderr)
+    assert [first.stdout, second.stdout] == [f"{text}\n" for text in lab.model.long_replies[-2:]]
+    assert first.stdout != second.stdout
+
+    again = ask(lab, question, "--id", first_id, "--json").json
+    assert (again["reply"], again["source"]) == (first.stdout.rstrip(), "log")
+    assert lab.model.times_received(question) == 2
+
+
+def test_a_wait_straight_after_a_send_outlasts_the_turn(lab):
+    assert lab.send(f"SLOW 120 {token()}", wait=60).ok
+    early = lab.home.fm("wait", lab.target, "--timeout", "0.5", "--json")
+    assert (early.exit_code, early.json["reason"]) == (4, "timed_out")
+    lab.wait(lambda: lab.model.held, "the model to hold the turn")
+    lab.model.release()
+    ended = lab.home.fm("wait", lab.target, "--timeout", "60", "--json").json
+    assert (ended["reason"], ended["activity"], ended["source"]) == ("reached", "idle", "log")
+
+
+def failure_cases():
+    for name in AGENTS:
+        for status in FAILURE:
+            quick = name in ("claude", "codex")
+            yield pytest.param(name, status, marks=() if quick else pytest.mark.soak)
+
+
+@pytest.mark.parametrize(("name", "status"), failure_cases())
+def test_a_failed_turn_ends_ask_and_wait_and_is_named(last_lab, status, report):
+    lab = last_lab
+    asked = ask(lab, f"FAIL {status} {token()}", "--json", "--timeout", "400")
+    lag = time.time() - max(request.time for request in lab.model.requests if request.main)
+    assert (asked.exit_code, asked.json["reason"]) == (3, "turn_failed"), asked
+    waited = lab.home.fm("wait", lab.target, "--timeout", "30", "--json")
+    assert (waited.exit_code, waited.json["reason"]) == (1, "turn_failed"), waited
+    for ended in (asked, waited):
+        assert any(word in ended.json["detail"].lower() for word in FAILURE[status]), ended
+    report(
+        f"{lab.name} {status}: ask ended {lag:.1f} s after the last refusal, "
+        f"and wait took {waited.json['elapsed_ms']} ms"
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [("pi", 8), *(pytest.param(name, 50, marks=pytest.mark.soak) for name in AGENTS)],
+)
+def test_twins_and_two_callers_never_swap_replies(name, count):
+    with Lab(name) as one, Lab(name, beside=one) as two, ThreadPoolExecutor(2) as callers:
+        # Identical first words are the hardest case for telling the logs apart.
+        same = list(callers.map(lambda lab: ask(lab, "LINES 3 same"), (one, two)))
+        assert [each.exit_code for each in same] == [0, 0], same
+        assert [each.stdout.rstrip() for each in same] == [
+            *one.model.long_replies,
+            *two.model.long_replies,
+        ]
+
+        # Both callers are at one agent for two questions, and then both at the other.
+        questions = [((one, two)[n // 2 % 2], token()) for n in range(count - 2)]
+        replies = callers.map(lambda each: ask(each[0], f"LINES 3 {each[1]}"), questions)
+        for (lab, word), reply in zip(questions, list(replies), strict=True):
+            assert reply.exit_code == 0, reply
+            assert [reply.stdout.rstrip()] == [r for r in lab.model.long_replies if word in r]
