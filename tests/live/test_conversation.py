@@ -45,10 +45,10 @@ def failure_cases():
             yield pytest.param(name, status, marks=() if quick else pytest.mark.soak)
 
 
-@pytest.mark.parametrize(("name", "status"), failure_cases())
+@pytest.mark.parametrize(("name", "status"), list(failure_cases()))
 def test_a_failed_turn_ends_ask_and_wait_and_is_named(last_lab, status, report):
     lab = last_lab
-    asked = ask(lab, f"FAIL {status} {token()}", "--json", "--timeout", "400")
+    asked = ask(lab, f"FAIL {status} {token()}", "--json", "--timeout", "170")
     lag = time.time() - max(request.time for request in lab.model.requests if request.main)
     assert (asked.exit_code, asked.json["reason"]) == (3, "turn_failed"), asked
     waited = lab.home.fm("wait", lab.target, "--timeout", "30", "--json")

@@ -1,0 +1,53 @@
+"""The practice agent's record of events, read as a session log that nothing ties to a process."""
+
+import fm_deliver
+from fm_deliver.plugin import JsonLinesLog, LogEvent
+from tests.support.waiting import until
+
+FILES = "PRACTICE_LOGS"
+
+
+class Log(JsonLinesLog):
+    @classmethod
+    def candidates(cls, agent):
+        return [cls(place) for place in agent.env[FILES].split(":")]
+
+    @property
+    def session(self):
+        return self.path.parent.name
+
+    def events(self, record, around):
+        text, time = record.get("text", ""), record["time"]
+        if record["event"] in ("message", "reply"):
+            yield LogEvent(kind=record["event"], text=text, time=time)
+        elif record["event"] == "turn_ended":
+            said = next(around.earlier()).get("text", "")
+            kind = "interrupted" if record["interrupted"] else "finished"
+            yield LogEvent(
+                kind="failed" if said.startswith("Error") else kind, text=said, time=time
+            )
+
+
+class Broken(Log):
+    def after(self, position):
+        raise RuntimeError("a bug in a plugin")
+
+    def last(self):
+        raise PermissionError
+
+
+def log_of(agent):
+    return agent.folder / "events.jsonl"
+
+
+def use_reader(config_folder, name="Log"):
+    override = f'[log]\nreader = "{__name__}:{name}"\n'
+    (config_folder / "harnesses" / "practice.toml").write_text(override)
+
+
+def spawn_with_logs(agent, *others):
+    """A pane whose directory also has the logs at the paths `others`."""
+    places = ":".join(map(str, (log_of(agent), *others)))
+    pane = fm_deliver.spawn(agent.argv, env={FILES: places}, size=(80, 24))
+    until(lambda: pane.read().composer == "empty", "the practice agent's composer")
+    return pane
