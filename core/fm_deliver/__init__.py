@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from fm_deliver.api.captures import classify as classify
     from fm_deliver.api.checkup import doctor as doctor
+    from fm_deliver.api.launching import launch as launch
     from fm_deliver.api.listing import panes as panes
     from fm_deliver.api.messages import log as log
     from fm_deliver.api.messages import resolve as resolve
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from fm_deliver.model.reasons import Reason as Reason
     from fm_deliver.model.receipt import Receipt as Receipt
     from fm_deliver.model.result import Interruption as Interruption
+    from fm_deliver.model.result import Launched as Launched
     from fm_deliver.model.result import Reply as Reply
     from fm_deliver.model.result import Result as Result
 
@@ -36,6 +38,7 @@ _HOMES = {
     "InputError": "model.errors",
     "Interruption": "model.result",
     "JournalError": "model.errors",
+    "Launched": "model.result",
     "Pane": "api.pane",
     "PluginError": "model.errors",
     "Reading": "model.reading",
@@ -46,6 +49,7 @@ _HOMES = {
     "attach": "api.pane",
     "classify": "api.captures",
     "doctor": "api.checkup",
+    "launch": "api.launching",
     "log": "api.messages",
     "panes": "api.listing",
     "record": "api.recording",

@@ -6,8 +6,9 @@ from fm_deliver.api.backends import ask_each, worth_reporting
 from fm_deliver.api.pane import Pane
 from fm_deliver.api.setup import Setup
 from fm_deliver.composer.identify import identify
+from fm_deliver.control.names import launch_in
 from fm_deliver.delivery.endpoint import Endpoint, Look
-from fm_deliver.model.errors import Error
+from fm_deliver.model.errors import Error, JournalError
 from fm_deliver.model.harness import Harness
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.target import Target
@@ -30,6 +31,15 @@ def survey(setup: Setup) -> tuple[Agents, dict[str, Error]]:
     agents = [agent for found, _ in answers.values() for agent in found]
     errors = {name: error for name, (_, error) in answers.items() if error}
     return agents, {name: e for name, e in errors.items() if worth_reporting(registry, name, e)}
+
+
+def name_of(setup: Setup, endpoint: Endpoint, look: Look) -> str | None:
+    """The name that the agent was given at launch. Listing needs no working journal."""
+    try:
+        launch = launch_in(setup.journal, endpoint, look)
+    except JournalError:
+        return None
+    return launch.name if launch else None
 
 
 def _agents_of(

@@ -13,19 +13,21 @@ from fm_deliver.model.keys import parse_key
 from fm_deliver.model.reading import Reading
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt, WhenBusy
-from fm_deliver.model.result import Interruption, Reply, Result
+from fm_deliver.model.result import Interruption, Launched, Reply, Result
 from fm_deliver.model.target import Target
 from fm_deliver.screen.grid import Grid
 
 
 class Pane:
-    """Get one from `attach`, `spawn` or `panes`. It may be used from several threads."""
+    """Get one from `attach`, `launch`, `spawn` or `panes`. Several threads may use it."""
 
     def __init__(
         self, setup: Setup, endpoint: Endpoint, *, asked: str | None = None, owned: bool = False
     ) -> None:
         self._setup, self._endpoint, self._owned = setup, endpoint, owned
         self._asked = asked or endpoint.target
+        self.launched: Launched | None = None
+        """How the start ended, if this pane comes from `launch`."""
 
     @property
     def target(self) -> str:
@@ -121,6 +123,34 @@ class Pane:
 
         return exit(self._setup, self._endpoint, timeout=timeout)
 
+    def relaunch(
+        self,
+        *,
+        resume: bool = False,
+        harness: str | None = None,
+        model: str | None = None,
+        message: str | bytes | None = None,
+        args: Sequence[str] | None = None,
+        timeout: float | None = None,
+    ) -> Launched:
+        """Replace the agent in this pane and directory, with another kind if `harness` is given.
+
+        `resume` goes on with this agent's own conversation. Its model and options stay, unless
+        `model`, `args` or `harness` replaces them. The same call finishes one that was cut short.
+        """
+        from fm_deliver.api.launching import relaunch
+
+        return relaunch(
+            self._setup,
+            self._endpoint,
+            resume=resume,
+            harness=harness,
+            model=model,
+            message=message,
+            args=args,
+            timeout=timeout,
+        )
+
     def key(self, *keys: str) -> None:
         """Press keys such as `Escape` or `C-c`, whatever the screen shows."""
         parsed = [parse_key(key) for key in keys]
@@ -144,7 +174,7 @@ class Pane:
 
 
 def attach(target: str, *, harness: str | None = None, setup: Setup | None = None) -> Pane:
-    """The pane `[BACKEND[@SERVER]:]ADDRESS`. `harness` settles doubt about its agent."""
+    """The pane `[BACKEND[@SERVER]:]ADDRESS`, or a name. `harness` settles doubt about its agent."""
     setup = setup or Setup()
     return Pane(setup, locate(setup, target, harness), asked=target)
 

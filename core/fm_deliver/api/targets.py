@@ -1,6 +1,7 @@
 """From what a user typed to exactly one pane. There is no closest match."""
 
 import os
+import re
 
 from fm_deliver.api.backends import ask_each, worth_reporting
 from fm_deliver.api.setup import Setup
@@ -10,10 +11,46 @@ from fm_deliver.model.reasons import Reason
 from fm_deliver.model.target import Target, parse_target
 from fm_deliver.plugin.registry import Registry
 
+NAME = re.compile(r"[^\W\d_][\w.-]{0,63}")
+"""Only a word of this form is looked up in the journal."""
+
 
 def locate(setup: Setup, text: str, harness: str | None = None) -> Endpoint:
-    registry = setup.registry
-    target = parse_target(text, registry.backends)
+    """The one place where a word becomes a pane."""
+    target = parse_target(text, setup.registry.backends)
+    if NAME.fullmatch(text) and (named := _by_name(setup, target, harness)):
+        return named
+    return _by_address(setup.registry, target, harness)
+
+
+def _by_name(setup: Setup, target: Target, harness: str | None) -> Endpoint | None:
+    from fm_deliver.control import launches, names
+
+    name = target.address
+    launch = launches.latest_named(setup.journal, name)
+    if launch is None:
+        return None
+    named = names.pane_of(setup.registry, launch, harness)
+    try:
+        other = _by_address(setup.registry, target, harness)
+    except Error as error:
+        if error.reason is Reason.AMBIGUOUS_TARGET:
+            raise
+        other = None
+    if named and other and other.key != named.key:
+        raise InputError(
+            Reason.AMBIGUOUS_TARGET,
+            f"{name!r} is both an agent's name and a pane's. Use {named.target} or {other.target}.",
+        )
+    if found := named or other:
+        return found
+    raise InputError(
+        Reason.NO_PANE,
+        f"The pane of {name!r} has gone, or holds another agent. `fm-deliver list` shows them all.",
+    )
+
+
+def _by_address(registry: Registry, target: Target, harness: str | None) -> Endpoint:
     if name := target.backend or surrounding_backend(registry):
         return _endpoint(registry, name, target, harness)
     return _search(registry, target, harness)

@@ -1,6 +1,6 @@
 import click
 
-from fm_deliver.api.listing import survey
+from fm_deliver.api.listing import name_of, survey
 from fm_deliver.cli import options, output
 from fm_deliver.model.receipt import gravest
 
@@ -18,14 +18,16 @@ def command(explain: bool, json: bool) -> int:
     Example:
       fm-deliver list --json
     """
-    agents, errors = survey(options.load_setup())
-    readings = [look.reading for _, look in agents]
+    setup = options.load_setup()
+    agents, errors = survey(setup)
+    named = [(look.reading, name_of(setup, endpoint, look)) for endpoint, look in agents]
     if json or explain:
-        for reading in readings:
-            output.reading({"target": reading.target}, reading, json, explain)
-    elif readings:
-        rows = [(r.target, r.harness, r.activity, r.composer, r.reason) for r in readings]
-        output.table(("TARGET", "HARNESS", "ACTIVITY", "COMPOSER", "REASON"), rows)
+        for reading, name in named:
+            subject = {"target": reading.target} | ({"name": name} if json else {})
+            output.reading(subject, reading, json, explain)
+    elif named:
+        rows = [(r.target, r.harness, r.activity, r.composer, r.reason, name) for r, name in named]
+        output.table(("TARGET", "HARNESS", "ACTIVITY", "COMPOSER", "REASON", "NAME"), rows)
     else:
         output.tell("No pane has an agent.")
     return gravest([output.failure(error, json, backend=name) for name, error in errors.items()])

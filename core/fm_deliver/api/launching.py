@@ -1,0 +1,156 @@
+"""`launch` and `relaunch`."""
+
+import os
+import time
+from collections.abc import Sequence
+from contextlib import nullcontext
+
+from msgspec.structs import replace
+
+from fm_deliver.api.pane import Pane
+from fm_deliver.api.setup import Setup
+from fm_deliver.api.targets import NAME, locate, surrounding_backend
+from fm_deliver.api.terms import terms_from
+from fm_deliver.control.arrival import await_agent
+from fm_deliver.control.launch import open_agent
+from fm_deliver.control.launches import Profile, Request
+from fm_deliver.delivery.endpoint import Endpoint
+from fm_deliver.delivery.journal import new_id
+from fm_deliver.delivery.lock import lock
+from fm_deliver.delivery.message import clean
+from fm_deliver.model.errors import Error, InputError
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.result import Launched
+
+START_SECONDS = 60
+
+
+def launch(
+    harness: str,
+    *,
+    name: str | None = None,
+    cwd: str | os.PathLike[str] | None = None,
+    model: str | None = None,
+    message: str | bytes | None = None,
+    worktree: str | bool = False,
+    args: Sequence[str] = (),
+    timeout: float | None = None,
+    setup: Setup | None = None,
+) -> Pane:
+    """Start an agent in a new pane, and wait up to `timeout` seconds for its composer.
+
+    `Pane.launched` says how that ended. An `Error` is raised only if no agent was started.
+    `worktree` is a new branch to work on in a new git worktree, or true to use `name` for it.
+    """
+    started = time.monotonic()
+    setup = setup or Setup()
+    registry = setup.registry
+    seconds = _seconds(setup, timeout)
+    text = None if message is None else clean(message)
+    profile = Profile(
+        harness=registry.harness(harness).name,
+        cwd=os.path.abspath(cwd or "."),
+        model=model,
+        args=_words(args),
+    )
+    branch = (name or f"{harness}-{new_id()[:6]}") if worktree is True else (worktree or None)
+    with lock(setup.state, f"the name {name}", started + seconds) if name else nullcontext():
+        if name is not None:
+            _check_name(setup, name)
+        endpoint, record = open_agent(
+            registry, setup.journal, _backend(setup), profile, name=name, branch=branch
+        )
+    pane = Pane(setup, endpoint, asked=name)
+    result = await_agent(endpoint, setup.journal, record, seconds)
+    pane.launched = _timed(_greet(pane, result, text), started)
+    return pane
+
+
+def relaunch(
+    setup: Setup,
+    endpoint: Endpoint,
+    *,
+    resume: bool,
+    harness: str | None,
+    model: str | None,
+    message: str | bytes | None,
+    args: Sequence[str] | None,
+    timeout: float | None,
+) -> Launched:
+    from fm_deliver.control.relaunch import relaunch
+
+    started = time.monotonic()
+    try:
+        seconds = _seconds(setup, timeout)
+        text = None if message is None else clean(message)
+        words = None if args is None else _words(args)
+        request = Request(resume=resume, harness=harness, model=model, args=words)
+        result = relaunch(endpoint, setup.journal, request, seconds)
+    except Error as error:
+        result = Launched(
+            outcome="deferred" if error.outcome == "deferred" else "failed",
+            reason=error.reason,
+            target=endpoint.target,
+            detail=f"{error.detail} Nothing was stopped or typed.",
+        )
+        return _timed(result, started)
+    if endpoint.harness and result.activity != "gone":
+        endpoint.harness = result.harness
+    return _timed(_greet(Pane(setup, endpoint), result, text), started)
+
+
+def _seconds(setup: Setup, timeout: float | None) -> float:
+    given = START_SECONDS if timeout is None else timeout
+    return terms_from(setup.config.send, timeout=given).timeout
+
+
+def _words(args: Sequence[str]) -> tuple[str, ...]:
+    if isinstance(args, str) or not all(isinstance(word, str) for word in args):
+        raise InputError(Reason.BAD_ARGUMENT, "Give the agent's arguments as a list of strings.")
+    return tuple(args)
+
+
+def _backend(setup: Setup) -> str:
+    detached = (name for name, spec in setup.registry.backends.items() if spec.detached)
+    if name := surrounding_backend(setup.registry) or next(detached, None):
+        return name
+    raise InputError(
+        Reason.UNSUPPORTED, "No backend opens detached panes. Run this inside a multiplexer."
+    )
+
+
+def _check_name(setup: Setup, name: str) -> None:
+    if not NAME.fullmatch(name):
+        raise InputError(
+            Reason.BAD_ARGUMENT,
+            f"{name!r} can't be a name. Give a letter, then up to 63 letters, digits, _ - or dots.",
+        )
+    try:
+        holder = locate(setup, name).target
+    except Error as error:
+        if error.reason in (Reason.BACKEND_TIMEOUT, Reason.JOURNAL_UNUSABLE, Reason.ACCESS_DENIED):
+            raise
+        if error.reason is not Reason.AMBIGUOUS_TARGET:
+            return
+        holder = "several panes"
+    raise InputError(
+        Reason.NAME_TAKEN, f"{name!r} already means {holder}. Choose another name, or `relaunch`."
+    )
+
+
+def _greet(pane: Pane, result: Launched, text: str | None) -> Launched:
+    if text is None:
+        return result
+    if not result.ok:
+        return replace(result, detail=f"{result.detail} The message was not sent.")
+    receipt = pane.send(text)
+    result = replace(result, receipt=receipt)
+    match receipt.outcome:
+        case "failed" | "deferred" | "unconfirmed" as outcome:
+            detail = f"The agent is running, so don't start another. Its message: {receipt.detail}"
+            return replace(result, outcome=outcome, reason=receipt.reason, detail=detail)
+    return replace(result, detail=f"{result.detail} The message was {receipt.outcome}.")
+
+
+def _timed(result: Launched, started: float) -> Launched:
+    return replace(result, elapsed_ms=round((time.monotonic() - started) * 1000))

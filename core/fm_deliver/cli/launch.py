@@ -1,0 +1,69 @@
+import os
+
+import click
+
+from fm_deliver.api.launching import launch
+from fm_deliver.cli import options, output
+from fm_deliver.model.errors import Error
+
+model = click.option("--model", metavar="MODEL", help="The model, as the agent names it.")
+message = click.option("--message", metavar="TEXT", help="Send this once the agent is ready.")
+timeout = click.option("--timeout", type=float, metavar="S", help="Seconds for each step.  [60]")
+arguments = click.argument("args", metavar="[-- ARG...]", nargs=-1)
+
+
+@click.command("launch")
+@click.argument("harness")
+@arguments
+@click.option("--name", metavar="N", help="A name to use as a target from now on.")
+@click.option("--cwd", metavar="D", help="The directory to start in.  [this one]")
+@model
+@message
+@click.option(
+    "--worktree",
+    is_flag=False,
+    flag_value="",
+    metavar="[BRANCH]",
+    help="Work in a new git worktree, on a new branch.  [the name]",
+)
+@timeout
+@options.json
+def command(
+    harness: str,
+    args: tuple[str, ...],
+    name: str | None,
+    cwd: str | None,
+    model: str | None,
+    message: str | None,
+    worktree: str | None,
+    timeout: float | None,
+    json: bool,
+) -> int:
+    """Start an agent in a new pane, and print its target.
+
+    The pane opens in the multiplexer that you are in, else in a detached one. A trust or login
+    dialog is reported with exit code 4 and never answered; the target is printed all the same.
+
+    \b
+    Example:
+      fm-deliver launch HARNESS --name api --worktree --message "Run the tests."
+    """
+    try:
+        pane = launch(
+            harness,
+            name=name,
+            cwd=cwd,
+            model=model,
+            message=None if message is None else os.fsencode(message),
+            worktree=worktree is not None and (worktree or True),
+            args=args,
+            timeout=timeout,
+            setup=options.load_setup(),
+        )
+    except Error as error:
+        error.detail += " No agent was started."
+        raise
+    assert pane.launched is not None
+    if not json:
+        output.result(output.harmless(pane.target))
+    return 0 if pane.launched.ok and not json else output.verb(pane.launched, json)

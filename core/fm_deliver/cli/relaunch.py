@@ -1,0 +1,47 @@
+import os
+
+import click
+
+from fm_deliver.api.pane import attach
+from fm_deliver.cli import launch, options, output
+
+
+@click.command("relaunch")
+@options.target
+@launch.arguments
+@click.option("--resume", is_flag=True, help="Go on with this agent's own conversation.")
+@click.option("--as", "successor", metavar="HARNESS", help="Start another kind of agent.")
+@launch.model
+@launch.message
+@launch.timeout
+@options.json
+def command(
+    target: str,
+    args: tuple[str, ...],
+    harness: str | None,
+    resume: bool,
+    successor: str | None,
+    model: str | None,
+    message: str | None,
+    timeout: float | None,
+    json: bool,
+) -> int:
+    """Replace an agent, in the same pane and directory.
+
+    It keeps its name, model and options, unless ARGs or --as replace them. If a relaunch is cut
+    short, the same command finishes it.
+
+    \b
+    Example:
+      fm-deliver relaunch api --resume
+    """
+    pane = attach(target, harness=harness, setup=options.load_setup())
+    result = pane.relaunch(
+        resume=resume,
+        harness=successor,
+        model=model,
+        message=None if message is None else os.fsencode(message),
+        args=args or None,
+        timeout=timeout,
+    )
+    return output.verb(result, json)

@@ -1,0 +1,103 @@
+"""Watching a new agent come up. Every launch and every relaunch ends here."""
+
+import time
+from contextlib import suppress
+from typing import Literal
+
+from msgspec.structs import replace
+
+from fm_deliver.control import launches
+from fm_deliver.control.launches import Launch
+from fm_deliver.control.start_script import StartScript
+from fm_deliver.delivery.binding import Binder
+from fm_deliver.delivery.endpoint import Endpoint, Look
+from fm_deliver.delivery.journal import Journal
+from fm_deliver.delivery.polling import pause
+from fm_deliver.model.errors import Error
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.result import Launched
+
+Ending = tuple[Literal["done", "failed", "unconfirmed", "deferred"], Reason, str]
+
+
+def await_agent(endpoint: Endpoint, journal: Journal, launch: Launch, timeout: float) -> Launched:
+    """Wait for the composer, a dialog or the agent's end, and record the run. Types nothing."""
+    script = StartScript(journal.database.state, launch.token)
+    profile = launch.profile
+    result = Launched(
+        outcome="unconfirmed",
+        reason=Reason.TIMED_OUT,
+        target=endpoint.target,
+        harness=profile.harness,
+        name=launch.name,
+        cwd=profile.cwd,
+        session=profile.session,
+        detail=f"{profile.harness} showed no composer within {timeout:g} s, and may still be "
+        "starting. Don't start another: `peek` at the pane, or `wait` for it.",
+    )
+    started = time.monotonic()
+    try:
+        while True:
+            begun = script.used
+            look = endpoint.look(profile.harness)
+            ending = _ending(look, launch) if begun else None
+            if ending or time.monotonic() - started >= timeout:
+                break
+            pause(started)
+        if begun:
+            record_arrival(endpoint, journal, launch, look)
+    except Error as error:
+        return replace(result, reason=error.reason, detail=f"{error.detail} The agent may run.")
+    result = replace(
+        result,
+        activity=look.reading.activity,
+        source=look.reading.source,
+        dialog=look.reading.dialog,
+    )
+    if ending:
+        outcome, reason, detail = ending
+        return replace(result, outcome=outcome, reason=reason, detail=detail)
+    return result
+
+
+def record_arrival(endpoint: Endpoint, journal: Journal, launch: Launch, look: Look) -> Launch:
+    """The one place where an agent counts as launched or relaunched."""
+    if launch.profile.session and launch.pending and launch.pending.origin.log:
+        _bind(endpoint, journal, look, launch.pending.origin.log)
+    launch = replace(launch, step="started", run=look.occupant, pending=None)
+    launches.save(journal, launch)
+    return launch
+
+
+def _bind(endpoint: Endpoint, journal: Journal, look: Look, place: str) -> None:
+    """A resumed agent's conversation is known before any message shows it."""
+    with suppress(Exception):  # A reader is a plugin, and its failure only leaves the log unbound.
+        if binder := Binder.of(endpoint, look, journal.database.state):
+            with binder.editing() as record:
+                logs = binder.reader.candidates(binder.agent)
+                record.place = place
+                record.others = {log.place: log.end() for log in logs if log.place != place}
+
+
+def _ending(look: Look, launch: Launch) -> Ending | None:
+    reading, agent = look.reading, launch.profile.harness
+    if reading.activity == "gone" and reading.source == "process":
+        return (
+            "failed",
+            Reason.AGENT_GONE,
+            f"{agent} ended as it started, so no agent runs. `peek` shows what it said; "
+            f"the work is in {launch.profile.cwd}.",
+        )
+    # Until the new agent is there, the screen may be the old one's.
+    if launch.replaced and look.occupant.pid is None:
+        return None
+    if reading.dialog:
+        return (
+            "deferred",
+            Reason.DIALOG,
+            f"{agent} is running, and waits at a {reading.dialog.kind} dialog, which was not "
+            "answered. Don't start another: see it with `state`, and `answer` it.",
+        )
+    if reading.composer != "unknown":
+        return "done", Reason.READY, f"{agent} is ready in {launch.profile.cwd}."
+    return None

@@ -1,0 +1,56 @@
+"""Opening a pane with a new agent in it."""
+
+import os
+from contextlib import nullcontext
+
+from msgspec.structs import replace
+
+from fm_deliver.control import launches
+from fm_deliver.control.arguments import command_line
+from fm_deliver.control.environment import inheritable
+from fm_deliver.control.launches import Launch, Profile
+from fm_deliver.control.start_script import StartScript
+from fm_deliver.control.worktree import new_worktree
+from fm_deliver.delivery.endpoint import AgentRun, Endpoint
+from fm_deliver.delivery.journal import Journal, new_id
+from fm_deliver.model.target import Target
+from fm_deliver.plugin.registry import Registry
+
+
+def open_agent(
+    registry: Registry,
+    journal: Journal,
+    backend_name: str,
+    profile: Profile,
+    *,
+    name: str | None,
+    branch: str | None,
+) -> tuple[Endpoint, Launch]:
+    """Start the agent without waiting for it. The caller holds the lock of `name`."""
+    env = inheritable(os.environ, registry)
+    argv = command_line(registry.harness(profile.harness), profile, env)
+    backend = registry.backend(backend_name)
+    token = new_id()
+    script = StartScript(journal.database.state, token)
+    # The label is not the bare name, which would be an alias of every pane that joins this one.
+    label = f"{name} ({profile.harness})" if name else None
+    with journal.database.transaction():
+        pass  # An unusable journal is refused before anything is started.
+    with new_worktree(profile.cwd, branch) if branch else nullcontext(profile.cwd) as cwd:
+        script.write(argv, cwd, env)
+        try:
+            address = backend.open(script.as_pane, cwd=cwd, name=label)
+        except BaseException:
+            script.discard()
+            raise
+    endpoint = Endpoint(registry, Target(backend=backend_name, address=address), backend)
+    launch = Launch(
+        token=token,
+        pane=endpoint.key,
+        name=name,
+        step="starting",
+        profile=replace(profile, cwd=cwd),
+        run=AgentRun(pane=backend.capture(address).identity),
+    )
+    launches.save(journal, launch)
+    return endpoint, launch

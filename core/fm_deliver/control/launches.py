@@ -1,0 +1,118 @@
+"""The journal's record of each launch and relaunch, and of which run replaced which."""
+
+import sqlite3
+import time
+from typing import Literal
+
+import msgspec
+
+from fm_deliver.delivery.endpoint import AgentRun
+from fm_deliver.delivery.journal import Journal
+
+
+class Profile(msgspec.Struct, frozen=True, kw_only=True):
+    """How an agent is started."""
+
+    harness: str
+    cwd: str
+    model: str | None = None
+    args: tuple[str, ...] = ()
+    session: str | None = None
+
+
+class Request(msgspec.Struct, frozen=True, kw_only=True):
+    """What a relaunch was asked to change. `None` keeps a thing as it was."""
+
+    resume: bool = False
+    harness: str | None = None
+    model: str | None = None
+    args: tuple[str, ...] | None = None
+
+
+class Origin(msgspec.Struct, frozen=True, kw_only=True):
+    """What was known of an agent before its stop, and can't be learnt afterwards."""
+
+    profile: Profile
+    env: dict[str, str]
+    run: AgentRun
+    log: str | None = None
+    """The place of the conversation's log."""
+
+
+class Pending(msgspec.Struct, frozen=True, kw_only=True):
+    request: Request
+    origin: Origin
+
+
+class Launch(msgspec.Struct, frozen=True, kw_only=True):
+    token: str
+    pane: str
+    name: str | None
+    step: Literal["stopping", "starting", "started"]
+    profile: Profile
+    run: AgentRun
+    """Only the pane's identity, until the agent has been seen."""
+    replaced: AgentRun | None = None
+    pending: Pending | None = None
+
+
+def save(journal: Journal, launch: Launch) -> None:
+    """Record the step that is about to be taken. A name leaves any other pane that had it."""
+    records = (launch.profile, launch.run, launch.replaced, launch.pending)
+    with journal.database.transaction() as connection:
+        connection.execute(
+            "UPDATE launches SET name = NULL WHERE name = ? AND pane != ?",
+            (launch.name, launch.pane),
+        )
+        connection.execute(
+            "INSERT OR REPLACE INTO launches"
+            " (token, pane, name, step, profile, run, replaced, pending, time)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                launch.token,
+                launch.pane,
+                launch.name,
+                launch.step,
+                *map(_json, records),
+                time.time(),
+            ),
+        )
+    if launch.replaced and not launch.pending:
+        journal.database.scrub()
+
+
+def forget(journal: Journal, launch: Launch) -> None:
+    with journal.database.transaction() as connection:
+        connection.execute("DELETE FROM launches WHERE token = ?", (launch.token,))
+    journal.database.scrub()
+
+
+def latest_in(journal: Journal, pane: str) -> Launch | None:
+    query = "SELECT * FROM launches WHERE pane = ? ORDER BY seq DESC LIMIT 1"
+    return next(map(_launch, journal.database.query(query, pane)), None)
+
+
+def latest_named(journal: Journal, name: str) -> Launch | None:
+    query = "SELECT * FROM launches WHERE name = ? ORDER BY seq DESC LIMIT 1"
+    return next(map(_launch, journal.database.query(query, name)), None)
+
+
+def successor(journal: Journal, pane: str, run: AgentRun) -> AgentRun | None:
+    """The newest run that took over from `run` by relaunches alone. `pane` is `Endpoint.key`."""
+    query = "SELECT * FROM launches WHERE pane = ? AND step = 'started' ORDER BY seq"
+    found = None
+    for launch in map(_launch, journal.database.query(query, pane)):
+        if launch.replaced == (found or run):
+            found = launch.run
+    return found
+
+
+def _json(record: msgspec.Struct | None) -> str | None:
+    return None if record is None else msgspec.json.encode(record).decode()
+
+
+def _launch(row: sqlite3.Row) -> Launch:
+    fields = dict(row)
+    for column in ("profile", "run", "replaced", "pending"):
+        fields[column] = msgspec.json.decode(fields[column] or "null")
+    return msgspec.convert(fields, Launch)

@@ -1,0 +1,63 @@
+"""Whether a launch, and so its name, still stands for what is in its pane."""
+
+from fm_deliver.control import launches
+from fm_deliver.control.environment import LAUNCH_MARK, environment_of
+from fm_deliver.control.launches import Launch
+from fm_deliver.delivery.endpoint import Endpoint, Look
+from fm_deliver.delivery.journal import Journal
+from fm_deliver.model.errors import Error
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.target import Target, parse_target
+from fm_deliver.plugin.registry import Registry
+
+_GONE = (Reason.NO_PANE, Reason.NO_SERVER)
+
+
+def has_begun(launch: Launch, look: Look) -> bool:
+    """Whether the pane's foreground descends from this launch."""
+    return any(
+        environment_of(process.pid).get(LAUNCH_MARK) == launch.token
+        or any(word.endswith(launch.token) for word in process.argv)
+        for process in look.capture.foreground or ()
+    )
+
+
+def holds(launch: Launch, look: Look) -> bool:
+    """It is the same pane, and no other agent has moved in. The agent itself may have ended."""
+    # A restart changes the pane's identity before that can be recorded.
+    if launch.step == "starting" and has_begun(launch, look):
+        return True
+    ours = launch.replaced if launch.pending and launch.replaced else launch.run
+    if look.capture.identity != launch.run.pane:
+        return False
+    if look.occupant.pid is None:
+        return True
+    if ours.pid is None:
+        return has_begun(launch, look) or not environment_of(look.occupant.pid)
+    running = [(process.pid, process.started) for process in look.capture.foreground or ()]
+    return (ours.pid, ours.started) in running
+
+
+def launch_in(journal: Journal, endpoint: Endpoint, look: Look) -> Launch | None:
+    launch = launches.latest_in(journal, endpoint.key)
+    return launch if launch and holds(launch, look) else None
+
+
+def pane_of(registry: Registry, launch: Launch, harness: str | None = None) -> Endpoint | None:
+    """None if the pane has gone or holds a stranger. One that can't be reached is an error."""
+    target = parse_target(launch.pane, registry.backends)
+    if target.backend is None:
+        return None
+    backend = registry.backend(target.backend, target.server)
+    usual = backend.server == registry.backend(target.backend).server
+    shown = Target(
+        backend=target.backend, server=None if usual else target.server, address=target.address
+    )
+    endpoint = Endpoint(registry, shown, backend, harness)
+    try:
+        look = Endpoint(registry, shown, backend).look()
+    except Error as error:
+        if error.reason in _GONE:
+            return None
+        raise
+    return endpoint if holds(launch, look) else None

@@ -1,0 +1,198 @@
+"""Replacing a pane's agent: check everything, stop it, start the next, and see it come up.
+
+Each step is journalled before it is taken, with all that the later ones need. So a relaunch that
+finds an unfinished one goes on from there, and never starts a second agent.
+"""
+
+import os
+import time
+from contextlib import suppress
+
+import psutil
+from msgspec.structs import asdict, replace
+
+from fm_deliver.composer.identify import agent_process
+from fm_deliver.control import launches, names, shell
+from fm_deliver.control.arguments import arguments_of, command_line, repeatable
+from fm_deliver.control.arrival import await_agent, record_arrival
+from fm_deliver.control.environment import environment_of, inheritable
+from fm_deliver.control.exit import exit_agent, refusal_to_exit
+from fm_deliver.control.launches import Launch, Origin, Pending, Profile, Request
+from fm_deliver.control.start_script import StartScript
+from fm_deliver.delivery.binding import bound_log
+from fm_deliver.delivery.endpoint import AgentRun, Endpoint, Look
+from fm_deliver.delivery.journal import Journal, new_id
+from fm_deliver.delivery.lock import lock
+from fm_deliver.model.errors import Error, InputError
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.result import Launched
+
+_LOCK_SECONDS = 10
+
+
+def relaunch(endpoint: Endpoint, journal: Journal, request: Request, timeout: float) -> Launched:
+    """Raises only while nothing has changed."""
+    state = journal.database.state
+    with lock(state, f"the relaunch of {endpoint.key}", time.monotonic()):
+        look = endpoint.look()
+        last = names.launch_in(journal, endpoint, look)
+        if last and last.step == "starting" and _has_started(last, look, journal):
+            if last.pending and last.pending.request == request and not _is_gone(look):
+                return await_agent(endpoint, journal, last, timeout)
+            last = record_arrival(endpoint, journal, last, look)
+        launch = _plan(endpoint, journal, look, last, request)
+        return _carry_out(endpoint, journal, launch, look, timeout)
+
+
+def _has_started(launch: Launch, look: Look, journal: Journal) -> bool:
+    return StartScript(journal.database.state, launch.token).used or names.has_begun(launch, look)
+
+
+def _is_gone(look: Look) -> bool:
+    return look.reading.activity == "gone"
+
+
+def _plan(
+    endpoint: Endpoint, journal: Journal, look: Look, last: Launch | None, request: Request
+) -> Launch:
+    """Refuse all that can be refused, then record the first step."""
+    unfinished = last if last and last.pending else None
+    _check_pane(endpoint, look, may_be_leaving=bool(unfinished))
+    origin = _origin(endpoint, journal, look, last, request)
+    profile = _next_profile(endpoint, origin.profile, request)
+    argv = command_line(endpoint.registry.harness(profile.harness), profile, origin.env)
+    launch = Launch(
+        token=unfinished.token if unfinished else new_id(),
+        pane=endpoint.key,
+        name=last.name if last else None,
+        step="stopping",
+        profile=profile,
+        run=AgentRun(pane=look.capture.identity),
+        replaced=origin.run,
+        pending=Pending(request=request, origin=origin),
+    )
+    script = StartScript(journal.database.state, launch.token)
+    shell.prepare(endpoint, look, script)
+    launches.save(journal, launch)
+    script.write(argv, profile.cwd, origin.env)
+    return launch
+
+
+def _check_pane(endpoint: Endpoint, look: Look, *, may_be_leaving: bool) -> None:
+    if endpoint.backend.own_pane() == endpoint.address:
+        raise InputError(Reason.BAD_TARGET, "That is this command's own pane. Run it from another.")
+    if look.capture.foreground is None and not look.capture.dead:
+        raise InputError(
+            Reason.UNSUPPORTED,
+            "The pane's processes can't be seen, so no stop can be proven. Use `launch`.",
+        )
+    if (_is_gone(look) or not may_be_leaving) and (refusal := refusal_to_exit(endpoint, look)):
+        raise refusal
+    if _is_gone(look) and look.reading.source != "process":
+        raise InputError(Reason.UNSUPPORTED, "Another program has the pane. Leave it first.")
+
+
+def _origin(
+    endpoint: Endpoint, journal: Journal, look: Look, last: Launch | None, request: Request
+) -> Origin:
+    pid = look.occupant.pid
+    log = bound_log(endpoint, look, journal.database.state) if pid and request.resume else None
+    if last and last.pending and not log and (not pid or look.reading.composer != "empty"):
+        return last.pending.origin
+    if last:
+        profile = last.pending.origin.profile if last.pending else last.profile
+    else:
+        profile = _observed(endpoint, look, request)
+    # An agent that never came up can't have left the conversation that it was given.
+    unused = profile.session if last and not (pid or last.run.pid) else None
+    env = environment_of(pid) or {**os.environ, **environment_of(_first(look))}
+    return Origin(
+        profile=replace(profile, session=log.session if log else unused),
+        env=inheritable(env, endpoint.registry),
+        run=last.run if last and not pid else look.occupant,
+        log=log.place if log else None,
+    )
+
+
+def _first(look: Look) -> int | None:
+    return look.capture.foreground[0].pid if look.capture.foreground else None
+
+
+def _observed(endpoint: Endpoint, look: Look, request: Request) -> Profile:
+    """How a person started the agent, as far as its process tells."""
+    name = look.reading.harness or request.harness
+    if name is None:
+        raise InputError(
+            Reason.AGENT_GONE, "No agent runs there, and none is on record. Name one with --as."
+        )
+    harness = endpoint.registry.harness(name)
+    process = agent_process(look.capture.foreground, harness)
+    cwd = look.capture.cwd
+    if pid := look.occupant.pid or _first(look):
+        with suppress(psutil.Error):
+            cwd = psutil.Process(pid).cwd()
+    if not cwd:
+        raise InputError(Reason.UNSUPPORTED, "The pane's directory is not known. Use `launch`.")
+    return Profile(harness=name, cwd=cwd, args=arguments_of(process, harness) if process else ())
+
+
+def _next_profile(endpoint: Endpoint, old: Profile, request: Request) -> Profile:
+    harness = endpoint.registry.harness(request.harness or old.harness)
+    if harness.name != old.harness:
+        if request.resume:
+            raise InputError(
+                Reason.BAD_ARGUMENT,
+                f"{harness.name} can't resume a conversation of {old.harness}. Drop --resume.",
+            )
+        args = request.args or ()
+        return Profile(harness=harness.name, cwd=old.cwd, model=request.model, args=args)
+    if request.resume and not old.session:
+        raise InputError(
+            Reason.NO_SESSION,
+            "It is not certain which conversation the agent is in. Send it a message first, or "
+            "drop --resume and give its own resume arguments after `--`.",
+        )
+    new_model = request.model is not None
+    return replace(
+        old,
+        model=request.model if new_model else old.model,
+        session=old.session if request.resume else None,
+        args=repeatable(old.args, harness.launch, new_model=new_model)
+        if request.args is None
+        else request.args,
+    )
+
+
+def _carry_out(
+    endpoint: Endpoint, journal: Journal, launch: Launch, look: Look, timeout: float
+) -> Launched:
+    state = journal.database.state
+    script = StartScript(state, launch.token)
+    facts = {"name": launch.name, "cwd": launch.profile.cwd}
+    running = not _is_gone(look)
+    if running:
+        stop = exit_agent(endpoint, journal, timeout=timeout)
+        if not stop.ok:
+            if stop.outcome != "unconfirmed":
+                script.discard()
+                launches.forget(journal, launch)
+            detail = f"{stop.detail} No new agent was started."
+            return Launched(**asdict(replace(stop, detail=detail)), **facts)
+    launch = replace(launch, step="starting")
+    try:
+        launches.save(journal, launch)
+        with lock(state, endpoint.key, time.monotonic() + _LOCK_SECONDS):
+            shell.start_in(endpoint, script, just_stopped=running)
+    except Error as error:
+        typed = running or error.reason is Reason.NO_ECHO or error.outcome == "unconfirmed"
+        return Launched(
+            outcome="unconfirmed" if typed else "deferred",
+            reason=error.reason,
+            target=endpoint.target,
+            harness=launch.profile.harness,
+            name=launch.name,
+            cwd=launch.profile.cwd,
+            detail=f"{error.detail} The old agent has ended, and the work is in "
+            f"{launch.profile.cwd}. Mend that, and run the same relaunch again to finish it.",
+        )
+    return await_agent(endpoint, journal, launch, timeout)

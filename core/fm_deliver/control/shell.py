@@ -1,0 +1,135 @@
+"""Starting an agent in a pane whose last one has ended.
+
+The backend restarts the pane if it can and that ends nothing but an idle shell. Otherwise one line
+is typed, and only at a prompt that provably has nothing on it.
+"""
+
+import os
+import re
+import time
+from contextlib import suppress
+
+import psutil
+
+from fm_deliver.composer.identify import identify
+from fm_deliver.composer.prompts import waiting_prompt
+from fm_deliver.control.start_script import StartScript
+from fm_deliver.delivery.endpoint import Endpoint, Look
+from fm_deliver.delivery.polling import pause
+from fm_deliver.model.capture import Process
+from fm_deliver.model.errors import Error, InputError
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.target import parse_target
+from fm_deliver.screen.grid import Grid
+
+_SHELL_SECONDS = 5
+# A second sign could be the end of something typed.
+_BARE_PROMPT = re.compile(r"(?:(?![$#%❯λ>➜] ).)*[$#%❯λ>] ?|➜  \S+ (?:git:\(\S+\) )?(?:✗ )?")
+_COMMAND = re.compile(r" ?[\w./~]")
+
+
+def prepare(endpoint: Endpoint, look: Look, script: StartScript) -> None:
+    """Before the stop: refuse a pane in which nothing could be started afterwards."""
+    restarts = _restarts(endpoint)
+    leader = look.capture.foreground[0] if look.capture.foreground else None
+    if look.occupant.pid and leader and _shell_behind(leader):
+        ends_with_agent = False
+    else:
+        ends_with_agent = look.capture.dead or bool(look.occupant.pid)
+    if not restarts and (ends_with_agent or not script.as_typed):
+        cause = "it has no shell" if ends_with_agent else f"{script.path.parent} can't be typed"
+        raise InputError(
+            Reason.UNSUPPORTED,
+            f"This backend can't restart a pane, and {cause}. Use `exit` and `launch`.",
+        )
+    if ends_with_agent:
+        endpoint.backend.hold(endpoint.address)
+
+
+def start_in(endpoint: Endpoint, script: StartScript, *, just_stopped: bool) -> None:
+    """Run the script in the pane, unless an earlier attempt turns out to have."""
+    started = time.monotonic()
+    line = script.as_typed
+    pasted = False
+    while not script.used:
+        look = endpoint.look()
+        capture = look.capture
+        shell = _idle_shell(endpoint, look)
+        before, after = _around_cursor(look)
+        ours = bool(shell and line) and _holds_only(look, line or "")
+        bare = bool(shell) and _is_bare(look, before)
+        alone = shell is not None and _leads_session(shell) and not _has_jobs(shell)
+        # A killed agent leaves scraps of its frame beside the prompt.
+        unused = just_stopped or (bare and not _COMMAND.match(after))
+        if ours:
+            endpoint.press(["Enter"], look)
+            return
+        if not pasted and _restarts(endpoint) and (capture.dead or (alone and unused)):
+            endpoint.backend.restart(endpoint.address, script.as_pane, capture)
+            return
+        if line and bare and not after and not pasted:
+            endpoint.paste([line], look)
+            pasted = True
+        if time.monotonic() - started > _SHELL_SECONDS:
+            raise Error(
+                Reason.NO_ECHO if pasted else Reason.DRAFT,
+                "The start command was typed, did not show alone, and was not run."
+                if pasted
+                else "The pane does not show a shell's prompt with nothing typed.",
+            )
+        pause(started)
+
+
+def _restarts(endpoint: Endpoint) -> bool:
+    specs = endpoint.registry.backends
+    return specs[parse_target(endpoint.key, specs).backend or ""].restarts
+
+
+def _idle_shell(endpoint: Endpoint, look: Look) -> Process | None:
+    capture = look.capture
+    if capture.scrolled or capture.input_off or not capture.foreground:
+        return None
+    only_shell = identify(capture.foreground, endpoint.registry.harnesses).kind == "shell"
+    return capture.foreground[0] if only_shell and len(capture.foreground) == 1 else None
+
+
+def _around_cursor(look: Look) -> tuple[str, str]:
+    grid = Grid(look.capture)
+    if grid.cursor is None:
+        return "", ""
+    x, y = grid.cursor
+    return grid.row(y)[:x].ljust(x), grid.row(y)[x:]
+
+
+def _is_bare(look: Look, before: str) -> bool:
+    return waiting_prompt(Grid(look.capture)) is not None and bool(_BARE_PROMPT.fullmatch(before))
+
+
+def _holds_only(look: Look, line: str) -> bool:
+    """A prompt and exactly this line, which may wrap, end at the cursor."""
+    grid = Grid(look.capture)
+    text, after = _around_cursor(look)
+    y = grid.cursor[1] if grid.cursor else 0
+    while len(text) <= len(line) and y > 0:
+        y -= 1
+        text = grid.row(y).ljust(grid.cols or 0) + text
+    prompt = text.removesuffix(line)
+    return not after and prompt != text and bool(_BARE_PROMPT.fullmatch(prompt))
+
+
+def _leads_session(process: Process) -> bool:
+    with suppress(OSError):
+        return process.pid is not None and os.getsid(process.pid) == process.pid
+    return False
+
+
+def _shell_behind(leader: Process) -> bool:
+    """Whether something with job control started the foreground, and so will outlive it."""
+    return leader.pid is not None and not _leads_session(leader)
+
+
+def _has_jobs(shell: Process) -> bool:
+    try:
+        return bool(psutil.Process(shell.pid).children())
+    except psutil.Error:
+        return True

@@ -1,0 +1,54 @@
+"""A new git worktree and branch for an agent, beside the repository."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from fm_deliver.model.errors import BackendError, InputError
+from fm_deliver.model.reasons import Reason
+from fm_deliver.plugin.programs import run_program
+
+_GIT_SECONDS = 300
+
+
+@contextmanager
+def new_worktree(cwd: str, branch: str) -> Iterator[str]:
+    """Gives the place of `cwd` in it. It is removed again if the block fails."""
+    top = Path(_git(cwd, "rev-parse", "--show-toplevel"))
+    inner = _git(cwd, "rev-parse", "--show-prefix")
+    _git(cwd, "rev-parse", "--verify", "HEAD", fault="the repository has no commit yet")
+    bad_name = f"{branch!r} can't be a branch's name"
+    if _git(cwd, "check-ref-format", "--branch", branch, fault=bad_name) != branch:
+        raise _failure(bad_name)
+    path = top.with_name(f"{top.name}.worktrees") / branch
+    if os.path.lexists(path):
+        raise _failure(f"{path} exists")
+    _git(cwd, "worktree", "add", "--quiet", "-b", branch, str(path))
+    try:
+        yield str(path / inner if (path / inner).is_dir() else path)
+    except Exception as error:
+        # A multiplexer that didn't answer may yet start the agent there.
+        if getattr(error, "reason", None) is not Reason.BACKEND_TIMEOUT:
+            with suppress(InputError):
+                _git(cwd, "worktree", "remove", str(path))
+                _git(cwd, "branch", "-d", branch)
+        raise
+
+
+def _git(cwd: str, *args: str, fault: str | None = None) -> str:
+    try:
+        done = run_program(["git", "-C", cwd, *args], timeout=_GIT_SECONDS)
+    except BackendError as error:
+        raise _failure(error.detail.partition(". ")[0].rstrip(".")) from None
+    if done.code:
+        said = done.stderr.strip().rpartition("\n")[2].removeprefix("fatal: ")
+        raise _failure(fault or said.rstrip("."))
+    return done.stdout.removesuffix("\n")
+
+
+def _failure(cause: str) -> InputError:
+    return InputError(
+        Reason.WORKTREE_FAILED,
+        f"Can't make the worktree: {cause}. Mend that, or give another branch or --cwd.",
+    )

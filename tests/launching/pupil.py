@@ -1,0 +1,73 @@
+"""A practice agent that `launch` can start, and that notes how each of its runs was started."""
+
+import json
+import shlex
+import sys
+
+from tests.support.waiting import ended, until
+
+PROGRAM = """\
+import json, os, sys
+from fm_deliver.testing.practice.session import run
+with open({starts!r}, "a") as file:
+    facts = dict(pid=os.getpid(), args=sys.argv[1:], cwd=os.getcwd(), env=dict(os.environ))
+    print(json.dumps(facts), file=file)
+if "--fail" in sys.argv:
+    sys.exit("Bad option.")
+run({events!r}, None)
+"""
+RULES = """\
+[process]
+names = ["pupil"]
+
+[launch]
+command = [{program}]
+model = ["--model", "{{model}}"]
+resume = ["--resume", "{{session}}"]
+once = ["--resume"]
+switches = ["--loud"]
+with_value = ["--mode"]
+markers = ["INSIDE_PUPIL"]
+"""
+
+
+class Pupil:
+    def __init__(self, folder, config_folder, server):
+        self.server = server
+        self.program = folder / "pupil"
+        self._starts, self._events = folder / "starts", folder / "events"
+        self._starts.touch()
+        self._events.touch()
+        source = PROGRAM.format(starts=str(self._starts), events=str(self._events))
+        self.program.write_text(f"#!{sys.executable}\n{source}")
+        self.program.chmod(0o755)
+        rules = RULES.format(program=json.dumps(str(self.program)))
+        (config_folder / "harnesses" / "practice.toml").write_text(rules)
+
+    @property
+    def starts(self):
+        return [json.loads(line) for line in self._starts.read_text().splitlines()]
+
+    @property
+    def running(self):
+        return [start for start in self.starts if not ended(start["pid"])]
+
+    @property
+    def messages(self):
+        events = map(json.loads, self._events.read_text().splitlines())
+        return [event["text"] for event in events if event["event"] == "message"]
+
+    def screen(self, pane):
+        return self.server.run("capture-pane", "-p", "-t", pane)
+
+    def shows(self, pane, text):
+        until(lambda: text in self.screen(pane), repr(text))
+
+    def start_by_hand(self, *args, before=""):
+        """Type its command at a new shell, as a person does, and give the pane's id."""
+        pane = self.server.open(["bash", "--norc", "-i"], env={"PS1": "$ "})
+        self.shows(pane, "$")
+        line = before + shlex.join([str(self.program), *args])
+        self.server.run("send-keys", "-t", pane, line, "Enter")
+        self.shows(pane, "/help")
+        return pane

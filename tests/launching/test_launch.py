@@ -1,0 +1,120 @@
+import os
+import signal
+import subprocess
+
+import psutil
+import pytest
+
+import fm_deliver
+from tests.support.command import report, run
+from tests.support.waiting import until
+
+AWKWARD = ["$(touch x); `y` #{pane_id}", "it's\n\\", "", "é;"]
+
+
+def refusal(function, *args, **options):
+    with pytest.raises(fm_deliver.Error) as raised:
+        function(*args, **options)
+    return raised.value.reason
+
+
+def test_the_agent_gets_what_was_asked_and_its_name_finds_it(pupil, tmp_path):
+    folder = tmp_path / "a 'b' $c #{d}"
+    folder.mkdir()
+    options = ("--name", "api", "--cwd", str(folder), "--model", "m", "--message", "hello")
+    env = {"SECRET": "it's $x", "INSIDE_PUPIL": "1"}
+
+    done = run("launch", "practice", *options, "--", *AWKWARD, env=env)
+
+    assert done == (0, "tmux:%0\n", "")
+    [start] = pupil.running
+    assert (start["args"], start["cwd"]) == (["--model", "m", *AWKWARD], str(folder))
+    assert (start["env"]["SECRET"], start["env"].get("INSIDE_PUPIL")) == ("it's $x", None)
+    assert report("send", "api", "again")["target"] == "tmux:%0"
+    assert pupil.messages == ["hello", "again"]
+    assert report("list")["name"] == "api"
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"name": "%3"}, "bad_argument"),
+        ({"name": ""}, "bad_argument"),
+        ({"cwd": "/no/such/folder"}, "bad_argument"),
+        ({"args": ["a\0b"]}, "bad_argument"),
+        ({"args": "--loud"}, "bad_argument"),
+        ({"model": "--loud"}, "bad_argument"),
+        ({"timeout": -1}, "bad_argument"),
+        ({"message": " "}, "blank_message"),
+        ({"worktree": True}, "worktree_failed"),
+    ],
+)
+def test_bad_input_opens_no_pane(pupil, tmp_path, options, reason):
+    assert refusal(fm_deliver.launch, "practice", **{"cwd": tmp_path, **options}) == reason
+    assert pupil.server.run("list-sessions") == ""
+
+
+def test_a_missing_program_is_refused(pupil):
+    pupil.program.unlink()
+    assert report("launch", "practice", code=1)["reason"] == "program_missing"
+    assert pupil.server.run("list-sessions") == ""
+
+
+def test_an_agent_that_ends_at_once_leaves_its_words_in_the_pane(pupil):
+    pane = fm_deliver.launch("practice", args=["--fail"])
+    assert (pane.launched.outcome, pane.launched.reason) == ("failed", "agent_gone")
+    assert "Bad option." in pane.peek()
+
+
+def test_a_suspended_agent_is_resumed_and_not_abandoned(pupil):
+    pane = fm_deliver.launch("practice")
+    pid = pupil.running[0]["pid"]
+    os.killpg(pid, signal.SIGSTOP)
+    until(lambda: psutil.Process(pid).status() != psutil.STATUS_STOPPED)
+    assert pane.send("hello").ok
+
+
+def test_a_worktree_gets_a_new_branch_once(pupil, tmp_path):
+    def git(folder, *args):
+        identity = ("-c", "user.name=dev", "-c", "user.email=dev@example.com")
+        return subprocess.check_output(["git", "-C", folder, *identity, *args], text=True).strip()
+
+    repository = tmp_path / "repo"
+    git(tmp_path, "init", "-q", "repo")
+    git(repository, "commit", "-q", "--allow-empty", "-m", "Start")
+
+    done = report("launch", "practice", "--name", "api", "--cwd", str(repository), "--worktree")
+
+    assert pupil.running[0]["cwd"] == done["cwd"] == str(tmp_path / "repo.worktrees" / "api")
+    assert git(done["cwd"], "branch", "--show-current") == "api"
+    for branch in ("api", "-x", "../up"):
+        options = {"cwd": repository, "worktree": branch}
+        assert refusal(fm_deliver.launch, "practice", **options) == "worktree_failed"
+
+
+def test_a_name_is_taken_until_its_pane_has_gone(pupil):
+    assert fm_deliver.launch("practice", name="api").exit().ok
+    assert fm_deliver.attach("api").read().activity in ("gone", "unknown")
+    assert refusal(fm_deliver.launch, "practice", name="api") == "name_taken"
+    pupil.server.run("kill-pane", "-t", "%0")
+    assert refusal(fm_deliver.attach, "api") == "no_pane"
+    assert fm_deliver.launch("practice", name="api").target == fm_deliver.attach("api").target
+
+
+def test_a_word_with_two_meanings_is_an_error(pupil):
+    fm_deliver.launch("practice", name="api")
+    pupil.server.run("rename-window", "-t", pupil.server.open(["cat"]), "api")
+    assert refusal(fm_deliver.attach, "api") == "ambiguous_target"
+
+
+@pytest.mark.parametrize("how", ["typed", "respawned"])
+def test_a_name_never_leads_to_a_stranger(pupil, how):
+    pane = fm_deliver.launch("practice", name="api")
+    assert pane.exit().ok
+    if how == "typed":
+        pupil.server.run("send-keys", "-t", "%0", str(pupil.program), "Enter")
+    else:
+        pupil.server.run("respawn-pane", "-k", "-t", "%0", pupil.program)
+    until(lambda: pupil.running and pane.read().composer == "empty")
+    assert fm_deliver.send("api", "hello").reason == "no_pane"
+    assert pupil.messages == []

@@ -1,0 +1,122 @@
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import fm_deliver
+from fm_deliver.api.setup import Setup
+from fm_deliver.api.targets import locate
+from fm_deliver.control.launches import successor
+from tests.support.command import report
+from tests.support.waiting import ended, until
+
+KILLED = Path(__file__).parents[1] / "support" / "killed_relaunch.py"
+WITH_A_JOB = "cat /dev/tty & "
+
+
+def test_options_stay_and_a_prompt_or_session_is_not_repeated(pupil):
+    args = ["--mode", "a b", "--resume", "old", "--loud", "do this"]
+    pane = fm_deliver.launch("practice", name="api", model="m", args=args)
+    setup = Setup()
+    endpoint = locate(setup, "api")
+    first = endpoint.look().occupant
+
+    assert report("relaunch", "api")["reason"] == "ready"
+    assert pupil.running[0]["args"] == ["--model", "m", "--mode", "a b", "--loud"]
+    assert pane.relaunch(model="n", args=["--new"]).ok
+    assert [start["args"] for start in pupil.running] == [["--model", "n", "--new"]]
+    now = endpoint.look().occupant
+    assert successor(setup.journal, endpoint.key, first) == now
+    assert successor(setup.journal, endpoint.key, now) is None
+
+
+def test_what_can_be_refused_is_refused_before_the_stop(pupil):
+    pane = fm_deliver.launch("practice", args=["--odd", "word"])
+    assert pane.relaunch().reason == "bad_argument"
+    assert pane.relaunch(resume=True, args=[]).reason == "no_session"
+    assert pane.relaunch(harness="nobody").reason == "unknown_harness"
+    assert pane.relaunch(harness="codex", resume=True).reason == "bad_argument"
+    assert pane.relaunch(message="\x07", args=[]).reason == "control_character"
+    pupil.server.run("send-keys", "-t", "%0", "my draft")
+    pupil.shows("%0", "my draft")
+    draft = pane.relaunch(args=[])
+    assert (draft.outcome, draft.reason) == ("deferred", "draft")
+    assert (len(pupil.starts), len(pupil.running), pane.read().text) == (1, 1, "my draft")
+
+
+@pytest.mark.parametrize("before", ["", WITH_A_JOB], ids=["restarted", "typed"])
+def test_a_persons_agent_keeps_its_arguments_directory_and_variables(pupil, tmp_path, before):
+    pane = pupil.start_by_hand("--mode", "$(x) '", before=f"{before}cd {tmp_path}; MINE=1 ")
+    shell = pupil.server.run("display", "-p", "-t", pane, "#{pane_pid}")
+
+    result = fm_deliver.attach(pane).relaunch()
+
+    assert result.ok, (result, pupil.screen(pane))
+    [new] = pupil.running
+    assert new["pid"] != pupil.starts[0]["pid"]
+    assert (new["args"], new["cwd"]) == (["--mode", "$(x) '"], str(tmp_path))
+    assert new["env"]["MINE"] == "1"
+    # A shell that has a job is not ended.
+    assert (shell == pupil.server.run("display", "-p", "-t", pane, "#{pane_pid}")) == bool(before)
+
+
+def test_an_agent_that_is_its_panes_only_program_keeps_the_pane(pupil):
+    pane = pupil.server.open([pupil.program])
+    pupil.shows(pane, "/help")
+    assert fm_deliver.attach(pane).relaunch().ok
+    assert (len(pupil.starts), len(pupil.running)) == (2, 1)
+
+
+def test_an_agent_that_was_killed_is_started_again(pupil):
+    pane = fm_deliver.launch("practice", name="api", args=["--loud"])
+    os.kill(pupil.running[0]["pid"], signal.SIGKILL)
+    until(lambda: pane.read().activity == "gone")
+    result = fm_deliver.attach("api").relaunch()
+    assert result.ok, (result, pane.peek())
+    assert [start["args"] for start in pupil.running] == [["--loud"]]
+
+
+def test_a_draft_at_the_shell_is_left_alone(pupil):
+    pane = pupil.start_by_hand()
+    assert fm_deliver.attach(pane).exit().ok
+    pupil.server.run("send-keys", "-t", pane, "echo costs 5 $ ")
+    pupil.shows(pane, "$ echo costs 5 $")
+    before = pupil.screen(pane)
+
+    result = fm_deliver.attach(pane).relaunch(harness="practice")
+
+    assert (result.outcome, result.reason) == ("deferred", "draft")
+    assert (pupil.screen(pane), pupil.running) == (before, [])
+
+
+def killed_at(step, target):
+    command = [sys.executable, KILLED, str(step), "relaunch", target]
+    return subprocess.run(command, timeout=120).returncode == -signal.SIGKILL
+
+
+@pytest.mark.parametrize("step", range(7))
+def test_a_killed_relaunch_is_finished_by_the_next(pupil, step):
+    pane = fm_deliver.launch("practice", name="api", args=["--loud"])
+    assert killed_at(step, "api")
+
+    result = fm_deliver.attach("api").relaunch()
+
+    assert result.ok, (result, pane.peek())
+    assert ended(pupil.starts[0]["pid"])
+    assert [start["args"] for start in pupil.running] == [["--loud"]]
+    # After the last step the first relaunch is complete, so the second is a new one.
+    assert len(pupil.starts) == (3 if step == 6 else 2)
+    assert fm_deliver.send("api", "hello").ok
+    assert pupil.messages == ["hello"]
+
+
+@pytest.mark.parametrize("step", [4, 5, 6])
+def test_a_relaunch_that_was_killed_while_typing_is_finished_too(pupil, step):
+    pane = pupil.start_by_hand("--loud", before=WITH_A_JOB)
+    assert killed_at(step, pane)
+    result = fm_deliver.attach(pane).relaunch()
+    assert result.ok, (result, pupil.screen(pane))
+    assert (len(pupil.starts), [start["args"] for start in pupil.running]) == (2, [["--loud"]])
