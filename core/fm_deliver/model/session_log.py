@@ -65,4 +65,7 @@ class SessionLog(ABC):
 
     @abstractmethod
     def last(self) -> LogEvent | None:
-        """The newest event. After `message` or `reply`, a turn is running."""
+        """The newest event, or None if the tail has none.
+
+        After `message` or `reply` a turn is running, unless the agent has died since.
+        """

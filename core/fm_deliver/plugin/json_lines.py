@@ -15,6 +15,8 @@ Record = dict[str, Any]
 
 BLOCK = 64 * 1024
 OPENING = 50
+CLOSING = 2000
+"""How many records `first_with` and `last` look at."""
 SETTLING_TIME = 0.25
 """Seconds within which an agent adds the records that it writes back to back."""
 
@@ -117,7 +119,8 @@ class JsonLinesLog(SessionLog):
 
     def last(self) -> LogEvent | None:
         with self._open() as file:
-            for start, line in _lines_before(file, _line_start(file, file.seek(0, os.SEEK_END))):
+            end = _line_start(file, file.seek(0, os.SEEK_END))
+            for start, line in islice(_lines_before(file, end), CLOSING):
                 if found := self._events_of(file, start, line):
                     return found[-1]
         return None

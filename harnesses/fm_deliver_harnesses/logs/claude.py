@@ -7,13 +7,15 @@ from itertools import chain
 from pathlib import Path
 from typing import Self
 
-from fm_deliver.plugin import JsonLinesLog, LogEvent, Neighbours, Record, RunningAgent
+from fm_deliver.plugin import LogEvent, Neighbours, Record, RunningAgent
 from fm_deliver_harnesses.logs import _shared as shared
+from fm_deliver_harnesses.logs._withdrawn import WithdrawingLog
 
 PASTE = re.compile(
     r'\n{0,2}<pasted_content id="(\w+)">\n(.*?)\n</pasted_content id="\1">\n{0,2}', re.DOTALL
 )
-LOCAL = ("<command-", "<local-command-", "<bash-", "<task-notification>")
+ESCAPED_TAG = re.compile(r"<\\(?=/?pasted_content)")
+LOCAL = re.compile(r"<(command-(name|message)|local-command-\w+|bash-\w+|task-notification)>")
 INTERRUPTED = ("[Request interrupted by user]", "[Request interrupted by user for tool use]")
 LONGEST_NAME = 200
 FLUSH_TIME = 1.0
@@ -33,7 +35,7 @@ def _projects(home: Path, directory: str) -> list[Path]:
 
 
 def _message(text: str, when: float | None) -> LogEvent:
-    return LogEvent(kind="message", text=PASTE.sub(r"\2", text), time=when)
+    return LogEvent(kind="message", text=ESCAPED_TAG.sub("<", PASTE.sub(r"\2", text)), time=when)
 
 
 def _from_user(record: Record, when: float | None) -> Iterator[LogEvent]:
@@ -43,16 +45,11 @@ def _from_user(record: Record, when: float | None) -> Iterator[LogEvent]:
         return
     if origin is None and text in INTERRUPTED:
         yield LogEvent(kind="interrupted", time=when)
-    elif origin in (None, "human") and not text.startswith(LOCAL):
+    elif origin in (None, "human") and not LOCAL.match(text):
         yield _message(text, when)
 
 
-class Log(JsonLinesLog):
-    """An interrupt before any output leaves no record, so that end comes from the process's status.
-
-    A position one past the last record says that such an end has been given.
-    """
-
+class Log(WithdrawingLog):
     @classmethod
     def owned_by(cls, agent: RunningAgent) -> Self | None:
         home = _home(agent)
@@ -104,28 +101,10 @@ class Log(JsonLinesLog):
                 if not kinds & {"failed", "interrupted"}:
                     yield LogEvent(kind="finished", time=when)
 
-    def end(self) -> int:
-        return super().end() + bool(self._unwritten_end(super().last()))
-
-    def after(self, position: int) -> tuple[Sequence[LogEvent], int]:
-        events, reached = super().after(position)
-        unwritten = self._unwritten_end(super().last())
-        if not unwritten or reached != super().end():
-            return events, reached
-        return (events if position > reached else [*events, unwritten]), reached + 1
-
-    def last(self) -> LogEvent | None:
-        written = super().last()
-        return self._unwritten_end(written) or written
-
-    def _unwritten_end(self, last: LogEvent | None) -> LogEvent | None:
-        if not last or not last.time or last.kind not in ("message", "reply"):
-            return None
+    def withdrawn_at(self) -> float | None:
         files = (self.path.parent.parent.parent / "sessions").glob("*.json")
         runs = [r for r in map(shared.read_object, files) if r.get("sessionId") == self.session]
         if not runs or any(run.get("status") != "idle" for run in runs):
             return None
         idle = max(shared.seconds(run.get("statusUpdatedAt")) or 0 for run in runs)
-        if last.time < idle < time.time() - FLUSH_TIME:
-            return LogEvent(kind="interrupted", time=idle)
-        return None
+        return idle if idle < time.time() - FLUSH_TIME else None

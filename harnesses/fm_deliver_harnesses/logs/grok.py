@@ -1,15 +1,20 @@
 """Grok Build: `sessions/DIRECTORY/ID/updates.jsonl`, and `active_sessions.json` for processes."""
 
+import json
+import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import Self
 from urllib.parse import quote
 
-from fm_deliver.plugin import JsonLinesLog, LogEvent, Neighbours, Record, RunningAgent
+from fm_deliver.plugin import LogEvent, Neighbours, Record, RunningAgent
 from fm_deliver_harnesses.logs import _shared as shared
+from fm_deliver_harnesses.logs._withdrawn import WithdrawingLog
 
 LOG = "updates.jsonl"
+DIAGNOSTICS_TAIL = 1024 * 1024
 
 
 def _home(agent: RunningAgent) -> Path:
@@ -21,7 +26,10 @@ def _project(agent: RunningAgent, directory: str) -> Path:
 
 
 def _is_reply(record: Record) -> bool:
-    return bool(record["params"]["update"]["sessionUpdate"] == "agent_message_chunk")
+    match record:
+        case {"params": {"update": {"sessionUpdate": "agent_message_chunk"}}}:
+            return True
+    return False
 
 
 def _is_main(log: str) -> bool:
@@ -29,7 +37,7 @@ def _is_main(log: str) -> bool:
     return not str(summary.get("session_kind")).startswith("subagent")
 
 
-class Log(JsonLinesLog):
+class Log(WithdrawingLog):
     @classmethod
     def owned_by(cls, agent: RunningAgent) -> Self | None:
         active = shared.read_json(_home(agent) / "active_sessions.json")
@@ -61,12 +69,27 @@ class Log(JsonLinesLog):
         match record["params"]["update"]:
             case {"sessionUpdate": "user_message_chunk", "_meta": {"hideFromScrollback": True}}:
                 pass
+            case {"sessionUpdate": "user_message_chunk", "content": {"_meta": {"bash_command": _}}}:
+                pass
             case {"sessionUpdate": "user_message_chunk", "content": {"text": text}}:
                 yield LogEvent(kind="message", text=text, time=time)
             case {"sessionUpdate": "turn_completed", "stop_reason": "cancelled"}:
                 yield LogEvent(kind="interrupted", time=time)
             case {"sessionUpdate": "turn_completed", "stop_reason": "error" | "rate_limit"} as end:
-                text = end.get("agent_result") or end["stop_reason"]
+                retry = next(around.earlier(), record)["params"]["update"]
+                text = end.get("agent_result") or retry.get("reason") or end["stop_reason"]
                 yield LogEvent(kind="failed", text=text, time=time)
             case {"sessionUpdate": "turn_completed"}:
                 yield LogEvent(kind="finished", time=time)
+
+    def withdrawn_at(self) -> float | None:
+        home = self.path.parent.parent.parent.parent
+        with (
+            suppress(FileNotFoundError, ValueError),
+            (home / "logs/unified.jsonl").open("rb") as file,
+        ):
+            file.seek(max(file.seek(0, os.SEEK_END) - DIAGNOSTICS_TAIL, 0))
+            for line in reversed(file.readlines()):
+                if b'"rewind_disposition":"rewound"' in line and self.session.encode() in line:
+                    return shared.seconds(json.loads(line).get("ts"))
+        return None
