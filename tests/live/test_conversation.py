@@ -5,6 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from fm_deliver.api.setup import Setup
+from fm_deliver.api.targets import locate
+from fm_deliver.delivery.binding import bound_log
 from tests.live.lab import AGENTS, Lab
 from tests.live.staging import token
 
@@ -38,6 +41,13 @@ def test_a_wait_straight_after_a_send_outlasts_the_turn(lab):
     assert (ended["reason"], ended["activity"], ended["source"]) == ("reached", "idle", "log")
 
 
+def gave_up_at(lab):
+    with lab.home.as_user():
+        setup = Setup()
+        endpoint = locate(setup, lab.target)
+        return bound_log(endpoint, endpoint.look(), setup.state).last().time
+
+
 def failure_cases():
     for name in AGENTS:
         for status in FAILURE:
@@ -49,14 +59,14 @@ def failure_cases():
 def test_a_failed_turn_ends_ask_and_wait_and_is_named(last_lab, status, report):
     lab = last_lab
     asked = ask(lab, f"FAIL {status} {token()}", "--json", "--timeout", "170")
-    lag = time.time() - max(request.time for request in lab.model.requests if request.main)
+    ended_at = time.time()
     assert (asked.exit_code, asked.json["reason"]) == (3, "turn_failed"), asked
     waited = lab.home.fm("wait", lab.target, "--timeout", "30", "--json")
     assert (waited.exit_code, waited.json["reason"]) == (1, "turn_failed"), waited
     for ended in (asked, waited):
         assert any(word in ended.json["detail"].lower() for word in FAILURE[status]), ended
     report(
-        f"{lab.name} {status}: ask ended {lag:.1f} s after the last refusal, "
+        f"{lab.name} {status}: ask ended {ended_at - gave_up_at(lab):.1f} s after it gave up, "
         f"and wait took {waited.json['elapsed_ms']} ms"
     )
 

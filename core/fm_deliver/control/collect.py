@@ -29,7 +29,7 @@ class Collector:
         """Without an endpoint, the pane has gone and only the log is left."""
         self._endpoint, self._journal, self._entry, self._text = endpoint, journal, entry, text
         self._witness = witness
-        self._follower = endpoint and Follower(endpoint, journal, entry.occupant)
+        self._follower = Follower(endpoint, journal, entry.occupant) if endpoint else None
         self._log: SessionLog | None = None
         self._turn: Turn | None = None
         self._position = 0
