@@ -6,10 +6,10 @@ idle agent it opens menus or quits, and in a dialog it is an answer.
 
 from typing import Literal
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from fm_deliver.control import put_back
-from fm_deliver.control.grip import DRAWN_SECONDS, Grip, obstacle
+from fm_deliver.control.grip import DRAWN_SECONDS, Grip, NotNowError, obstacle
 from fm_deliver.control.turn_log import TurnLog
 from fm_deliver.delivery.endpoint import Endpoint, Look
 from fm_deliver.delivery.journal import Journal
@@ -54,7 +54,7 @@ def refusal_to_interrupt(harness: Harness, look: Look) -> Error | None:
 
 
 def has_queue(harness: Harness, reading: Reading) -> bool:
-    return _count(harness.proof.queued, reading) > 0
+    return _count(harness.interrupt.queued or harness.proof.queued, reading) > 0
 
 
 def _count(pattern: Pattern | None, reading: Reading) -> int:
@@ -72,9 +72,7 @@ class Interrupter:
     def end(self) -> Result:
         grip = self._grip
         log = TurnLog(grip.endpoint, grip.seen, self._state)
-        if not grip.expect(lambda look: self._is_in_turn(look.reading, log)):
-            if grip.seen.reading.composer == "unknown":
-                raise obstacle(grip.seen)
+        if not self._finds_a_turn(log):
             return grip.result("done", Reason.ALREADY_IDLE, "No turn ran, so nothing was pressed.")
         harness, before = grip.harness, grip.seen.reading
         if refusal := refusal_to_interrupt(harness, grip.seen):
@@ -92,15 +90,35 @@ class Interrupter:
         detail = " ".join(
             filter(None, ("The turn ended.", _QUEUE[self.queue], _PROMPT[self.prompt]))
         )
-        return grip.result("done", Reason.TURN_ENDED, detail)
+        ended = grip.result("done", Reason.TURN_ENDED, detail)
+        return (
+            replace(ended, source="log") if log.is_closed() and ended.activity == "idle" else ended
+        )
 
-    def _is_in_turn(self, reading: Reading, log: TurnLog) -> bool:
-        if reading.composer == "unknown":
-            return False
-        if reading.activity == "busy":
+    def _finds_a_turn(self, log: TurnLog) -> bool:
+        """Whether the latest look is at a running turn. Raises if that can't be told."""
+        grip, first = self._grip, self._grip.seen.reading
+
+        def may_hide_turn(now: Reading) -> bool:
+            return now.composer == "pending" and grip.harness.interrupt.draft_hides_turn
+
+        def shows_turn(look: Look) -> bool:
+            now = look.reading
+            if now.activity == "busy" or not may_hide_turn(now):
+                return now.activity == "busy" and now.composer != "unknown"
+            # The log stays open when a prompt is put back, but that prompt leaves the screen.
+            on_screen = log.prompt is None or put_back.is_last_sent(log.prompt, now, grip.harness)
+            return log.is_open() and (on_screen or now.layout.history != first.layout.history)
+
+        if grip.expect(shows_turn):
             return True
-        hidden = reading.composer == "pending" and self._grip.harness.interrupt.draft_hides_turn
-        return hidden and log.runs_behind(reading, self._grip.harness)
+        now = grip.seen.reading
+        if now.composer == "unknown":
+            raise obstacle(grip.seen)
+        if may_hide_turn(now) and not log.is_closed():
+            detail = "A draft hides whether a turn is running. Try again once it has gone."
+            raise NotNowError(Reason.DRAFT, detail)
+        return False
 
     def _press(self, harness: Harness) -> None:
         grip, again = self._grip, harness.interrupt.again
@@ -122,16 +140,15 @@ class Interrupter:
         if now.activity == "gone":
             return ("gone",)
         harness = self._grip.harness
-        notice, queued = harness.interrupt.notice, harness.proof.queued
+        notice, queued = harness.interrupt.notice, harness.interrupt.queued or harness.proof.queued
         recorded = log.has_ended() or _count(notice, now) > _count(notice, before)
         went_idle = before.activity == "busy" and now.activity == "idle"
         # A queued message starts the next turn, with no idle frame between the two.
-        moved_on = (
-            _count(queued, now) < _count(queued, before) and harness.interrupt.queue == "sent"
-        )
-        if went_idle or (self.queue != "none" and (recorded or moved_on)):
+        goes_on = self.queue != "none" and harness.interrupt.queue == "sent"
+        moved_on = goes_on and (recorded or _count(queued, now) < _count(queued, before))
+        if went_idle or moved_on or (recorded and now.activity == "idle"):
             return (now.text, has_queue(harness, now))
-        return (now.text,) if recorded and now.activity == "idle" else None
+        return None
 
     def _clear_prompt(self, harness: Harness, before: Reading, logged: str | None) -> None:
         grip = self._grip

@@ -32,6 +32,11 @@ def backspaces(before: Reading, now: Reading, harness: Harness, logged: str | No
     return 0
 
 
+def is_last_sent(prompt: str, reading: Reading, harness: Harness) -> bool:
+    shown = _last_prompt(reading, harness)
+    return bool(shown) and squeeze(prompt).startswith(shown)
+
+
 def _last_prompt(reading: Reading, harness: Harness) -> str:
     """The first paragraph of the lowest message on screen, squeezed."""
     rows = [_TIME_STAMP.sub("", row) for row in reading.layout.history]

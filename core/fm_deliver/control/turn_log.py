@@ -4,10 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from fm_deliver.delivery.binding import bound_log
-from fm_deliver.delivery.echo import Echo, Pasted
 from fm_deliver.delivery.endpoint import Endpoint, Look
-from fm_deliver.model.harness import Harness
-from fm_deliver.model.reading import Reading
 from fm_deliver.model.session_log import LogEvent
 
 _ENDINGS = ("interrupted", "finished", "failed")
@@ -19,27 +16,34 @@ class TurnLog:
         self._last: LogEvent | None = None
         self._position = 0
         self._ended = False
-        with suppress(OSError):
+        self.prompt: str | None = None
+        """The turn's message, if the agent has written nothing in reply."""
+        # A reader is a plugin. Whatever goes wrong in it only leaves us with the screen.
+        with suppress(Exception):
             if log := bound_log(endpoint, look, state):
                 self._position, self._last = log.end(), log.last()
                 self._log = log
+        if self._last and self._last.kind == "message":
+            self.prompt = self._last.text
 
-    @property
-    def prompt(self) -> str | None:
-        """The turn's message, if the agent has written nothing in reply."""
-        return self._last.text if self._last and self._last.kind == "message" else None
+    def is_open(self) -> bool:
+        return self._last is not None and self._last.kind not in _ENDINGS
 
-    def runs_behind(self, reading: Reading, harness: Harness) -> bool:
-        """Whether a turn is open whose prompt has not come back to the composer."""
-        if self._last is None or self._last.kind in _ENDINGS or self._ended:
-            return False
-        prompt = Pasted(self.prompt or "", harness.paste)
-        return prompt.compare(reading.text or "", clipped=reading.layout.clipped) is not Echo.WHOLE
+    def is_closed(self) -> bool:
+        return self._last is not None and self._last.kind in _ENDINGS
 
     def has_ended(self) -> bool:
-        if self._log and not self._ended:
-            with suppress(OSError):
+        """Whether the log has gained the end of a turn since it was opened here."""
+        if self._log:
+            with suppress(Exception):
                 events, self._position = self._log.after(self._position)
-                self._ended = any(event.kind in _ENDINGS for event in events)
-                self._last = next((e for e in reversed(events) if e.kind == "message"), self._last)
+                for event in events:
+                    self._follow(event)
         return self._ended
+
+    def _follow(self, event: LogEvent) -> None:
+        self._last = event
+        if event.kind in _ENDINGS:
+            self._ended = True
+        elif not self._ended:
+            self.prompt = event.text if event.kind == "message" else None

@@ -45,6 +45,8 @@ class InterruptRules(Rules, frozen=True, kw_only=True):
     """With a draft in the composer a turn may show no busy mark, so the log is asked."""
     puts_prompt_back: bool = False
     """A prompt that has no reply yet goes back to the composer."""
+    queued: Pattern | None = None
+    """In place of `proof.queued`, if that can stay on screen after the queue has emptied."""
     queue: Literal["sent", "returned", "kept", "unknown"] = "unknown"
     """Queued messages start the next turn, go back to the composer, or wait for a new message."""
 

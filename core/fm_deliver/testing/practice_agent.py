@@ -173,6 +173,10 @@ class PracticeAgent:
     def release(self) -> Status:
         return self.order("release")
 
+    def give_back(self) -> Status:
+        """From now on, an interrupt returns the queue, or else the prompt, to the composer."""
+        return self.order("give_back")
+
     def reply(self, text: str) -> Status:
         """End the next turn with this text."""
         return self.order("reply", text)

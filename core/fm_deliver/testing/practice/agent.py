@@ -39,6 +39,8 @@ class Agent:
         self.turn_ends: float | None = None
         """When the running turn's work is done, on the monotonic clock."""
         self.running = True
+        self.gives_back = False
+        """An interrupt returns the queue, or else the prompt, to the composer."""
         self._turns = 0
         self._wants_tool = False
 
@@ -130,7 +132,9 @@ class Agent:
 
     def _end_turn(self, *, interrupted: bool = False) -> None:
         self.turn_ends, self._wants_tool = None, False
-        if interrupted:
+        if interrupted and self.gives_back:
+            self._give_back()
+        elif interrupted:
             self.history.append(Entry("notice", "Interrupted."))
         else:
             reply = self.next_replies.popleft() if self.next_replies else f"Reply {self._turns}."
@@ -139,3 +143,10 @@ class Agent:
         self.record("turn_ended", interrupted=interrupted)
         if self.queue:
             self._take_up(self.queue.popleft())
+
+    def _give_back(self) -> None:
+        if self.queue:
+            self.editor.paste("\n".join(self.queue))
+            self.queue.clear()
+        elif self.history[-1].kind == "message" and not self.editor.pieces:
+            self.editor.paste(self.history.pop().text)

@@ -8,9 +8,11 @@ from typing import Any, Literal, get_args
 from fm_deliver.testing.practice.agent import CHOICES, QUESTION, Agent
 from fm_deliver.testing.practice.keyboard import Input
 
-Moment = Literal["before_paste", "after_paste", "before_submit", "after_submit"]
+Moment = Literal[
+    "before_paste", "after_paste", "before_submit", "after_submit", "before_key", "after_key"
+]
 """`before_` is when the input has arrived and has had no effect yet. `after_` is when it has had
-its effect, which is not drawn yet."""
+its effect, which is not drawn yet. `key` is any key but Enter."""
 
 
 class Faults:
@@ -36,14 +38,12 @@ class Faults:
     def pass_inputs(self) -> None:
         while self.inputs and not self.frozen:
             kind, text = self.inputs[0]
-            action = "paste" if kind == "paste" else "submit" if text == "Enter" else None
-            if action:
-                self._fire(f"before_{action}")
+            action = "paste" if kind == "paste" else "submit" if text == "Enter" else "key"
+            self._fire(f"before_{action}")
             if self.frozen:
                 return
             self._pass(self.inputs.popleft())
-            if action:
-                self._fire(f"after_{action}")
+            self._fire(f"after_{action}")
             if not self.frozen:
                 self.agent.advance()
 
@@ -107,6 +107,9 @@ class Faults:
     def order_release(self) -> None:
         if self.agent.busy:
             self.agent.turn_ends = 0
+
+    def order_give_back(self) -> None:
+        self.agent.gives_back = True
 
     def order_reply(self, text: str) -> None:
         self.agent.next_replies.append(text)

@@ -1,0 +1,99 @@
+import pytest
+
+from fm_deliver.control.answer import label_for
+from fm_deliver.model.errors import InputError
+from tests.support.waiting import until
+
+LABELS = ("Yes", "Yes, and don’t ask again", "No, stop", "No, explain")
+
+
+@pytest.fixture
+def asking(agent, pty_pane):
+    agent.open_dialog()
+    until(lambda: pty_pane.read().dialog, "the dialog")
+    return pty_pane
+
+
+@pytest.mark.parametrize(
+    ("choice", "label"),
+    [("Yes", 0), (" YES ", 0), ("yes, and don't", 1), ("No,  s", 2)],
+)
+def test_a_whole_label_beats_a_start(choice, label):
+    assert label_for(choice, LABELS) == LABELS[label]
+
+
+@pytest.mark.parametrize(
+    ("choice", "reason"),
+    [
+        ("No", "ambiguous_choice"),
+        ("", "no_such_choice"),
+        ("1", "no_such_choice"),
+        (".*", "no_such_choice"),
+        ("stop", "no_such_choice"),
+    ],
+)
+def test_a_choice_that_fits_none_or_two_lists_them_all(choice, reason):
+    with pytest.raises(InputError) as refusal:
+        label_for(choice, LABELS)
+    assert refusal.value.reason == reason
+    assert all(label in refusal.value.detail for label in LABELS)
+
+
+def test_the_selection_moves_either_way_before_it_is_confirmed(agent, asking):
+    assert asking.answer("no").reason == "answered"
+    agent.open_dialog()
+    agent.press("Down")
+    until(lambda: (seen := asking.read().dialog) and seen.selected == 1, "the second option")
+    assert asking.answer("Yes").reason == "answered"
+    assert agent.answers() == ["No", "Yes"]
+    assert agent.keys() == ["Down", "Down", "Enter", "Up", "Enter"]
+
+
+def test_a_bad_choice_presses_nothing(agent, asking):
+    results = [asking.answer("Y"), asking.answer("Maybe")]
+    assert [(each.exit_code, len(each.dialog.choices)) for each in results] == [(1, 3)] * 2
+    assert agent.status().dialog
+    assert agent.keys() == []
+
+
+def test_with_no_dialog_a_draft_is_not_submitted(agent, pty_pane):
+    agent.type("Yes")
+    assert pty_pane.answer("Yes").reason == "no_dialog"
+    assert (agent.status().composer, agent.keys()) == ("Yes", [])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        ("open_dialog", "Allow this command? rm notes"),
+        ("open_dialog", "Allow this command? touch tool-ran", ["Yes", "Never"]),
+        ("close_dialog",),
+    ],
+    ids=["question", "choices", "closed"],
+)
+def test_a_dialog_that_changes_on_the_way_is_not_confirmed(agent, asking, change):
+    agent.on("before_key", *change)
+    result = asking.answer("No")
+    assert (result.outcome, result.reason) == ("deferred", "dialog_changed")
+    assert (agent.answers(), agent.keys()) == ([], ["Down"])
+
+
+def test_the_next_dialog_is_reported_and_left(agent, asking):
+    agent.on("after_submit", "open_dialog", "Allow this command? rm notes")
+    result = asking.answer("Yes")
+    assert (result.reason, result.activity) == ("answered", "blocked")
+    assert agent.answers() == ["Yes"]
+
+
+def test_a_stalled_agent_gets_one_key_and_no_enter(agent, asking):
+    agent.stall()
+    result = asking.answer("No", timeout=0.3)
+    agent.resume()
+    assert (result.outcome, result.reason) == ("unconfirmed", "no_effect")
+    assert agent.keys() == ["Down"]
+
+
+def test_a_swallowed_enter_is_not_repeated(agent, asking):
+    agent.swallow_submit()
+    assert asking.answer("Yes", timeout=0.3).outcome == "unconfirmed"
+    assert agent.keys() == ["Enter"]
