@@ -104,3 +104,13 @@ def test_codex_is_tied_by_its_open_log_until_it_starts_another_conversation(tmp_
             assert owned_by(running) is None
         with open(conversation("codex", tmp_path, other)):
             assert owned_by(running) is None
+
+
+def test_grok_is_not_tied_while_it_has_two_conversations_loaded(tmp_path):
+    entry = {"session_id": ID, "pid": os.getpid(), "cwd": CWD, "opened_at": SINCE * 1000}
+    put(tmp_path / ".grok/active_sessions.json", [entry])
+    own, other = (tmp_path / conversation("grok", tmp_path, name) for name in (ID, "other"))
+    with own.with_name("events.jsonl").open("w"):
+        assert reader("grok").owned_by(agent(tmp_path)).session == ID
+        with other.with_name("events.jsonl").open("w"):
+            assert reader("grok").owned_by(agent(tmp_path)) is None

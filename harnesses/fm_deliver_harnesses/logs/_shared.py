@@ -44,6 +44,16 @@ def pids(agent: RunningAgent) -> list[int]:
     return [process.pid for process in agent.processes if process.pid is not None]
 
 
+def open_files(agent: RunningAgent) -> set[Path]:
+    import psutil
+
+    paths: set[Path] = set()
+    for pid in pids(agent):
+        with suppress(psutil.Error):
+            paths.update(Path(file.path) for file in psutil.Process(pid).open_files())
+    return paths
+
+
 def read_json(path: Path) -> Any:
     """None for a file that is missing or half-written."""
     try:

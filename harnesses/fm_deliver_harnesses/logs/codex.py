@@ -1,11 +1,7 @@
 """Codex: `sessions/YYYY/MM/DD/rollout-TIME-ID.jsonl`, which the process keeps open."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from pathlib import Path
 from typing import Self
-
-import psutil
 
 from fm_deliver.plugin import JsonLinesLog, LogEvent, Neighbours, Record, RunningAgent
 from fm_deliver_harnesses.logs import _shared as shared
@@ -13,18 +9,10 @@ from fm_deliver_harnesses.logs import _shared as shared
 ID_LENGTH = 36
 
 
-def _open_files(agent: RunningAgent) -> set[Path]:
-    paths: set[Path] = set()
-    for pid in shared.pids(agent):
-        with suppress(psutil.Error):
-            paths.update(Path(file.path) for file in psutil.Process(pid).open_files())
-    return paths
-
-
 class Log(JsonLinesLog):
     @classmethod
     def owned_by(cls, agent: RunningAgent) -> Self | None:
-        files = _open_files(agent)
+        files = shared.open_files(agent)
         logs = [cls(str(path)) for path in files if path.match("rollout-*.jsonl")]
         # A conversation has its lock from the start, and its log only from the first message.
         locked = {path.stem for path in files if path.match("thread-writer-locks/*-*.lock")}

@@ -48,7 +48,13 @@ class Log(WithdrawingLog):
                     fresh = shared.during(agent, shared.seconds(opened) or 0)
                     if fresh and pid in shared.pids(agent):
                         own.append(_project(agent, cwd) / session / LOG)
-        return cls(str(own[0])) if len(own) == 1 and own[0].parent.is_dir() else None
+        # Its dashboard switches between loaded conversations and leaves that record as it was.
+        files = shared.open_files(agent)
+        loaded = [path.with_name(LOG) for path in files if path.match("sessions/*/*/events.jsonl")]
+        logs = {os.path.realpath(log) for log in (*own, *loaded) if _is_main(str(log))}
+        if len(own) == len(logs) == 1 and own[0].parent.is_dir():
+            return cls(str(own[0]))
+        return None
 
     @classmethod
     def candidates(cls, agent: RunningAgent) -> Sequence[Self]:

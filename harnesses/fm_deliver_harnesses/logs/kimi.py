@@ -33,5 +33,5 @@ class Log(JsonLinesLog):
             case {"type": "turn.ended", "reason": "cancelled"}:
                 yield LogEvent(kind="interrupted", time=time)
             case {"type": "turn.ended", "reason": reason}:
-                text = (record.get("error") or {}).get("message", reason)
+                text = str((record.get("error") or {}).get("message", reason))
                 yield LogEvent(kind="failed", text=text, time=time)
