@@ -21,6 +21,7 @@ def refusal(function, *args, **options):
 def test_the_agent_gets_what_was_asked_and_its_name_finds_it(pupil, tmp_path):
     folder = tmp_path / "a 'b' $c #{d}"
     folder.mkdir()
+    pupil.server.run("set-environment", "-g", "INSIDE_PUPIL", "1")
     options = ("--name", "api", "--cwd", str(folder), "--model", "m", "--message", "hello")
     env = {"SECRET": "it's $x", "INSIDE_PUPIL": "1"}
 

@@ -28,6 +28,8 @@ def test_options_stay_and_a_prompt_or_session_is_not_repeated(pupil):
     assert pupil.running[0]["args"] == ["--model", "m", "--mode", "a b", "--loud"]
     assert pane.relaunch(model="n", args=["--new"]).ok
     assert [start["args"] for start in pupil.running] == [["--model", "n", "--new"]]
+    assert pane.relaunch(args=["--model=o"]).ok
+    assert pupil.running[0]["args"] == ["--model=o"]
     now = endpoint.look().occupant
     assert successor(setup.journal, endpoint.key, first) == now
     assert successor(setup.journal, endpoint.key, now) is None
@@ -68,6 +70,19 @@ def test_an_agent_that_is_its_panes_only_program_keeps_the_pane(pupil):
     pupil.shows(pane, "/help")
     assert fm_deliver.attach(pane).relaunch().ok
     assert (len(pupil.starts), len(pupil.running)) == (2, 1)
+
+
+def test_a_backend_that_cannot_restart_needs_a_shell_behind_the_agent(pupil):
+    with fm_deliver.spawn([pupil.program]) as pane:
+        until(lambda: pane.read().composer == "empty")
+        assert (pane.relaunch().reason, len(pupil.running)) == ("unsupported", 1)
+    with fm_deliver.spawn(["sh", "-i"], env={"PS1": "$ "}, size=(60, 24)) as pane:
+        until(lambda: "$" in pane.peek())
+        pane.key(*str(pupil.program), "Enter")
+        until(lambda: pane.read().composer == "empty")
+        result = pane.relaunch()
+        assert result.ok, (result, pane.peek())
+        assert (len(pupil.starts), len(pupil.running)) == (3, 1)
 
 
 def test_an_agent_that_was_killed_is_started_again(pupil):

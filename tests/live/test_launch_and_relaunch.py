@@ -51,9 +51,8 @@ def test_a_resumed_agent_has_its_own_history_and_not_a_newer_twins(kind):
     with user_of(kind) as agent:
         pane = launch(agent, "ours")
         assert history_after(agent, "ours", "word-one") == ["word-one"]
-        twin = launch(agent, "twin")
+        launch(agent, "twin")
         assert history_after(agent, "twin", "word-twin") == ["word-twin"]
-        assert twin.exit().ok
 
         result = pane.relaunch(resume=True)
 

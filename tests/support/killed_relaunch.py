@@ -23,8 +23,8 @@ def boundary():
 
 
 def fatal_after(function):
-    def call(*args):
-        function(*args)
+    def call(*args, **options):
+        function(*args, **options)
         boundary()
 
     return call

@@ -39,7 +39,8 @@ def launch(
 ) -> Pane:
     """Start an agent in a new pane, and wait up to `timeout` seconds for its composer.
 
-    `Pane.launched` says how that ended. An `Error` is raised only if no agent was started.
+    `Pane.launched` says how that ended. An `Error` means that no agent was started, unless its
+    `outcome` is `unconfirmed`.
     `worktree` is a new branch to work on in a new git worktree, or true to use `name` for it.
     """
     started = time.monotonic()
@@ -87,6 +88,8 @@ def relaunch(
         request = Request(resume=resume, harness=harness, model=model, args=words)
         result = relaunch(endpoint, setup.journal, request, seconds)
     except Error as error:
+        if error.reason is Reason.LOCKED:
+            error.detail = "Another relaunch of that pane is under way."
         result = Launched(
             outcome="deferred" if error.outcome == "deferred" else "failed",
             reason=error.reason,

@@ -61,7 +61,8 @@ def command(
             setup=options.load_setup(),
         )
     except Error as error:
-        error.detail += " No agent was started."
+        if error.outcome != "unconfirmed":
+            error.detail += " No agent was started."
         raise
     assert pane.launched is not None
     if not json:

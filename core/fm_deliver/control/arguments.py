@@ -48,9 +48,13 @@ def arguments_of(process: Process, harness: Harness) -> tuple[str, ...]:
     return args[len(always) :] if args[: len(always)] == always else args
 
 
+def chooses_model(args: Sequence[str], rules: LaunchRules) -> bool:
+    return any(word.partition("=")[0] in _model_options(rules) for word in args)
+
+
 def repeatable(args: Sequence[str], rules: LaunchRules, *, new_model: bool) -> tuple[str, ...]:
     """The options and their values. A prompt, a subcommand and a session are left out."""
-    model_options = (*rules.model[:1], *rules.model_options)
+    model_options = _model_options(rules)
     dropped = (*rules.once, *(model_options if new_model else ()))
     words = list(takewhile(lambda word: word != "--", args))
     kept: list[str] = []
@@ -76,6 +80,10 @@ def repeatable(args: Sequence[str], rules: LaunchRules, *, new_model: bool) -> t
         if option not in dropped:
             kept += [word, *values]
     return tuple(kept)
+
+
+def _model_options(rules: LaunchRules) -> tuple[str, ...]:
+    return (*rules.model[:1], *rules.model_options)
 
 
 def _rule(harness: Harness, key: str, words: tuple[str, ...]) -> tuple[str, ...]:

@@ -22,10 +22,15 @@ def environment_of(pid: int | None) -> dict[str, str]:
         return {}
 
 
+def agent_markers(registry: Registry) -> list[str]:
+    """The variables that tell a program that it is some agent's child."""
+    listed = (name for each in registry.harnesses.values() for name in each.launch.markers)
+    return sorted(filter(_VARIABLE.fullmatch, listed))
+
+
 def inheritable(env: Mapping[str, str], registry: Registry) -> dict[str, str]:
     """Without what describes the pane, the shell or the agent that `env` comes from."""
-    dropped = {LAUNCH_MARK, *_OF_THE_TERMINAL, *_OF_THE_SHELL}
-    dropped.update(name for each in registry.harnesses.values() for name in each.launch.markers)
+    dropped = {LAUNCH_MARK, *_OF_THE_TERMINAL, *_OF_THE_SHELL, *agent_markers(registry)}
     # A multiplexer names its variables alike, and sets them afresh in each pane.
     families = {name.split("_")[0] for spec in registry.backends.values() for name in spec.markers}
     return {

@@ -7,12 +7,13 @@ from msgspec.structs import replace
 
 from fm_deliver.control import launches
 from fm_deliver.control.arguments import command_line
-from fm_deliver.control.environment import inheritable
+from fm_deliver.control.environment import agent_markers, inheritable
 from fm_deliver.control.launches import Launch, Profile
 from fm_deliver.control.start_script import StartScript
 from fm_deliver.control.worktree import new_worktree
 from fm_deliver.delivery.endpoint import AgentRun, Endpoint
 from fm_deliver.delivery.journal import Journal, new_id
+from fm_deliver.model.errors import BackendError, Error
 from fm_deliver.model.target import Target
 from fm_deliver.plugin.registry import Registry
 
@@ -37,20 +38,29 @@ def open_agent(
     with journal.database.transaction():
         pass  # An unusable journal is refused before anything is started.
     with new_worktree(profile.cwd, branch) if branch else nullcontext(profile.cwd) as cwd:
-        script.write(argv, cwd, env)
+        script.write(argv, cwd, env, unset=agent_markers(registry))
         try:
             address = backend.open(script.as_pane, cwd=cwd, name=label)
-        except BaseException:
-            script.discard()
-            raise
+        except Error as error:
+            if script.discard():
+                raise
+            raise _in_doubt(error, "`fm-deliver list`") from error
     endpoint = Endpoint(registry, Target(backend=backend_name, address=address), backend)
-    launch = Launch(
-        token=token,
-        pane=endpoint.key,
-        name=name,
-        step="starting",
-        profile=replace(profile, cwd=cwd),
-        run=AgentRun(pane=backend.capture(address).identity),
-    )
-    launches.save(journal, launch)
+    try:
+        launch = Launch(
+            token=token,
+            pane=endpoint.key,
+            name=name,
+            step="starting",
+            profile=replace(profile, cwd=cwd),
+            run=AgentRun(pane=backend.capture(address).identity),
+        )
+        launches.save(journal, launch)
+    except Error as error:
+        raise _in_doubt(error, endpoint.target) from error
     return endpoint, launch
+
+
+def _in_doubt(error: Error, where: str) -> BackendError:
+    detail = f"{error.detail} The agent may be running, without its name: see {where}."
+    return BackendError(error.reason, detail, maybe_written=True)

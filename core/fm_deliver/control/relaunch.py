@@ -13,9 +13,9 @@ from msgspec.structs import asdict, replace
 
 from fm_deliver.composer.identify import agent_process
 from fm_deliver.control import launches, names, shell
-from fm_deliver.control.arguments import arguments_of, command_line, repeatable
+from fm_deliver.control.arguments import arguments_of, chooses_model, command_line, repeatable
 from fm_deliver.control.arrival import await_agent, record_arrival
-from fm_deliver.control.environment import environment_of, inheritable
+from fm_deliver.control.environment import agent_markers, environment_of, inheritable
 from fm_deliver.control.exit import exit_agent, refusal_to_exit
 from fm_deliver.control.launches import Launch, Origin, Pending, Profile, Request
 from fm_deliver.control.start_script import StartScript
@@ -74,7 +74,7 @@ def _plan(
     script = StartScript(journal.database.state, launch.token)
     shell.prepare(endpoint, look, script)
     launches.save(journal, launch)
-    script.write(argv, profile.cwd, origin.env)
+    script.write(argv, profile.cwd, origin.env, unset=agent_markers(endpoint.registry))
     return launch
 
 
@@ -152,7 +152,7 @@ def _next_profile(endpoint: Endpoint, old: Profile, request: Request) -> Profile
             "It is not certain which conversation the agent is in. Send it a message first, or "
             "drop --resume and give its own resume arguments after `--`.",
         )
-    new_model = request.model is not None
+    new_model = request.model is not None or chooses_model(request.args or (), harness.launch)
     return replace(
         old,
         model=request.model if new_model else old.model,
@@ -168,7 +168,6 @@ def _carry_out(
 ) -> Launched:
     state = journal.database.state
     script = StartScript(state, launch.token)
-    facts = {"name": launch.name, "cwd": launch.profile.cwd}
     running = not _is_gone(look)
     if running:
         stop = exit_agent(endpoint, journal, timeout=timeout)
@@ -177,7 +176,9 @@ def _carry_out(
                 script.discard()
                 launches.forget(journal, launch)
             detail = f"{stop.detail} No new agent was started."
-            return Launched(**asdict(replace(stop, detail=detail)), **facts)
+            return Launched(
+                **asdict(replace(stop, detail=detail)), name=launch.name, cwd=launch.profile.cwd
+            )
     launch = replace(launch, step="starting")
     try:
         launches.save(journal, launch)

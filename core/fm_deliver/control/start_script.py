@@ -42,9 +42,12 @@ class StartScript:
     def used(self) -> bool:
         return not os.path.exists(self.path)
 
-    def write(self, argv: Sequence[str], cwd: str, env: Mapping[str, str]) -> None:
+    def write(
+        self, argv: Sequence[str], cwd: str, env: Mapping[str, str], *, unset: Sequence[str]
+    ) -> None:
+        """`unset` names variables that the pane itself may have, and the agent must not."""
         settings = [f"{name}={value}" for name, value in {**env, LAUNCH_MARK: self._token}.items()]
-        steps = (["export", *settings], ["cd", cwd], argv)
+        steps = (["unset", LAUNCH_MARK, *unset], ["export", *settings], ["cd", cwd], argv)
         text = " && ".join(['rm -- "$0"', *map(shlex.join, steps)])
         draft = self.path.with_suffix(".new")
         try:
@@ -56,5 +59,10 @@ class StartScript:
         except OSError as error:
             raise unusable(self.path.parent, error.strerror) from error
 
-    def discard(self) -> None:
-        self.path.unlink(missing_ok=True)
+    def discard(self) -> bool:
+        """Whether that came in time, so that it has started nothing."""
+        try:
+            self.path.unlink()
+        except FileNotFoundError:
+            return False
+        return True

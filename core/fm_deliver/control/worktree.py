@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from fm_deliver.model.errors import BackendError, InputError
+from fm_deliver.model.errors import BackendError, Error, InputError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.plugin.programs import run_program
 
@@ -14,7 +14,7 @@ _GIT_SECONDS = 300
 
 @contextmanager
 def new_worktree(cwd: str, branch: str) -> Iterator[str]:
-    """Gives the place of `cwd` in it. It is removed again if the block fails."""
+    """Gives the place of `cwd` in it. It is removed again if the block surely started nothing."""
     top = Path(_git(cwd, "rev-parse", "--show-toplevel"))
     inner = _git(cwd, "rev-parse", "--show-prefix")
     _git(cwd, "rev-parse", "--verify", "HEAD", fault="the repository has no commit yet")
@@ -27,9 +27,8 @@ def new_worktree(cwd: str, branch: str) -> Iterator[str]:
     _git(cwd, "worktree", "add", "--quiet", "-b", branch, str(path))
     try:
         yield str(path / inner if (path / inner).is_dir() else path)
-    except Exception as error:
-        # A multiplexer that didn't answer may yet start the agent there.
-        if getattr(error, "reason", None) is not Reason.BACKEND_TIMEOUT:
+    except Error as error:
+        if error.outcome != "unconfirmed":
             with suppress(InputError):
                 _git(cwd, "worktree", "remove", str(path))
                 _git(cwd, "branch", "-d", branch)
