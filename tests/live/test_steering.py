@@ -1,6 +1,5 @@
 """`interrupt`, `answer` and `exit`, judged by the model, the tool's file and the process."""
 
-import json
 from contextlib import contextmanager
 
 import pytest
@@ -138,7 +137,7 @@ def test_exit_ends_a_busy_agent_and_leaves_the_shell(last_lab):
     lab = last_lab
     hold_turn(lab)
     ran = lab.home.fm("exit", lab.target, "--json", "--timeout", "40")
-    assert (ran.returncode, json.loads(ran.stdout)["reason"]) == (0, "exited"), ran
+    assert (ran.exit_code, ran.json["reason"]) == (0, "exited"), ran
     lab.wait(lab.at_shell, "the shell")
     with attached(lab) as pane:
         assert pane.exit().reason == "already_gone"

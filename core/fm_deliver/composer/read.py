@@ -106,7 +106,7 @@ def _read_composer(grid: Grid, located: Located, evidence: list[str]) -> Reading
         return _no_composer(grid, harness.name, Reason.NO_COMPOSER)
     content = located.interior.content(around)
     evidence.append(content.why)
-    busy = next((name for name, mark in harness.activity.busy.items() if around.show(mark)), None)
+    busy = _busy_mark(located)
     evidence.append(f"busy mark '{busy}' shows" if busy else "no busy mark shows")
     top = max(located.frame.top, 0)
     reading = Reading(
@@ -136,6 +136,14 @@ def _read_composer(grid: Grid, located: Located, evidence: list[str]) -> Reading
         dialog=seen.dialog if seen else Dialog(kind="unknown"),
         layout=replace(reading.layout, beside_dialog=content.text is not None),
     )
+
+
+def _busy_mark(located: Located) -> str | None:
+    rules, show = located.harness.activity, located.around.show
+    for name, mark in rules.busy.items():
+        if show(mark) and not (mark.where == "title" and show(rules.stale_title)):
+            return name
+    return None
 
 
 def _heed_pane(

@@ -109,6 +109,8 @@ class ComposerRules(Rules, frozen=True, kw_only=True):
 class ActivityRules(Rules, frozen=True, kw_only=True):
     busy: dict[str, Mark] = {}  # noqa: RUF012
     """By any name. Any one of them shows that a turn is running."""
+    stale_title: Mark | None = None
+    """Says that no turn is running, whatever the pane's title still shows."""
 
 
 class DialogRule(Rules, frozen=True, kw_only=True):
