@@ -17,7 +17,7 @@ from fm_deliver.control.start_script import StartScript
 from fm_deliver.delivery.endpoint import Endpoint, Look
 from fm_deliver.delivery.polling import pause
 from fm_deliver.model.capture import Process
-from fm_deliver.model.errors import Error, InputError
+from fm_deliver.model.errors import BackendError, Error, InputError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.target import parse_target
 from fm_deliver.screen.grid import Grid
@@ -61,15 +61,20 @@ def start_in(endpoint: Endpoint, script: StartScript, *, just_stopped: bool) -> 
         alone = shell is not None and _leads_session(shell) and not _has_jobs(shell)
         # A killed agent leaves scraps of its frame beside the prompt.
         unused = just_stopped or (bare and not _COMMAND.match(after))
-        if ours:
-            endpoint.press(["Enter"], look)
-            return
-        if not pasted and _restarts(endpoint) and (capture.dead or (alone and unused)):
-            endpoint.backend.restart(endpoint.address, script.as_pane, capture)
-            return
-        if line and bare and not after and not pasted:
-            endpoint.paste([line], look)
-            pasted = True
+        try:
+            if ours:
+                endpoint.press(["Enter"], look)
+                return
+            if not pasted and _restarts(endpoint) and (capture.dead or (alone and unused)):
+                endpoint.backend.restart(endpoint.address, script.as_pane, capture)
+                return
+            if line and bare and not after and not pasted:
+                endpoint.paste([line], look)
+                pasted = True
+        except BackendError as error:
+            # A shell that is still reading its start-up files changes between look and write.
+            if error.reason is not Reason.WRITE_REFUSED or error.maybe_written:
+                raise
         if time.monotonic() - started > _SHELL_SECONDS:
             raise Error(
                 Reason.NO_ECHO if pasted else Reason.DRAFT,
