@@ -66,7 +66,8 @@ def owned(lab):
 def test_a_large_paste_and_a_200_line_reply(lab):
     text = "\n".join(f"row {n} of {token()}, long enough to make a chip" for n in range(300))
     lab.model.replies.append(reply := "\n".join(f"Line {n}: é 日本" for n in range(200)))
-    assert lab.send(text, wait=30).outcome == "delivered"
+    receipt = lab.send(text, wait=30)
+    assert receipt.outcome == "delivered", receipt
     log, events = turn(lab, text)
     assert events == [text, reply, "finished"]
     assert owned(lab) == (log.place if lab.name in TIED else None)
