@@ -5,6 +5,7 @@ from contextlib import contextmanager
 import pytest
 
 import fm_deliver
+from tests.live.lab import Lab
 from tests.live.lab.model import TOOL_FILE
 from tests.live.screens import PERMISSION, PICKER
 from tests.live.staging import erase, hold_turn, token, wait_idle
@@ -16,6 +17,14 @@ YES_AND_NO = {
     "opencode": ("Allow once", "Reject"),
     "kimi": ("Approve once", "Reject"),
     "gemini": ("Allow once", "No"),
+}
+TRUST = {
+    "claude": "Yes",
+    "codex": "Trust",
+    "pi": "Trust",
+    "grok": "Yes",
+    "kimi": "Trust",
+    "gemini": "Trust folder",
 }
 PUTS_PROMPT_BACK = ("claude", "grok")
 QUEUE = {"codex": "returned", "pi": "returned", "opencode": "kept"}
@@ -142,3 +151,25 @@ def test_exit_ends_a_busy_agent_and_leaves_the_shell(last_lab):
     with attached(lab) as pane:
         assert pane.exit().reason == "already_gone"
     assert not lab.model.times_received("/quit") + lab.model.times_received("/exit")
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("name", TRUST)
+def test_a_trust_dialog_is_answered(name):
+    with Lab(name, trust_dialog=True) as lab:
+        lab.wait(lambda: lab.read().dialog, "the dialog")
+        with attached(lab) as pane:
+            result = pane.answer(TRUST[name], timeout=40)
+        assert result.reason == "answered", result.detail + lab.screen()
+        lab.wait(lambda: lab.read().composer == "empty", "the composer", timeout=60)
+
+
+@pytest.mark.soak
+def test_a_cramped_agent_is_interrupted_and_exits(last_cramped_lab):
+    lab = last_cramped_lab
+    assert lab.send("SLOW 120", wait=30).ok
+    lab.wait(lambda: lab.model.held and lab.read().activity == "busy", "the turn")
+    with attached(lab) as pane:
+        result = pane.exit(timeout=30)
+    assert result.reason == "exited", result.detail
+    lab.wait(lab.at_shell, "the shell")

@@ -15,6 +15,7 @@ from fm_deliver.model.reasons import Reason
 from fm_deliver.model.result import Result
 
 _KEYS_MISS_THE_AGENT = (Reason.COPY_MODE, Reason.INPUT_OFF, Reason.SUSPENDED)
+_NO_SELECTION = "No choices with a selection can be read. Use `fm-deliver peek` and `key`."
 
 
 def answer(endpoint: Endpoint, journal: Journal, choice: str, *, timeout: float) -> Result:
@@ -48,13 +49,18 @@ def _answer(grip: Grip, choice: str) -> Result:
     dialog = _open_dialog(grip)
     first, rule = grip.seen.reading, grip.harness.dialogs[dialog.kind]
     label = label_for(choice, dialog.choices)
+    shortcut = rule.shortcuts.get(label)
+    if shortcut is None and dialog.selected is None:
+        raise Error(Reason.NO_DIALOG, _NO_SELECTION)
 
     def steps(look: Look) -> int | None:
         """How far the option is from the selection, if this is still the same dialog."""
         now = look.reading.dialog
-        if now is None or now.selected is None or now.choices.count(label) != 1:
+        if now is None or not _is_same(first, look.reading) or now.choices.count(label) != 1:
             return None
-        return now.choices.index(label) - now.selected if _is_same(first, look.reading) else None
+        if shortcut:
+            return 0
+        return None if now.selected is None else now.choices.index(label) - now.selected
 
     def steps_now() -> int:
         grip.expect(lambda look: steps(look) is not None or look.reading.reason is Reason.DIALOG)
@@ -74,7 +80,7 @@ def _answer(grip: Grip, choice: str) -> Result:
         if not grip.watch(lambda look: steps(look) != left):
             raise Error(Reason.NO_EFFECT, "The selection did not move, so nothing was confirmed.")
         grip.in_doubt, grip.so_far = False, "The selection was moved, and nothing was confirmed."
-    grip.press([rule.confirm_key])
+    grip.press([shortcut or rule.confirm_key])
     if not grip.watch(lambda look: _has_gone(first, look.reading), steady=DRAWN_SECONDS):
         raise Error(Reason.NO_EFFECT, f'"{label}" was confirmed, and the dialog still shows.')
     another = " Another dialog is open now." if grip.seen.reading.dialog else ""
@@ -93,8 +99,7 @@ def _open_dialog(grip: Grip) -> Dialog:
         detail = "A draft beside the dialog has the keyboard. Try again once it is sent or cleared."
         raise NotNowError(Reason.DRAFT, detail)
     if reading.composer == "unknown":
-        detail = "No choices with a selection can be read. Use `fm-deliver peek` and `key`."
-        raise Error(Reason.NO_DIALOG, detail)
+        raise Error(Reason.NO_DIALOG, _NO_SELECTION)
     raise Error(
         Reason.NO_DIALOG, "No dialog is open. `fm-deliver wait --until blocked` awaits one."
     )
@@ -102,8 +107,8 @@ def _open_dialog(grip: Grip) -> Dialog:
 
 def _is_answerable(look: Look) -> bool:
     reading = look.reading
-    selects = reading.dialog is not None and reading.dialog.selected is not None
-    return selects and reading.reason is Reason.DIALOG and reading.harness is not None
+    takes_keys = reading.reason is Reason.DIALOG and not reading.layout.beside_dialog
+    return takes_keys and bool(reading.harness and reading.dialog and reading.dialog.choices)
 
 
 def _is_same(first: Reading, now: Reading) -> bool:

@@ -7,14 +7,14 @@ import psutil
 from msgspec.structs import replace
 
 from fm_deliver.composer.identify import is_agent
-from fm_deliver.control.grip import Grip, NotNowError, obstacle
+from fm_deliver.control.grip import NOTHING_PRESSED, Grip, NotNowError, obstacle
 from fm_deliver.control.interrupt import Interrupter, has_queue, refusal_to_interrupt
 from fm_deliver.delivery.driver import Driver
 from fm_deliver.delivery.endpoint import AgentRun, Endpoint, Look
 from fm_deliver.delivery.journal import Journal, new_id
 from fm_deliver.delivery.polling import pause
 from fm_deliver.delivery.progress import Terms
-from fm_deliver.model.capture import Process
+from fm_deliver.model.capture import Capture, Process
 from fm_deliver.model.errors import BackendError, Error, JournalError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt
@@ -100,6 +100,8 @@ def _tell(grip: Grip, journal: Journal) -> Receipt:
     seconds = max(grip.deadline - time.monotonic(), 1)
     terms = Terms(wait=seconds, timeout=seconds, command=True)
     receipt = Driver(endpoint, journal, entry, command, terms).run(time.monotonic())
+    if grip.so_far == NOTHING_PRESSED:
+        grip.so_far = "The agent was not stopped."
     if receipt.outcome == "deferred":
         raise NotNowError(receipt.reason, receipt.detail)
     if receipt.outcome == "failed":
@@ -121,12 +123,18 @@ def _await_end(grip: Grip, processes: list[Process]) -> bool:
             if ended:
                 return False
         else:
-            if ended and not set(processes) & set(grip.seen.capture.foreground or ()):
+            if ended and _has_left(grip.seen.capture, processes):
                 return True
         if time.monotonic() >= max(grip.deadline, started + 1):
             asks = " It has opened a dialog." if grip.seen.reading.dialog else ""
             raise Error(Reason.STILL_RUNNING, f"The agent was told to exit, and still runs.{asks}")
         pause(started)
+
+
+def _has_left(capture: Capture, processes: list[Process]) -> bool:
+    """For a backend that gives no process ids, this is the only proof."""
+    foreground = capture.foreground
+    return capture.dead or bool(foreground and not set(processes) & set(foreground))
 
 
 def _processes(endpoint: Endpoint, look: Look) -> list[Process]:

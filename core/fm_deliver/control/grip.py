@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 DRAWN_SECONDS = 0.3
 """A sight that has stood for this long is not a half-drawn frame."""
+NOTHING_PRESSED = "Nothing was pressed."
 
 _OBSTACLES = {
     Reason.DRAFT: "A draft is in the composer. Try again once it is sent or cleared.",
@@ -62,7 +63,7 @@ class Grip:
         self.deadline = self.started + timeout
         self.in_doubt = False
         """A key may have gone in whose effect has not been seen."""
-        self.so_far = "Nothing was pressed."
+        self.so_far = NOTHING_PRESSED
         """For people, should the verb stop here with nothing in doubt."""
         self._first: Look | None = None
 

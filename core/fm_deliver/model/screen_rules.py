@@ -132,5 +132,7 @@ class DialogRule(Rules, frozen=True, kw_only=True):
     """Moves it back."""
     confirm_key: str = "Enter"
     """Takes the selected choice."""
+    shortcuts: dict[str, str] = {}  # noqa: RUF012
+    """For a dialog that has no selection: the key that takes each choice, by its label."""
     deaf_ms: Annotated[int, Meta(ge=0, le=5000)] = 0
     """It ignores keys for this long after it opens."""
