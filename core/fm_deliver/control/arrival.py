@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from fm_deliver.control import launches
 from fm_deliver.control.launches import Launch
 from fm_deliver.control.start_script import StartScript
-from fm_deliver.delivery.binding import Binder
+from fm_deliver.delivery.binding import Binder, reader_of
 from fm_deliver.delivery.endpoint import Endpoint, Look
 from fm_deliver.delivery.journal import Journal
 from fm_deliver.delivery.polling import pause
@@ -32,15 +32,15 @@ def await_agent(endpoint: Endpoint, journal: Journal, launch: Launch, timeout: f
         name=launch.name,
         cwd=profile.cwd,
         session=profile.session,
-        detail=f"{profile.harness} showed no composer within {timeout:g} s, and may still be "
+        detail=f"{profile.harness} was not ready within {timeout:g} s, and may still be "
         "starting. Don't start another: `peek` at the pane, or `wait` for it.",
     )
     started = time.monotonic()
     try:
         while True:
-            begun = script.used
+            begun, loaded = script.used, _has_loaded(endpoint, launch)
             look = endpoint.look(profile.harness)
-            ending = _ending(look, launch) if begun else None
+            ending = _ending(look, launch, loaded) if begun else None
             if ending or time.monotonic() - started >= timeout:
                 break
             pause(started)
@@ -69,6 +69,21 @@ def record_arrival(endpoint: Endpoint, journal: Journal, launch: Launch, look: L
     return launch
 
 
+def log_end(endpoint: Endpoint, launch: Launch) -> int | None:
+    """Where the resumed conversation's log ends, for an agent that shows its loading there."""
+    harness = endpoint.registry.harness(launch.profile.harness)
+    place = launch.pending.origin.log if launch.pending and launch.profile.session else None
+    with suppress(Exception):
+        if place and harness.launch.resumes_late and (reader := reader_of(harness)):
+            return reader(place).end()
+    return None
+
+
+def _has_loaded(endpoint: Endpoint, launch: Launch) -> bool:
+    before = launch.pending.log_end if launch.pending else None
+    return before is None or log_end(endpoint, launch) != before
+
+
 def _bind(endpoint: Endpoint, journal: Journal, look: Look, place: str) -> None:
     """A resumed agent's conversation is known before any message shows it."""
     with suppress(Exception):  # A reader is a plugin, and its failure only leaves the log unbound.
@@ -79,7 +94,7 @@ def _bind(endpoint: Endpoint, journal: Journal, look: Look, place: str) -> None:
                 record.others = {log.place: log.end() for log in logs if log.place != place}
 
 
-def _ending(look: Look, launch: Launch) -> Ending | None:
+def _ending(look: Look, launch: Launch, loaded: bool) -> Ending | None:
     reading, agent = look.reading, launch.profile.harness
     if reading.activity == "gone" and reading.source == "process":
         return (
@@ -98,6 +113,6 @@ def _ending(look: Look, launch: Launch) -> Ending | None:
             f"{agent} is running, and waits at a {reading.dialog.kind} dialog, which was not "
             "answered. Don't start another: see it with `state`, and `answer` it.",
         )
-    if reading.composer != "unknown":
+    if loaded and reading.composer != "unknown":
         return "done", Reason.READY, f"{agent} is ready in {launch.profile.cwd}."
     return None

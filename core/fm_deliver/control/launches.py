@@ -42,6 +42,8 @@ class Origin(msgspec.Struct, frozen=True, kw_only=True):
 class Pending(msgspec.Struct, frozen=True, kw_only=True):
     request: Request
     origin: Origin
+    log_end: int | None = None
+    """Where the conversation's log ended after the stop."""
 
 
 class Launch(msgspec.Struct, frozen=True, kw_only=True):

@@ -14,7 +14,7 @@ from msgspec.structs import asdict, replace
 from fm_deliver.composer.identify import agent_process
 from fm_deliver.control import launches, names, shell
 from fm_deliver.control.arguments import arguments_of, chooses_model, command_line, repeatable
-from fm_deliver.control.arrival import await_agent, record_arrival
+from fm_deliver.control.arrival import await_agent, log_end, record_arrival
 from fm_deliver.control.environment import agent_markers, environment_of, inheritable
 from fm_deliver.control.exit import exit_agent, refusal_to_exit
 from fm_deliver.control.launches import Launch, Origin, Pending, Profile, Request
@@ -179,7 +179,8 @@ def _carry_out(
             return Launched(
                 **asdict(replace(stop, detail=detail)), name=launch.name, cwd=launch.profile.cwd
             )
-    launch = replace(launch, step="starting")
+    pending = launch.pending and replace(launch.pending, log_end=log_end(endpoint, launch))
+    launch = replace(launch, step="starting", pending=pending)
     try:
         launches.save(journal, launch)
         with lock(state, endpoint.key, time.monotonic() + _LOCK_SECONDS):

@@ -18,6 +18,8 @@ class LaunchRules(Rules, frozen=True, kw_only=True):
     """The arguments that choose a model, which stands for `{model}`."""
     resume: tuple[str, ...] = ()
     """The arguments that resume a conversation, whose id stands for `{session}`."""
+    resumes_late: bool = False
+    """It takes messages before it has loaded a conversation, and writes to the log once it has."""
     model_options: tuple[str, ...] = ()
     """Other spellings of the option that chooses a model."""
     once: tuple[str, ...] = ()
