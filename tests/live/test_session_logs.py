@@ -10,6 +10,7 @@ from fm_deliver.plugin import Process, RunningAgent
 from tests.harnesses.recordings import reader, told
 from tests.live.lab import Lab, model
 from tests.live.lab.protocols import PROTOCOLS
+from tests.live.lab.session import START_TIMEOUT
 from tests.live.screens import PERMISSION
 from tests.live.staging import hold_turn, press_until_gone, token, wait_idle
 
@@ -43,10 +44,10 @@ def log_with(lab, text):
     return log
 
 
-def turn(lab, text, timeout=30):
+def turn(lab, text):
     """The log, and all that it says from the message on, once the turn has ended."""
     log = log_with(lab, text)
-    lab.wait(lambda: log.last().kind not in ("message", "reply"), "the turn's end", timeout)
+    lab.wait(lambda: log.last().kind not in ("message", "reply"), "the end", START_TIMEOUT)
     wait_idle(lab)
     return log, since(log, text)
 
