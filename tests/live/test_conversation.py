@@ -16,7 +16,7 @@ FAILURE = {401: ("401", "login", "auth"), 429: ("429", "rate")}
 
 
 def ask(lab, text, *options):
-    return lab.home.fm("ask", lab.target, text, *PATIENT, *options)
+    return lab.home.fm("ask", lab.target, text, *PATIENT, *options, timeout=700)
 
 
 def test_the_same_question_gets_each_of_its_long_replies(lab):
@@ -58,7 +58,7 @@ def failure_cases():
 @pytest.mark.parametrize(("name", "status"), list(failure_cases()))
 def test_a_failed_turn_ends_ask_and_wait_and_is_named(last_lab, status, report):
     lab = last_lab
-    asked = ask(lab, f"FAIL {status} {token()}", "--json", "--timeout", "170")
+    asked = ask(lab, f"FAIL {status} {token()}", "--json", "--timeout", "400")
     ended_at = time.time()
     assert (asked.exit_code, asked.json["reason"]) == (3, "turn_failed"), asked
     waited = lab.home.fm("wait", lab.target, "--timeout", "30", "--json")

@@ -20,6 +20,11 @@ from fm_deliver.model.session_log import SessionLog
 
 _AFTERMATH_SECONDS = 1
 """A screen that stays busy for longer after the log's end of a turn is busy with something else."""
+_SLOWEST_LOG_SECONDS = 30
+_NOT_WHOLE = (
+    "No log that is certain to be this agent's has it, and the screen can't be shown to hold the "
+    "whole reply. `fm-deliver peek` shows what it holds."
+)
 
 
 class Collector:
@@ -47,7 +52,11 @@ class Collector:
             if self._turn and (reply := self._from_log(self._turn)) is not None:
                 return reply, "log"
             if self._has_stopped(limits.dialog):
-                return self._from_screen(), "screen"
+                if reply := self._from_screen():
+                    return reply, "screen"
+                lagging = time.monotonic() - started < _SLOWEST_LOG_SECONDS
+                if not (lagging and self._witness.is_expected()):
+                    raise Error(Reason.NO_REPLY, _NOT_WHOLE)
             if time.monotonic() - started >= limits.timeout:
                 late = f"No reply came within {limits.timeout:g} s. Later, {self._again}."
                 raise Error(Reason.TIMED_OUT, late)
@@ -102,17 +111,12 @@ class Collector:
             return False
         return follower.is_idle()
 
-    def _from_screen(self) -> str:
+    def _from_screen(self) -> str | None:
         endpoint, name = self._endpoint, self._entry.receipt.harness
         latest = endpoint and self._journal.latest_in(endpoint.key)
         ours = latest and latest.receipt.id == self._entry.receipt.id
         if endpoint and name and ours and self._follower:
             harness = endpoint.registry.harness(name)
             digest = fingerprint(as_kept(self._text, harness))
-            if reply := reply_on_screen(self._follower.reading, digest, harness):
-                return reply
-        raise Error(
-            Reason.NO_REPLY,
-            "No log is certain to be this agent's, and the screen can't be shown to hold the whole "
-            "reply. `fm-deliver peek` shows what it holds.",
-        )
+            return reply_on_screen(self._follower.reading, digest, harness)
+        return None

@@ -22,6 +22,8 @@ _STALLED_SECONDS = 3
 """An idle screen that stands still for this long overrules a turn that the log never ended."""
 _RETRY_SECONDS = 0.4
 """An agent may log a failure, and only then show that it will try again."""
+_LINGERING_SECONDS = 6
+"""A busy mark can outlast a failed turn by this long."""
 
 
 class Follower:
@@ -64,9 +66,14 @@ class Follower:
 
     def failure(self) -> LogEvent | None:
         """The failure of the latest turn, once the agent has given up."""
-        if self.last is None or self.last.kind != "failed" or self.reading.activity == "busy":
+        if self.last is None or self.last.kind != "failed":
             return None
-        return self.last if self.has_stood(_RETRY_SECONDS) and not self._expects_a_turn() else None
+        if self.reading.activity == "busy":
+            recent = time.time() - (self.last.time or 0) < _LINGERING_SECONDS
+            given_up = recent and self.has_stood(_GAP_SECONDS)
+        else:
+            given_up = self.has_stood(_RETRY_SECONDS)
+        return self.last if given_up and not self._expects_a_turn() else None
 
     def _expects_a_turn(self) -> bool:
         if self._unlogged:

@@ -83,6 +83,11 @@ class Witness:
                     return log, mark
         return None
 
+    def is_expected(self) -> bool:
+        """Whether a log was bound at the paste, and so should come to have the message."""
+        pin = self._pins.get(self._id)
+        return pin is not None and pin.mark.expected is not None and pin.mark.place is None
+
     def _living(self, pin: Pin) -> Binder | None:
         if self._binder is None and pin.run.lives():
             record = Records(self._state, pin.harness, pin.cwd).get(pin.run)
