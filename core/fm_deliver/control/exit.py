@@ -69,7 +69,7 @@ def _exit(grip: Grip, journal: Journal) -> Result:
     if in_turn and Interrupter(grip, journal).end().reason is Reason.TURN_ENDED:
         earlier = " Its turn was interrupted first."
         grip.so_far = "The turn was interrupted, and the agent still runs."
-    if grip.seen.reading.activity != "gone":
+    if grip.seen.reading.reason is not Reason.AGENT_GONE:
         told = _tell(grip, journal)
     pane = "The pane stays." if _await_end(grip, processes) else "Its pane closed with it."
     if told and not told.ok:

@@ -124,7 +124,7 @@ class Interrupter:
         grip, again = self._grip, harness.interrupt.again
 
         def asks_again(look: Look) -> bool:
-            return bool(again and any(map(again.search, Grid(look.capture).rows)))
+            return bool(again and again.search("\n".join(Grid(look.capture).rows)))
 
         armed = asks_again(grip.seen)
         grip.press(harness.interrupt.keys)

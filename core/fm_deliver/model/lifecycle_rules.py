@@ -38,7 +38,7 @@ class InterruptRules(Rules, frozen=True, kw_only=True):
     keys: tuple[str, ...] = ()
     """The keys that end a turn."""
     again: Pattern | None = None
-    """Matches a row of the screen while the agent wants the keys a second time."""
+    """Shows on the screen while the agent wants the keys a second time."""
     notice: Pattern | None = None
     """What the agent adds to the conversation on screen when a turn is interrupted."""
     spares_draft: bool = False
