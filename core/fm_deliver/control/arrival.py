@@ -35,12 +35,16 @@ def await_agent(endpoint: Endpoint, journal: Journal, launch: Launch, timeout: f
         detail=f"{profile.harness} was not ready within {timeout:g} s, and may still be "
         "starting. Don't start another: `peek` at the pane, or `wait` for it.",
     )
+    steady = endpoint.registry.harness(profile.harness).launch.steady_ms / 1000
     started = time.monotonic()
+    shown: float | None = None
     try:
         while True:
             begun, loaded = script.used, _has_loaded(endpoint, launch)
             look = endpoint.look(profile.harness)
-            ending = _ending(look, launch, loaded) if begun else None
+            shown = None if look.reading.composer == "unknown" else shown or look.time
+            ready = loaded and shown is not None and look.time - shown >= steady
+            ending = _ending(look, launch, ready) if begun else None
             if ending or time.monotonic() - started >= timeout:
                 break
             pause(started)
@@ -94,7 +98,7 @@ def _bind(endpoint: Endpoint, journal: Journal, look: Look, place: str) -> None:
                 record.others = {log.place: log.end() for log in logs if log.place != place}
 
 
-def _ending(look: Look, launch: Launch, loaded: bool) -> Ending | None:
+def _ending(look: Look, launch: Launch, ready: bool) -> Ending | None:
     reading, agent = look.reading, launch.profile.harness
     if reading.activity == "gone" and reading.source == "process":
         return (
@@ -113,6 +117,6 @@ def _ending(look: Look, launch: Launch, loaded: bool) -> Ending | None:
             f"{agent} is running, and waits at a {reading.dialog.kind} dialog, which was not "
             "answered. Don't start another: see it with `state`, and `answer` it.",
         )
-    if loaded and reading.composer != "unknown":
+    if ready:
         return "done", Reason.READY, f"{agent} is ready in {launch.profile.cwd}."
     return None

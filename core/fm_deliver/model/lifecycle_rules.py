@@ -20,6 +20,8 @@ class LaunchRules(Rules, frozen=True, kw_only=True):
     """The arguments that resume a conversation, whose id stands for `{session}`."""
     resumes_late: bool = False
     """It takes messages before it has loaded a conversation, and writes to the log once it has."""
+    steady_ms: int = 0
+    """How long its first composer must stand, if a start-up dialog can still replace it."""
     model_options: tuple[str, ...] = ()
     """Other spellings of the option that chooses a model."""
     once: tuple[str, ...] = ()
