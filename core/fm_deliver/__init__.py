@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from fm_deliver.api.pane import attach as attach
     from fm_deliver.api.pane import spawn as spawn
     from fm_deliver.api.recording import record as record
+    from fm_deliver.api.stored import cancel as cancel
+    from fm_deliver.fleet.watching import watch as watch
     from fm_deliver.model.errors import BackendError as BackendError
     from fm_deliver.model.errors import ConfigError as ConfigError
     from fm_deliver.model.errors import Error as Error
@@ -47,6 +49,7 @@ _HOMES = {
     "Reply": "model.result",
     "Result": "model.result",
     "attach": "api.pane",
+    "cancel": "api.stored",
     "classify": "api.captures",
     "doctor": "api.checkup",
     "launch": "api.launching",
@@ -56,6 +59,7 @@ _HOMES = {
     "resolve": "api.messages",
     "send": "api.messages",
     "spawn": "api.pane",
+    "watch": "fleet.watching",
 }
 
 if not TYPE_CHECKING:

@@ -24,6 +24,8 @@ class SendOptions(TypedDict, total=False):
     timeout: float | None
     when_busy: WhenBusy | None
     command: bool
+    durable: bool
+    ttl: float | None
 
 
 def send(

@@ -1,14 +1,13 @@
 """An agent's pane, from Python."""
 
 import os
-import time
 from collections.abc import Mapping, Sequence
 from typing import Literal, Self
 
 from fm_deliver.api.setup import Setup
 from fm_deliver.api.targets import locate
 from fm_deliver.delivery.endpoint import Endpoint
-from fm_deliver.model.errors import Error, InputError
+from fm_deliver.model.errors import InputError
 from fm_deliver.model.keys import parse_key
 from fm_deliver.model.reading import Reading
 from fm_deliver.model.reasons import Reason
@@ -36,7 +35,9 @@ class Pane:
 
     def read(self) -> Reading:
         """What the composer holds and what the agent is doing, now."""
-        return self._endpoint.look().reading
+        from fm_deliver.delivery import turn
+
+        return turn.read(self._endpoint, self._setup.state)
 
     def peek(self, *, styled: bool = False) -> str:
         """The screen, as plain text unless `styled`."""
@@ -52,28 +53,30 @@ class Pane:
         when_busy: WhenBusy | None = None,
         command: bool = False,
         id: str | None = None,
+        durable: bool = False,
+        ttl: float | None = None,
     ) -> Receipt:
         """Deliver `text` once and prove it, or say why not. A refusal is a receipt too.
 
         `wait` bounds all waiting before the first write, and `timeout` the echo and the proof,
         each in seconds. A repeated `id` never submits the text a second time.
+        With `durable`, what would be deferred is stored for `watch`, for at most `ttl` seconds.
         """
-        from fm_deliver.api.terms import terms_from
-        from fm_deliver.delivery import journal, message, send
+        from fm_deliver.api.sending import send
 
-        started = time.monotonic()
-        id = journal.new_id() if id is None else id
-        defaults = self._setup.config.send
-        try:
-            terms = terms_from(
-                defaults, wait=wait, timeout=timeout, when_busy=when_busy, command=command
-            )
-            clean = message.clean(text)
-            return send.send(
-                self._endpoint, self._setup.journal, clean, terms, id=id, asked=self._asked
-            )
-        except Error as error:
-            return send.receipt_for(error, id, self.target, started)
+        return send(
+            self._setup,
+            self._endpoint,
+            text,
+            asked=self._asked,
+            wait=wait,
+            timeout=timeout,
+            when_busy=when_busy,
+            command=command,
+            id=id,
+            durable=durable,
+            ttl=ttl,
+        )
 
     def ask(
         self,

@@ -28,6 +28,8 @@ COMMANDS = (
     "relaunch",
     "log",
     "resolve",
+    "cancel",
+    "watch",
     "record",
     "doctor",
     "plugins",

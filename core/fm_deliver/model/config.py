@@ -37,6 +37,11 @@ class AskConfig(Rules, frozen=True, kw_only=True):
     """How long a dialog may stay open before it ends an ask."""
 
 
+class JournalConfig(Rules, frozen=True, kw_only=True):
+    keep_days: Annotated[float, Meta(gt=0, le=36500)] = 30
+    """How long a settled receipt is kept, and so how long its id guards against a repeat."""
+
+
 class PluginsConfig(Rules, frozen=True, kw_only=True):
     disabled: tuple[str, ...] = ()
     """Plugins that are not loaded."""
@@ -48,4 +53,5 @@ class Config(Rules, frozen=True, kw_only=True):
     send: SendConfig = SendConfig()
     wait: WaitConfig = WaitConfig()
     ask: AskConfig = AskConfig()
+    journal: JournalConfig = JournalConfig()
     plugins: PluginsConfig = PluginsConfig()

@@ -3,7 +3,13 @@
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Outcome
 
-_PASSING = {Reason.BACKEND_TIMEOUT, Reason.WRITE_REFUSED, Reason.LOCKED, Reason.INTERRUPTED}
+_PASSING = {
+    Reason.BACKEND_TIMEOUT,
+    Reason.HOST_UNREACHABLE,
+    Reason.INTERRUPTED,
+    Reason.LOCKED,
+    Reason.WRITE_REFUSED,
+}
 
 
 class Error(Exception):

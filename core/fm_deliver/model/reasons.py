@@ -108,6 +108,17 @@ class Reason(StrEnum):
     NO_SESSION = "no_session"
     """It is not certain which conversation the agent is in."""
 
+    EXPIRED = "expired"
+    """A stored message reached its time limit. It keeps its text until it is cancelled."""
+    CANCELLED = "cancelled"
+    """Its owner dropped the message."""
+    BEHIND_STORED = "behind_stored"
+    """Earlier stored messages for that pane go first."""
+    HOST_UNREACHABLE = "host_unreachable"
+    """ssh could not reach the host, or lost it. That says nothing about its panes."""
+    HOST_NOT_SET_UP = "host_not_set_up"
+    """The host has no fm-deliver, or one that is not compatible."""
+
     BLANK_MESSAGE = "blank_message"
     """The message has nothing but white space in it."""
     INVALID_UTF8 = "invalid_utf8"

@@ -1,0 +1,37 @@
+"""One send, from its arguments to its receipt."""
+
+import time
+
+from fm_deliver.api.setup import Setup
+from fm_deliver.api.terms import terms_from
+from fm_deliver.delivery import journal, message
+from fm_deliver.delivery import send as delivery
+from fm_deliver.delivery.endpoint import Endpoint
+from fm_deliver.model.errors import Error
+from fm_deliver.model.receipt import Receipt, WhenBusy
+
+
+def send(
+    setup: Setup,
+    endpoint: Endpoint,
+    text: str | bytes,
+    *,
+    asked: str,
+    wait: float | None,
+    timeout: float | None,
+    when_busy: WhenBusy | None,
+    command: bool,
+    id: str | None,
+    durable: bool,
+    ttl: float | None,
+) -> Receipt:
+    started = time.monotonic()
+    id = journal.new_id() if id is None else id
+    try:
+        terms = terms_from(
+            setup.config.send, wait=wait, timeout=timeout, when_busy=when_busy, command=command
+        )
+        clean = message.clean(text)
+        return delivery.send(endpoint, setup.journal, clean, terms, id=id, asked=asked)
+    except Error as error:
+        return delivery.receipt_for(error, id, endpoint.target, started)
