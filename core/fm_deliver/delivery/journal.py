@@ -115,6 +115,7 @@ class Journal:
         submitting = progress.phase is Phase.SUBMITTED
         # The agent's conversation outlives a power cut, so the record of a submit has to.
         with self.database.transaction(synced=submitting) as connection:
+            self.get(id)  # A wait longer than `keep_days` can outlast the row.
             connection.execute(
                 "UPDATE messages SET text = coalesce(text, ?), harness = ?, occupant = ?,"
                 " progress = ?, overtaken = 0, outcome = ?, reason = ?, detail = ? WHERE id = ?",

@@ -18,9 +18,19 @@ _FORMAT_1 = (
         reason TEXT NOT NULL,
         detail TEXT NOT NULL,
         elapsed_ms INTEGER NOT NULL DEFAULT 0,
+        used REAL,                  -- when its outcome was last set, or its id last repeated
         time REAL NOT NULL
     )""",
     "CREATE INDEX unsettled ON messages (pane, seq) WHERE text IS NOT NULL",
+    """CREATE INDEX written ON messages (pane, seq)
+        WHERE outcome IN ('delivered', 'queued', 'unconfirmed')""",
+    "CREATE INDEX settled ON messages (coalesce(used, time)) WHERE text IS NULL",
+    """CREATE TRIGGER outcome_set AFTER UPDATE OF outcome ON messages BEGIN
+        UPDATE messages SET used = (julianday() - 2440587.5) * 86400 WHERE seq = new.seq;
+    END""",
+    """CREATE TRIGGER id_repeated BEFORE INSERT ON messages BEGIN
+        UPDATE messages SET used = (julianday() - 2440587.5) * 86400 WHERE id = new.id;
+    END""",
     """CREATE TABLE launches (
         seq INTEGER PRIMARY KEY AUTOINCREMENT,
         token TEXT NOT NULL UNIQUE, -- also in the agent's environment
