@@ -7,7 +7,8 @@ from fm_deliver.api.terms import terms_from
 from fm_deliver.delivery import journal, message
 from fm_deliver.delivery import send as delivery
 from fm_deliver.delivery.endpoint import Endpoint
-from fm_deliver.model.errors import Error
+from fm_deliver.model.errors import Error, InputError
+from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt, WhenBusy
 
 
@@ -28,10 +29,18 @@ def send(
     started = time.monotonic()
     id = journal.new_id() if id is None else id
     try:
+        if ttl is not None and not durable:
+            raise InputError(Reason.BAD_ARGUMENT, "A ttl is for stored messages. Add --durable.")
+        if durable and wait is None:
+            wait = 0
         terms = terms_from(
             setup.config.send, wait=wait, timeout=timeout, when_busy=when_busy, command=command
         )
         clean = message.clean(text)
+        if durable:
+            from fm_deliver.api.durable import send_durably
+
+            return send_durably(setup, endpoint, clean, terms, id=id, asked=asked, ttl=ttl)
         return delivery.send(endpoint, setup.journal, clean, terms, id=id, asked=asked)
     except Error as error:
         return delivery.receipt_for(error, id, endpoint.target, started)

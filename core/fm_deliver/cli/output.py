@@ -33,6 +33,11 @@ def harmless(text: object) -> str:
     return str(text).translate(_ESCAPED)
 
 
+def place(target: object, host: str | None) -> str:
+    """The words that address a pane again."""
+    return str(target) if host is None else f"{target} --host {host}".lstrip()
+
+
 def result(text: str) -> None:
     try:
         _write(sys.stdout, text)
@@ -63,14 +68,17 @@ def failure(error: Error, json: bool, **subject: object) -> int:
 
 def receipt(receipt: Receipt, json: bool) -> int:
     """Report a receipt, and give its exit code even if it can't be printed."""
+    where = place(receipt.target, receipt.host)
     if not receipt.ok:
-        tell(f"{receipt.outcome} ({receipt.reason}) {receipt.target}: {receipt.detail}")
+        tell(f"{receipt.outcome} ({receipt.reason}) {where}: {receipt.detail}")
     try:
         if json:
             as_json(receipt)
+        elif receipt.outcome == "stored":
+            result(harmless(f"stored for {receipt.target} ({receipt.reason}), id {receipt.id}"))
         elif receipt.ok:
             when = "earlier" if receipt.replayed else f"in {receipt.elapsed_ms} ms"
-            who = f"{receipt.target} ({receipt.harness})"
+            who = f"{where} ({receipt.harness})"
             result(harmless(f"{receipt.outcome} to {who} {when}, id {receipt.id}"))
     except Error as error:
         tell(f"{error.detail} The outcome of {receipt.id} is {receipt.outcome}.")
@@ -79,13 +87,14 @@ def receipt(receipt: Receipt, json: bool) -> int:
 
 def verb(ended: "Result", json: bool) -> int:
     """Report how a verb ended, and give its exit code even if that can't be printed."""
+    where = place(ended.target, ended.host)
     if not ended.ok:
-        tell(f"{ended.outcome} ({ended.reason}) {ended.target}: {ended.detail}")
+        tell(f"{ended.outcome} ({ended.reason}) {where}: {ended.detail}")
     try:
         if json:
             as_json(ended)
         elif ended.ok:
-            result(harmless(f"{ended.target}: {ended.detail}"))
+            result(harmless(f"{where}: {ended.detail}"))
     except Error as error:
         tell(f"{error.detail} The outcome is {ended.outcome}.")
     return ended.exit_code
@@ -104,11 +113,14 @@ def reading(subject: Mapping[str, object], reading: "Reading", json: bool, expla
     if json:
         fields = reading_fields(reading, explain=explain)
         del fields["target"]
+        if "target" not in subject:
+            del fields["host"]
         as_json({**subject, **fields})
         return
     (name,) = subject.values()
     lines = [
-        f"{name}: {reading.harness or 'no agent'}, {reading.activity} by the {reading.source}, "
+        f"{place(name, reading.host)}: {reading.harness or 'no agent'}, "
+        f"{reading.activity} by the {reading.source}, "
         f"composer {reading.composer} ({reading.reason})"
     ]
     lines += [f"  > {row}" for row in (reading.text or "").splitlines()]

@@ -6,6 +6,7 @@ import click
 from fm_deliver.api.messages import SendOptions, recorded_receipt, send
 from fm_deliver.cli import options, output, text
 from fm_deliver.delivery.journal import new_id
+from fm_deliver.delivery.presence import is_watched
 from fm_deliver.delivery.send import receipt_for
 from fm_deliver.model.errors import Error
 from fm_deliver.model.reasons import Reason
@@ -26,6 +27,12 @@ from fm_deliver.model.receipt import WhenBusy
 )
 @click.option("--command", is_flag=True, help="Let the agent run the text as one of its commands.")
 @click.option("--id", metavar="KEY", help="Make the send repeatable: one KEY, one delivery.")
+@click.option(
+    "--durable",
+    is_flag=True,
+    help="Store what can't go in now, for `watch` to deliver. --wait is then 0 unless given.",
+)
+@click.option("--ttl", type=float, metavar="S", help="Seconds until a stored message expires.")
 @options.json
 def command(
     target: str,
@@ -45,6 +52,7 @@ def command(
     Examples:
       fm-deliver send %3 "Run the tests."
       git diff | fm-deliver send --id review-42 %3 -
+      fm-deliver send --durable --ttl 3600 %3 "Rebase when you can."
     """
     started = time.monotonic()
     id = new_id() if id is None else id
@@ -59,4 +67,6 @@ def command(
         recorded = recorded_receipt(setup, id, target, message) if setup else None
         stopped = Error(Reason.INTERRUPTED, "Interrupted.")
         receipt = recorded or receipt_for(stopped, id, target, started)
+    if setup and receipt.outcome == "stored" and not is_watched(setup.state):
+        output.tell("No watch is running, so the message will wait. Start `fm-deliver watch`.")
     return output.receipt(receipt, json)

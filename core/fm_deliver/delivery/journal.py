@@ -30,6 +30,12 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     progress: Progress
     overtaken: bool
 
+    @property
+    def final(self) -> bool:
+        """A repeat of its id gets this receipt again, and no new attempt."""
+        given_up = self.receipt.outcome == "failed" and self.text is not None
+        return self.receipt.ok or given_up or self.receipt.reason is Reason.CANCELLED
+
 
 def new_id() -> str:
     return os.urandom(6).hex()
@@ -39,6 +45,10 @@ def checked_id(id: str) -> str:
     if not (id.strip() and id.isprintable() and len(id) <= _LONGEST_ID):
         raise InputError(Reason.BAD_ARGUMENT, f"An id is 1 to {_LONGEST_ID} printable characters.")
     return id
+
+
+def stored_detail(reason: Reason) -> str:
+    return f"Not delivered yet ({reason}). It is stored for `fm-deliver watch`: don't resend it."
 
 
 def digest_of(text: str) -> str:
@@ -133,9 +143,14 @@ class Journal:
                 )
 
     def finish(self, receipt: Receipt, progress: Progress) -> None:
-        """Only the holder of the pane's lock may call this."""
-        settled = receipt.outcome != "unconfirmed"
+        """Only the holder of the pane's lock may call this. A durable message stays stored."""
         with self.database.transaction() as connection:
+            receipt = self.as_recorded(receipt)
+            settled = receipt.outcome not in ("unconfirmed", "stored")
+            if receipt.outcome == "stored":
+                connection.execute(
+                    "UPDATE outbox SET state = 'waiting' WHERE id = ?", (receipt.id,)
+                )
             connection.execute(
                 "UPDATE messages SET outcome = ?, reason = ?, detail = ?, harness = ?,"
                 " elapsed_ms = ?, progress = ?, text = CASE WHEN ? THEN NULL ELSE text END"
@@ -147,6 +162,14 @@ class Journal:
             )
         if settled:
             self.database.scrub()
+
+    def as_recorded(self, receipt: Receipt) -> Receipt:
+        """An attempt that sent nothing leaves a durable message stored, whoever made it."""
+        unsent = receipt.outcome in ("deferred", "failed")
+        if unsent and self.database.query("SELECT 1 FROM outbox WHERE id = ?", receipt.id):
+            detail = stored_detail(receipt.reason)
+            return msgspec.structs.replace(receipt, outcome="stored", detail=detail)
+        return receipt
 
     def turn_away(self, receipt: Receipt) -> Receipt:
         """Record a refusal made without the lock, unless that id's message has gone further."""

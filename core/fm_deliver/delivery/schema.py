@@ -45,6 +45,18 @@ _FORMAT_1 = (
     )""",
     "CREATE INDEX launches_by_pane ON launches (pane, seq)",
     "CREATE INDEX launches_by_name ON launches (name, seq) WHERE name IS NOT NULL",
+    """CREATE TABLE outbox (
+        place INTEGER PRIMARY KEY AUTOINCREMENT,    -- the order of delivery
+        id TEXT NOT NULL UNIQUE,    -- of an unsettled durable message
+        addressee TEXT NOT NULL,    -- JSON: the run that it is meant for
+        terms TEXT NOT NULL,        -- JSON: the sender's limits and policy
+        expires REAL,
+        state TEXT NOT NULL DEFAULT 'waiting'       -- or, out of line: unreported, reported
+    )""",
+    """CREATE TRIGGER leave_outbox_when_settled AFTER UPDATE OF text ON messages
+        WHEN new.text IS NULL BEGIN DELETE FROM outbox WHERE id = new.id; END""",
+    """CREATE TRIGGER leave_outbox_when_deleted AFTER DELETE ON messages
+        BEGIN DELETE FROM outbox WHERE id = old.id; END""",
 )
 
 MIGRATIONS = (_FORMAT_1,)

@@ -31,7 +31,7 @@ def send(
     entry = journal.claim(
         id, text, pane=endpoint.key, target=endpoint.target, asked=asked, command=terms.command
     )
-    if entry.receipt.ok:
+    if entry.final:
         return replace(entry.receipt, replayed=True)
     try:
         with lock(journal.database.state, endpoint.key, started + terms.wait):
@@ -46,7 +46,7 @@ def resolve(endpoint: Endpoint, journal: Journal, id: str, terms: Terms) -> Rece
     started = time.monotonic()
     try:
         with lock(journal.database.state, endpoint.key, started + terms.wait):
-            return _recover(endpoint, journal, journal.get(id), terms, started)
+            return recover(endpoint, journal, journal.get(id), terms, started)
     except Error as error:
         if error.reason is not Reason.LOCKED:
             raise
@@ -86,22 +86,23 @@ def _send_locked(
     started: float,
 ) -> Receipt:
     id = entry.receipt.id
-    if entry.receipt.ok:
+    if entry.final:
         return replace(entry.receipt, replayed=True)
     if entry.receipt.outcome == "unconfirmed":
-        receipt = _recover(endpoint, journal, entry, terms, started)
+        receipt = recover(endpoint, journal, entry, terms, started)
         if receipt.ok or receipt.outcome == "unconfirmed":
             return receipt
         entry = replace(entry, receipt=receipt)
     for left in journal.left_in(endpoint.key):
         if left.receipt.id != id:
-            _recover(endpoint, journal, journal.get(left.receipt.id), terms, started)
+            recover(endpoint, journal, journal.get(left.receipt.id), terms, started)
     return Driver(endpoint, journal, entry, text, _remaining(terms, started), witness).run(started)
 
 
-def _recover(
+def recover(
     endpoint: Endpoint, journal: Journal, entry: Entry, terms: Terms, started: float
 ) -> Receipt:
+    """`resolve`, for a caller that has the pane's lock."""
     if entry.receipt.outcome != "unconfirmed" or entry.text is None:
         return entry.receipt
     witness = Witness(endpoint.registry, journal.database.state, entry.receipt.id)
@@ -109,7 +110,8 @@ def _recover(
     if entry.overtaken:
         return resolve_by_log(journal, entry, witness)
     terms = replace(_remaining(terms, started), command=entry.command, when_busy="auto")
-    return Driver(endpoint, journal, entry, entry.text, terms, witness).run(started)
+    receipt = Driver(endpoint, journal, entry, entry.text, terms, witness).run(started)
+    return journal.as_recorded(receipt)
 
 
 def _remaining(terms: Terms, started: float) -> Terms:

@@ -114,6 +114,8 @@ class Reason(StrEnum):
     """Its owner dropped the message."""
     BEHIND_STORED = "behind_stored"
     """Earlier stored messages for that pane go first."""
+    RELAUNCHING = "relaunching"
+    """A relaunch has not finished, and the stored message waits for the new agent."""
     HOST_UNREACHABLE = "host_unreachable"
     """ssh could not reach the host, or lost it. That says nothing about its panes."""
     HOST_NOT_SET_UP = "host_not_set_up"

@@ -1,0 +1,37 @@
+import click
+
+from fm_deliver.api.stored import cancel, stored_text
+from fm_deliver.cli import options, output
+
+
+@click.command("cancel")
+@click.argument("id")
+@click.option("--show", is_flag=True, help="Only print the message's text, and drop nothing.")
+@options.json
+def command(id: str, show: bool, json: bool) -> int:
+    """Drop a stored message, or one that expired or lost its agent.
+
+    Exit 0 means that it was not sent and never will be. Exit 1 means that it has gone in already
+    or is not stored, and exit 3 that it may have gone in.
+
+    \b
+    Examples:
+      fm-deliver cancel --show review-42 > message.txt
+      fm-deliver cancel review-42
+    """
+    setup = options.load_setup()
+    if show:
+        text = stored_text(id, setup=setup)
+        if json:
+            output.as_json({"id": id, "text": text})
+        else:
+            output.result(text)
+        return 0
+    ended = cancel(id, setup=setup)
+    if not ended.ok:
+        output.tell(f"{ended.outcome} ({ended.reason}) {ended.target}: {ended.detail}")
+    if json:
+        output.as_json(ended)
+    elif ended.ok:
+        output.result(output.harmless(f"cancelled for {ended.target}, id {id}"))
+    return ended.exit_code

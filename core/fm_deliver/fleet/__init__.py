@@ -1,0 +1,1 @@
+"""Work on many panes at once."""
