@@ -33,6 +33,7 @@ _CAUSE_AND_ADVICE = {
     Reason.PANE_REPLACED: ("Another agent is in that pane now.", "Check the target."),
     Reason.BUSY: ("The agent is in a turn.", "Try again after it, or raise --wait."),
     Reason.NO_ECHO: ("The paste never showed whole in the composer.", _RETRY),
+    Reason.WRITE_REFUSED: ("The pane stopped taking input during the paste.", _RETRY),
     Reason.FOREIGN_TEXT: ("Somebody else's text is in the composer.", "Try again later."),
     Reason.STILL_IN_COMPOSER: ("The submit key left the text in the composer.", ""),
     Reason.NO_PROOF: ("The message has shown in neither the history nor the queue.", ""),

@@ -154,12 +154,15 @@ class Driver:
             else:
                 self._endpoint.press(write.keys, look)
         except BackendError as error:
-            if error.maybe_written:
-                self._machine.wrote(write, time.monotonic())
-            elif error.reason is Reason.WRITE_REFUSED:
+            if error.reason is not Reason.WRITE_REFUSED:
+                if error.maybe_written:
+                    self._machine.wrote(write, time.monotonic())
+                raise
+            if not error.maybe_written:
                 return False
-            raise
-        self._machine.wrote(write, time.monotonic())
+            self._machine.wrote_a_part(write, time.monotonic())
+        else:
+            self._machine.wrote(write, time.monotonic())
         self._noted = None
         return True
 

@@ -75,6 +75,10 @@ class Pasted:
         shown = squeeze(text)
         return len(shown) >= _SHORTEST_TELLING_PART or shown in accumulate(map(squeeze, pieces))
 
+    def ends_an_early_piece(self, text: str, pieces: Sequence[str]) -> bool:
+        shown, parts = squeeze(text), accumulate(map(squeeze, pieces))
+        return any(part != self._squeezed and part.endswith(shown) for part in parts)
+
     def before(self, text: str) -> str:
         """The squeezed text that precedes our whole paste."""
         shown = squeeze(text)

@@ -1,4 +1,7 @@
-"""Locks across processes and threads. The kernel frees one when its holder dies."""
+"""Locks across processes and threads.
+
+The kernel frees one when its holder has died, and so has any client that was writing for it.
+"""
 
 import fcntl
 import hashlib
@@ -11,6 +14,7 @@ from pathlib import Path
 from fm_deliver.delivery.polling import pause
 from fm_deliver.model.errors import Error, JournalError
 from fm_deliver.model.reasons import Reason
+from fm_deliver.plugin.programs import HELD_LOCKS
 
 
 @contextmanager
@@ -23,6 +27,7 @@ def lock(state: Path, name: str, deadline: float) -> Iterator[None]:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     except OSError as error:
         raise unusable(state, error.strerror) from error
+    outer = HELD_LOCKS.get()
     try:
         started = time.monotonic()
         while not _try_lock(descriptor):
@@ -31,8 +36,12 @@ def lock(state: Path, name: str, deadline: float) -> Iterator[None]:
                     Reason.LOCKED, f"Another sender still holds {name}. Try again, or raise --wait."
                 )
             pause(started, longest=0.02)
+        HELD_LOCKS.set((*outer, descriptor))
         yield
     finally:
+        HELD_LOCKS.set(outer)
+        # Closing alone would leave it with whatever has inherited the descriptor.
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
         os.close(descriptor)
 
 

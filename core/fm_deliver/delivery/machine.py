@@ -11,13 +11,14 @@ from msgspec.structs import replace
 from fm_deliver.delivery import proof
 from fm_deliver.delivery.progress import Progress, Terms, Verdict, Write
 from fm_deliver.delivery.sight import PROBE, Outgoing
-from fm_deliver.delivery.transitions import Phase, Sight, Step, rule_for
+from fm_deliver.delivery.transitions import LEFT, Phase, Sight, Step, rule_for
 from fm_deliver.model.harness import Harness
 from fm_deliver.model.keys import parse_key
 from fm_deliver.model.reading import Reading
 from fm_deliver.model.reasons import Reason
 
 STEADY_SECONDS = 1.0
+_LEAST_RECOVERY_SECONDS = 3 * STEADY_SECONDS
 _MOST_PRESSES = 2
 _MOST_EXTRA_SECONDS = 300
 _HOPELESS = {Reason.AGENT_GONE, Reason.NO_AGENT, Reason.PANE_REPLACED, Reason.COMMAND_REJECTED}
@@ -38,13 +39,12 @@ class Machine:
         self._outgoing: Outgoing | None = None
         self._deadline = now + terms.wait
         self._seen: tuple[Sight, str | None] | None = None
-        self._seen_since = now
+        self._seen_since = self._started = now
         self._withdrawn_for = Reason.NOT_SUBMITTED
         if left:
             harness, progress = left
             self._outgoing = Outgoing(text, harnesses[harness], terms)
-            phase = Phase.LEFT_SUBMITTED if progress.presses else Phase.LEFT_PASTED
-            self.progress = replace(progress, phase=phase)
+            self.progress = replace(progress, phase=progress.recovery_phase)
 
     def decide(
         self, reading: Reading, now: float, own_commands: frozenset[str] = frozenset()
@@ -68,6 +68,9 @@ class Machine:
         self.progress = write.then
         self._seen = None
 
+    def wrote_a_part(self, write: Write, now: float) -> None:
+        self.wrote(replace(write, then=replace(write.then, phase=Phase.CUT_SHORT)), now)
+
     def overdue(self, now: float) -> bool:
         return now >= self._deadline + STEADY_SECONDS
 
@@ -85,6 +88,9 @@ class Machine:
         rule = rule_for(self.progress.phase, sight)
         if rule.now is not Step.WAIT:
             return rule.now
+        if self.progress.phase in LEFT and rule.steady not in (Step.WAIT, Step.GIVE_UP):
+            # Senders that never wait would otherwise never clear what one of them left.
+            self._deadline = max(self._deadline, self._started + _LEAST_RECOVERY_SECONDS)
         impatient = self._terms.when_busy == "refuse" and sight is Sight.EMPTY_BUT_BUSY
         if now >= self._deadline or (impatient and self.progress.phase is Phase.WAITING):
             return rule.late
@@ -106,7 +112,11 @@ class Machine:
                 return self._withdraw(outgoing, reading, Reason.NOT_SUBMITTED)
             case Step.SUBMIT | Step.RESUBMIT:
                 return self._submit(outgoing, reading, now)
-            case Step.WITHDRAW:
+            case Step.WITHDRAW_IF_UNPRESSED if progress.may_be_submitted:
+                return Verdict("unconfirmed", self._doubt(sight, reading))
+            case Step.WITHDRAW if progress.phase is Phase.CUT_SHORT:
+                return self._withdraw(outgoing, reading, Reason.WRITE_REFUSED)
+            case Step.WITHDRAW | Step.WITHDRAW_IF_UNPRESSED:
                 return self._withdraw(outgoing, reading, self._hindrance(sight, reading))
             case Step.REJECT if outgoing.holds_exactly_ours(reading):
                 return self._withdraw(outgoing, reading, Reason.COMMAND_REJECTED)
@@ -116,17 +126,18 @@ class Machine:
                 probing = replace(progress, phase=Phase.PROBING, probed=True)
                 return Write(then=probing, pieces=(PROBE,))
             case Step.ERASE_SEEN_PROBE:
-                return Write(then=replace(progress, phase=Phase.RESPONSIVE), keys=("Backspace",))
+                keys = ("Backspace",) * outgoing.probes_in(reading)
+                return Write(then=replace(progress, phase=Phase.RESPONSIVE), keys=keys)
             case Step.ERASE_UNSEEN_PROBE:
                 return Write(then=replace(progress, phase=Phase.UNRESPONSIVE), keys=("Backspace",))
             case Step.SUCCEED:
                 return self._success(outgoing, reading)
-            case Step.REFUSE_IF_UNPRESSED if progress.presses and sight is Sight.EMPTY:
+            case Step.REFUSE_IF_UNPRESSED if progress.may_be_submitted and sight is Sight.EMPTY:
                 self.progress = replace(progress, phase=Phase.LEFT_SUBMITTED)
                 return None
-            case Step.REFUSE_IF_UNPRESSED if not progress.presses and sight is Sight.GONE:
+            case Step.REFUSE_IF_UNPRESSED if not progress.may_be_submitted and sight is Sight.GONE:
                 return _refusal(reading.reason)
-            case Step.REFUSE_IF_UNPRESSED if not progress.presses:
+            case Step.REFUSE_IF_UNPRESSED if not progress.may_be_submitted:
                 # A person may have submitted what we left.
                 now_shown = outgoing.evidence.measure(reading)
                 if proof.may_have_scrolled_by(progress.baseline, now_shown):
@@ -153,6 +164,7 @@ class Machine:
             self.progress,
             phase=Phase.SUBMITTED,
             presses=self.progress.presses + 1,
+            withdrawn=False,
             forced=not idle and not outgoing.safe_mid_turn,
             baseline=replace(self.progress.baseline, idle=self.progress.baseline.idle and idle),
         )
@@ -168,7 +180,8 @@ class Machine:
         count = outgoing.pasted.backspaces(text) + self.progress.presses
         forwards = count if reading.layout.cursor_at_end is False else 0
         keys = ("Delete",) * forwards + ("Backspace",) * count
-        return Write(then=replace(self.progress, phase=Phase.WITHDRAWING), keys=keys)
+        withdrawing = replace(self.progress, phase=Phase.WITHDRAWING, withdrawn=True)
+        return Write(then=withdrawing, keys=keys)
 
     def _success(self, outgoing: Outgoing, reading: Reading) -> Verdict:
         if self._terms.command:

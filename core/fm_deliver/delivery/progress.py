@@ -24,7 +24,19 @@ class Progress(Struct, frozen=True, kw_only=True):
     forced: bool = False
     """It was pressed at a moment when a dialog could have taken it."""
     probed: bool = False
+    withdrawn: bool = False
+    """Its erasure was begun, once every earlier submit key was known to have failed."""
     baseline: Baseline = Baseline()
+
+    @property
+    def may_be_submitted(self) -> bool:
+        return self.presses > 0 and not self.withdrawn
+
+    @property
+    def recovery_phase(self) -> Phase:
+        if self.may_be_submitted:
+            return Phase.LEFT_SUBMITTED
+        return Phase.LEFT_EDITED if self.probed or self.withdrawn else Phase.LEFT_PASTED
 
 
 class Write(Struct, frozen=True, kw_only=True):

@@ -4,14 +4,16 @@ from fm_deliver.delivery import proof
 from fm_deliver.delivery.echo import Echo, Pasted, squeeze
 from fm_deliver.delivery.message import as_kept, payload_for, pieces_of
 from fm_deliver.delivery.progress import Progress, Terms
-from fm_deliver.delivery.transitions import Phase, Sight
+from fm_deliver.delivery.transitions import LEFT, Phase, Sight
 from fm_deliver.model.harness import Harness
 from fm_deliver.model.reading import Reading
 from fm_deliver.model.reasons import Reason
 
 PROBE = "¬"
 
-_RECOVERY = {Phase.LEFT_PASTED, Phase.LEFT_SUBMITTED, Phase.PROBING, Phase.RESPONSIVE}
+_RECOVERY = {*LEFT, Phase.PROBING, Phase.RESPONSIVE}
+_WATCHED = {Phase.PASTED, Phase.CUT_SHORT}
+_HOLDING = {Sight.OURS, Sight.OURS_BUT_BUSY, Sight.PART_OF_OURS}
 
 
 class Outgoing:
@@ -54,6 +56,27 @@ class Outgoing:
     def holds_exactly_ours(self, reading: Reading) -> bool:
         return self._echo(reading.text or "", reading) is Echo.WHOLE
 
+    def probes_in(self, reading: Reading) -> int:
+        """How many end the composer, after nothing but our text. Each killed sender can add one."""
+        text = (reading.text or "").rstrip()
+        most = len(text) - len(text.rstrip(PROBE))
+        for count in range(most + 1):
+            if self._echo(text[: len(text) - count], reading) is Echo.WHOLE:
+                return count
+        rest = text.rstrip(PROBE)
+        is_part = self._echo(rest, reading) is Echo.PART and self._is_surely_a_part(rest)
+        return most if is_part or not rest.strip() else 0
+
+    def _is_surely_a_part(self, text: str) -> bool:
+        return self.pasted.is_surely_a_part(text, self.pieces)
+
+    def _may_be_a_part(self, reading: Reading, progress: Progress) -> bool:
+        """Of a text that repeats itself, the first pieces can end just as the whole does."""
+        if progress.phase is Phase.CUT_SHORT:
+            return True
+        unchecked = progress.phase in _RECOVERY and not progress.presses and reading.layout.clipped
+        return unchecked and self.pasted.ends_an_early_piece(reading.text or "", self.pieces)
+
     def _before_paste(self, reading: Reading) -> Sight:
         if reading.composer != "empty":
             return _obstacle(reading)
@@ -70,23 +93,22 @@ class Outgoing:
         if reading.composer != "pending":
             beside = reading.layout.beside_dialog and self.harness.submit.beside_dialog
             usable = beside and may_write and reading.layout.cursor_at_end is not False
+            usable = usable and not self._may_be_a_part(reading, progress)
             return Sight.OURS if usable and self.holds_exactly_ours(reading) else _obstacle(reading)
         in_shell = reading.reason is Reason.SHELL_MODE and not self._terms.command
         if in_shell or reading.layout.cursor_at_end is False:
             return Sight.FOREIGN
         text = (reading.text or "").rstrip()
-        if progress.probed and text.endswith(PROBE):
-            rest = text.removesuffix(PROBE)
-            if not rest.strip() or self._echo(rest, reading) is Echo.WHOLE:
-                return Sight.PROBE
+        if progress.probed and self.probes_in(reading):
+            return Sight.PROBE
         match self._echo(text, reading):
+            case Echo.WHOLE if self._may_be_a_part(reading, progress):
+                return Sight.PART_OF_OURS
             case Echo.WHOLE:
                 return Sight.OURS if may_write else Sight.OURS_BUT_BUSY
             case Echo.AFTER_FOREIGN:
                 return Sight.OURS_AFTER_FOREIGN
-            case Echo.PART if progress.phase is Phase.PASTED or self.pasted.is_surely_a_part(
-                text, self.pieces
-            ):
+            case Echo.PART if progress.phase in _WATCHED or self._is_surely_a_part(text):
                 return Sight.PART_OF_OURS
         return Sight.FOREIGN
 
@@ -111,7 +133,13 @@ class Outgoing:
             if (took_over or reacted) and before.idle and not recovering:
                 return Sight.PROVEN
         if recovering and not self._terms.command:
-            gained = proof.gained_unwatched(before, now, collapsible=self.evidence.collapsible)
+            # A turn that was running can have brought an earlier message out of the queue.
+            doubtful = not before.idle and (held in _HOLDING or not progress.may_be_submitted)
+            gained = (
+                now.long_heads > before.long_heads
+                if doubtful
+                else proof.gained_unwatched(before, now, collapsible=self.evidence.collapsible)
+            )
             if not gained:
                 return None
         if still_held:

@@ -22,10 +22,14 @@ class Phase(StrEnum):
     PASTED = "pasted"
     COVERED = "covered"
     """A dialog opened after the paste, which it has either hidden or swallowed."""
+    CUT_SHORT = "cut_short"
+    """The pane took the first pieces of the paste, and refused a later one."""
     SUBMITTED = "submitted"
     WITHDRAWING = "withdrawing"
     LEFT_PASTED = "left_pasted"
     """A recovery starts here if no submit key can have been pressed."""
+    LEFT_EDITED = "left_edited"
+    """Or here, if a probe or an erasure may still be on its way to the screen."""
     LEFT_SUBMITTED = "left_submitted"
     PROBING = "probing"
     RESPONSIVE = "responsive"
@@ -60,6 +64,7 @@ class Step(Enum):
     SUBMIT = auto()
     RESUBMIT = auto()
     WITHDRAW = auto()
+    WITHDRAW_IF_UNPRESSED = auto()
     PROBE = auto()
     ERASE_SEEN_PROBE = auto()
     ERASE_UNSEEN_PROBE = auto()
@@ -100,8 +105,8 @@ _IN_RECOVERY: _Rules = {
     Sight.PROVEN: Rule(now=Step.SUCCEED),
     Sight.PROBE: Rule(steady=Step.ERASE_SEEN_PROBE),
     Sight.FOREIGN: Rule(steady=Step.GIVE_UP),
-    Sight.OURS_AFTER_FOREIGN: Rule(steady=Step.GIVE_UP),
-    Sight.PART_OF_OURS: Rule(steady=Step.GIVE_UP),
+    Sight.OURS_AFTER_FOREIGN: Rule(steady=Step.WITHDRAW_IF_UNPRESSED),
+    Sight.PART_OF_OURS: Rule(steady=Step.WITHDRAW_IF_UNPRESSED),
 }
 
 TRANSITIONS: dict[Phase, _Rules] = {
@@ -117,6 +122,12 @@ TRANSITIONS: dict[Phase, _Rules] = {
     Phase.COVERED: {
         **_AFTER_PASTE,
         Sight.EMPTY: Rule(steady=Step.PASTE),
+    },
+    Phase.CUT_SHORT: {
+        Sight.PART_OF_OURS: Rule(steady=Step.WITHDRAW, late=Step.WITHDRAW),
+        Sight.FOREIGN: Rule(steady=Step.GIVE_UP),
+        Sight.GONE: Rule(now=Step.GIVE_UP),
+        None: Rule(),
     },
     Phase.SUBMITTED: {
         Sight.PROVEN: Rule(now=Step.SUCCEED),
@@ -134,9 +145,14 @@ TRANSITIONS: dict[Phase, _Rules] = {
     Phase.LEFT_PASTED: {
         **_IN_RECOVERY,
         Sight.OURS: Rule(now=Step.SUBMIT),
-        Sight.PART_OF_OURS: Rule(steady=Step.WITHDRAW),
-        Sight.OURS_AFTER_FOREIGN: Rule(steady=Step.WITHDRAW),
         Sight.EMPTY: Rule(now=Step.PROBE),
+    },
+    Phase.LEFT_EDITED: {
+        **_IN_RECOVERY,
+        Sight.OURS: Rule(steady=Step.PROBE),
+        Sight.EMPTY: Rule(steady=Step.PROBE),
+        # A second erasure, on top of one that a frozen agent has yet to read, would take the draft.
+        Sight.OURS_AFTER_FOREIGN: Rule(steady=Step.GIVE_UP),
     },
     Phase.LEFT_SUBMITTED: {
         **_IN_RECOVERY,
@@ -147,6 +163,7 @@ TRANSITIONS: dict[Phase, _Rules] = {
     Phase.PROBING: {
         Sight.PROBE: Rule(now=Step.ERASE_SEEN_PROBE),
         Sight.OURS: Rule(late=Step.ERASE_UNSEEN_PROBE),
+        Sight.PART_OF_OURS: Rule(late=Step.ERASE_UNSEEN_PROBE),
         Sight.EMPTY: Rule(late=Step.ERASE_UNSEEN_PROBE),
         Sight.GONE: Rule(now=Step.GIVE_UP),
         None: Rule(),
@@ -159,6 +176,8 @@ TRANSITIONS: dict[Phase, _Rules] = {
     },
     Phase.UNRESPONSIVE: {None: Rule(now=Step.GIVE_UP)},
 }
+
+LEFT = (Phase.LEFT_PASTED, Phase.LEFT_EDITED, Phase.LEFT_SUBMITTED)
 
 
 def rule_for(phase: Phase, sight: Sight) -> Rule:

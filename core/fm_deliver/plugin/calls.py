@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextvars import copy_context
 from typing import Generic, TypeVar
 
 Result = TypeVar("Result")
@@ -19,7 +20,7 @@ class Call(Generic[Result]):
         self._error: BaseException | None = None
         self._done = threading.Event()
         try:
-            threading.Thread(target=self._run, daemon=True).start()
+            threading.Thread(target=copy_context().run, args=(self._run,), daemon=True).start()
         except RuntimeError:  # No thread starts while Python exits, and panes are closed then.
             self._run()
 

@@ -4,10 +4,14 @@ import os
 import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from contextvars import ContextVar
 from typing import IO, NamedTuple
 
 from fm_deliver.model.errors import BackendError
 from fm_deliver.model.reasons import Reason
+
+HELD_LOCKS: ContextVar[tuple[int, ...]] = ContextVar("held_locks", default=())
+"""Descriptors that a writing client inherits. If we are killed, it keeps them until it is done."""
 
 
 class Finished(NamedTuple):
@@ -31,7 +35,14 @@ def run_program(
             source = _stored(stdin, files) if stdin else subprocess.DEVNULL
             # After a time-out this waits for the client alone, not for the end of its output,
             # which a stopped server holds open.
-            done = subprocess.run(argv, stdin=source, capture_output=True, timeout=timeout, env=env)
+            done = subprocess.run(
+                argv,
+                stdin=source,
+                capture_output=True,
+                timeout=timeout,
+                env=env,
+                pass_fds=HELD_LOCKS.get() if writes else (),
+            )
     except FileNotFoundError:
         raise BackendError(
             Reason.BACKEND_MISSING, f"{program} was not found. Install it, or put it on PATH."
@@ -53,9 +64,15 @@ def _stored(data: bytes, files: ExitStack) -> IO[bytes]:
     """A file with no name. A pipe would end early if we were killed, and pass for the whole."""
     import tempfile
 
-    file = files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    file.write(data)
-    file.seek(0)
+    try:
+        file = files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        file.write(data)
+        file.seek(0)
+    except OSError as error:
+        raise BackendError(
+            Reason.BACKEND_ERROR,
+            f"No temporary file could be written: {error}. Set TMPDIR to a folder with room.",
+        ) from None
     return file
 
 
