@@ -173,6 +173,15 @@ def test_without_a_log_only_a_whole_reply_is_printed(agent, tmux_target):
     assert "whole" in tall.stderr
 
 
+def test_a_pane_out_of_reach_is_not_an_agent_that_has_gone(agent, tmux_target, monkeypatch):
+    ask = ("ask", tmux_target, "SLOW 99", "--id", "q", "--wait", "9", "--timeout", "0")
+    assert report(*ask, code=3)["reason"] == "timed_out"
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", "/nonexistent")
+        assert report(*ask, code=3)["reason"] == "backend_missing"
+    assert agent.messages() == ["SLOW 99"]
+
+
 def test_time_limits(agent, tmux_target):
     late = report("wait", tmux_target, "--until", "busy", "--timeout", "0", code=4)
     assert (late["reason"], late["activity"]) == ("timed_out", "idle")

@@ -1,9 +1,11 @@
 """A practice agent that `launch` can start, and that notes how each of its runs was started."""
 
 import json
+import os
 import shlex
 import sys
 
+from tests.support import practice_log
 from tests.support.waiting import ended, until
 
 PROGRAM = """\
@@ -19,6 +21,9 @@ run({events!r}, None)
 RULES = """\
 [process]
 names = ["pupil"]
+
+[commands]
+names = ["wipe"]
 
 [launch]
 command = [{program}]
@@ -42,7 +47,15 @@ class Pupil:
         self.program.write_text(f"#!{sys.executable}\n{source}")
         self.program.chmod(0o755)
         rules = RULES.format(program=json.dumps(str(self.program)))
-        (config_folder / "harnesses" / "practice.toml").write_text(rules)
+        self._rules = config_folder / "harnesses" / "practice.toml"
+        self._rules.write_text(rules)
+
+    def keep_a_log(self, monkeypatch, *others):
+        """Its runs share one conversation, in a directory that also has the logs `others`."""
+        with self._rules.open("a") as file:
+            file.write(f'[log]\nreader = "{practice_log.__name__}:Log"\n')
+        monkeypatch.setenv(practice_log.FILES, ":".join(map(str, (self._events, *others))))
+        self.server.run("set-environment", "-g", practice_log.FILES, os.environ[practice_log.FILES])
 
     @property
     def starts(self):

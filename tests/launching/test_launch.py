@@ -47,6 +47,7 @@ def test_the_agent_gets_what_was_asked_and_its_name_finds_it(pupil, tmp_path):
         ({"model": "--loud"}, "bad_argument"),
         ({"timeout": -1}, "bad_argument"),
         ({"message": " "}, "blank_message"),
+        ({"message": "/wipe"}, "unsafe_text"),
         ({"worktree": True}, "worktree_failed"),
     ],
 )

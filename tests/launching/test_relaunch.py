@@ -42,6 +42,7 @@ def test_what_can_be_refused_is_refused_before_the_stop(pupil):
     assert pane.relaunch(harness="nobody").reason == "unknown_harness"
     assert pane.relaunch(harness="codex", resume=True).reason == "bad_argument"
     assert pane.relaunch(message="\x07", args=[]).reason == "control_character"
+    assert pane.relaunch(message="/wipe", args=[]).reason == "unsafe_text"
     pupil.server.run("send-keys", "-t", "%0", "my draft")
     pupil.shows("%0", "my draft")
     draft = pane.relaunch(args=[])

@@ -1,5 +1,6 @@
 """Real agents are launched and replaced. The judge is the history that the model receives."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -9,6 +10,8 @@ from pathlib import Path
 import pytest
 
 import fm_deliver
+from fm_deliver.api.setup import Setup
+from fm_deliver.api.targets import locate
 from tests.live.lab import Agent, Home, Lab
 from tests.live.lab.recipes import RECIPES
 from tests.live.lab.waiting import wait_until
@@ -51,13 +54,34 @@ def test_a_resumed_agent_has_its_own_history_and_not_a_newer_twins(kind):
     with user_of(kind) as agent:
         pane = launch(agent, "ours")
         assert history_after(agent, "ours", "word-one") == ["word-one"]
-        launch(agent, "twin")
+        twin = launch(agent, "twin")
         assert history_after(agent, "twin", "word-twin") == ["word-twin"]
+        assert twin.exit().ok
 
         result = pane.relaunch(resume=True)
 
         assert (result.outcome, result.name) == ("done", "ours"), (result, pane.peek())
         assert history_after(agent, "ours", "word-two") == ["word-one", "word-two"]
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("kind", RECIPES)
+def test_an_agent_that_exited_or_crashed_is_resumed_and_an_empty_one_is_not_stopped(kind):
+    with user_of(kind) as agent:
+        pane = launch(agent, "ours")
+        assert pane.relaunch(resume=True).reason == "no_session"
+        said = history_after(agent, "ours", "word-first")
+        for word, end in (("word-exit", fm_deliver.Pane.exit), ("word-crash", crash)):
+            assert end(pane).ok
+            result = pane.relaunch(resume=True)
+            assert result.ok, (result, pane.peek())
+            said.append(word)
+            assert history_after(agent, "ours", word) == said
+
+
+def crash(pane):
+    os.killpg(os.getpgid(locate(Setup(), pane.target).look().occupant.pid), signal.SIGKILL)
+    return pane.wait("gone", timeout=30)
 
 
 @pytest.mark.soak

@@ -82,9 +82,12 @@ def test_an_interrupt_before_and_during_the_reply(last_lab, keyword):
     position = log.end()
     hold_turn(lab, keyword=keyword)
     lab.wait(lambda: log.last().kind in ("message", "reply"), "a running turn")
-    for key in rules(lab)["interrupt"]["keys"]:
-        lab.settle(quiet=0.2, limit=0.4)
-        lab.keys(key)
+    lab.settle(quiet=0.2, limit=0.4)
+    interrupt = rules(lab)["interrupt"]
+    lab.keys(*interrupt["keys"])
+    if "again" in interrupt:
+        lab.wait_for(interrupt["again"])
+        lab.keys(*interrupt["keys"])
     lab.wait(lambda: log.last().kind == "interrupted", "the interrupt in the log")
     kinds = [event.kind for event in log.after(position)[0] if event.kind != "reply"]
     assert kinds == ["message", "interrupted"]

@@ -12,7 +12,7 @@ from fm_deliver.api.targets import locate
 from fm_deliver.api.terms import terms_from
 from fm_deliver.control import ask as asking
 from fm_deliver.control import wait as waiting
-from fm_deliver.delivery.endpoint import Endpoint
+from fm_deliver.delivery.endpoint import AgentRun, Endpoint
 from fm_deliver.delivery.journal import digest_of, new_id
 from fm_deliver.delivery.message import clean
 from fm_deliver.delivery.send import receipt_for
@@ -87,11 +87,20 @@ def ask_target(
             if same and entry.receipt.ok:
                 witness = Witness(setup.registry, setup.state, id, keep=True)
                 limits = setup.config.ask
-                return asking.collect(None, setup.journal, entry, message, witness, limits, started)
+                got = asking.collect(None, setup.journal, entry, message, witness, limits, started)
+                if got.reason is Reason.AGENT_GONE and _may_run(entry.occupant, error):
+                    detail = f"The message went in. {error.detail} Then collect it with this --id."
+                    return replace(got, reason=error.reason, detail=detail)
+                return got
             if same and entry.receipt.outcome == "unconfirmed":
                 return asking.without_reply(entry.receipt)
         return asking.without_reply(receipt_for(error, id, target, started))
     return ask(setup, endpoint, text, asked=target, wait=wait, timeout=timeout, id=id)
+
+
+def _may_run(run: AgentRun, error: Error) -> bool:
+    """A pane that can't be reached has not gone, and asking anew would ask twice."""
+    return run.lives() if run.pid else error.reason not in (Reason.NO_PANE, Reason.NO_SERVER)
 
 
 def _limits(defaults: _Limits, **given: float | None) -> _Limits:

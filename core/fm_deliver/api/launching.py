@@ -17,7 +17,7 @@ from fm_deliver.control.launches import Profile, Request
 from fm_deliver.delivery.endpoint import Endpoint
 from fm_deliver.delivery.journal import new_id
 from fm_deliver.delivery.lock import lock
-from fm_deliver.delivery.message import clean
+from fm_deliver.delivery.message import clean, payload_for
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.result import Launched
@@ -54,6 +54,8 @@ def launch(
         model=model,
         args=_words(args),
     )
+    if text is not None:
+        payload_for(text, registry.harness(harness), command=False)  # Refuse it before the start.
     branch = (name or f"{harness}-{new_id()[:6]}") if worktree is True else (worktree or None)
     with lock(setup.state, f"the name {name}", started + seconds) if name else nullcontext():
         if name is not None:
@@ -86,7 +88,7 @@ def relaunch(
         text = None if message is None else clean(message)
         words = None if args is None else _words(args)
         request = Request(resume=resume, harness=harness, model=model, args=words)
-        result = relaunch(endpoint, setup.journal, request, seconds)
+        result = relaunch(endpoint, setup.journal, request, seconds, text)
     except Error as error:
         if error.reason is Reason.LOCKED:
             error.detail = "Another relaunch of that pane is under way."

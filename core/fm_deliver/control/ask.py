@@ -1,7 +1,7 @@
 """A question and its reply. The turn lock keeps askers apart, and leaves the pane's lock free."""
 
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from msgspec.structs import asdict, replace
 
@@ -56,7 +56,9 @@ def ask(
                 receipt = journal.turn_away(replace(refusal, time=entry.receipt.time))
         if not receipt.ok:
             return without_reply(receipt)
-        entry = replace(journal.get(id), receipt=receipt)
+        with suppress(Error):  # The message is in, so nothing may be raised from here on.
+            entry = journal.get(id)
+        entry = replace(entry, receipt=receipt)
         return collect(endpoint, journal, entry, text, witness, limits, started)
 
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from fm_deliver.composer.identify import is_agent
 from fm_deliver.control.grip import NOTHING_PRESSED, Grip, NotNowError, obstacle
 from fm_deliver.control.interrupt import Interrupter, has_queue, refusal_to_interrupt
+from fm_deliver.delivery.binding import ending
 from fm_deliver.delivery.driver import Driver
 from fm_deliver.delivery.endpoint import AgentRun, Endpoint, Look
 from fm_deliver.delivery.journal import Journal, new_id
@@ -69,9 +70,10 @@ def _exit(grip: Grip, journal: Journal) -> Result:
     if in_turn and Interrupter(grip, journal).end().reason is Reason.TURN_ENDED:
         earlier = " Its turn was interrupted first."
         grip.so_far = "The turn was interrupted, and the agent still runs."
-    if grip.seen.reading.reason is not Reason.AGENT_GONE:
-        told = _tell(grip, journal)
-    pane = "The pane stays." if _await_end(grip, processes) else "Its pane closed with it."
+    with ending(endpoint, grip.seen, journal.database.state):
+        if grip.seen.reading.reason is not Reason.AGENT_GONE:
+            told = _tell(grip, journal)
+        pane = "The pane stays." if _await_end(grip, processes) else "Its pane closed with it."
     if told and not told.ok:
         with suppress(JournalError):
             ran = replace(told, outcome="delivered", reason=Reason.COMMAND_RAN, detail="")

@@ -56,6 +56,8 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
     """Only the pane's identity, until the agent has been seen."""
     replaced: AgentRun | None = None
     pending: Pending | None = None
+    time: float = 0
+    """When it was last saved."""
 
 
 def save(journal: Journal, launch: Launch) -> None:

@@ -4,25 +4,22 @@ Each step is journalled before it is taken, with all that the later ones need. S
 finds an unfinished one goes on from there, and never starts a second agent.
 """
 
-import os
 import time
-from contextlib import suppress
 
-import psutil
 from msgspec.structs import asdict, replace
 
-from fm_deliver.composer.identify import agent_process
 from fm_deliver.control import launches, names, shell
-from fm_deliver.control.arguments import arguments_of, chooses_model, command_line, repeatable
+from fm_deliver.control.arguments import chooses_model, command_line, repeatable
 from fm_deliver.control.arrival import await_agent, log_end, record_arrival
-from fm_deliver.control.environment import agent_markers, environment_of, inheritable
+from fm_deliver.control.environment import agent_markers
 from fm_deliver.control.exit import exit_agent, refusal_to_exit
-from fm_deliver.control.launches import Launch, Origin, Pending, Profile, Request
+from fm_deliver.control.launches import Launch, Pending, Profile, Request
+from fm_deliver.control.origin import origin_of
 from fm_deliver.control.start_script import StartScript
-from fm_deliver.delivery.binding import bound_log
 from fm_deliver.delivery.endpoint import AgentRun, Endpoint, Look
 from fm_deliver.delivery.journal import Journal, new_id
 from fm_deliver.delivery.lock import lock
+from fm_deliver.delivery.message import payload_for
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.result import Launched
@@ -30,8 +27,10 @@ from fm_deliver.model.result import Launched
 _LOCK_SECONDS = 10
 
 
-def relaunch(endpoint: Endpoint, journal: Journal, request: Request, timeout: float) -> Launched:
-    """Raises only while nothing has changed."""
+def relaunch(
+    endpoint: Endpoint, journal: Journal, request: Request, timeout: float, message: str | None
+) -> Launched:
+    """Raises only while nothing has changed. `message` is only checked, and the caller sends it."""
     state = journal.database.state
     with lock(state, f"the relaunch of {endpoint.key}", time.monotonic()):
         look = endpoint.look()
@@ -40,7 +39,7 @@ def relaunch(endpoint: Endpoint, journal: Journal, request: Request, timeout: fl
             if last.pending and last.pending.request == request and not _is_gone(look):
                 return await_agent(endpoint, journal, last, timeout)
             last = record_arrival(endpoint, journal, last, look)
-        launch = _plan(endpoint, journal, look, last, request)
+        launch = _plan(endpoint, journal, look, last, request, message)
         return _carry_out(endpoint, journal, launch, look, timeout)
 
 
@@ -53,14 +52,22 @@ def _is_gone(look: Look) -> bool:
 
 
 def _plan(
-    endpoint: Endpoint, journal: Journal, look: Look, last: Launch | None, request: Request
+    endpoint: Endpoint,
+    journal: Journal,
+    look: Look,
+    last: Launch | None,
+    request: Request,
+    message: str | None,
 ) -> Launch:
     """Refuse all that can be refused, then record the first step."""
     unfinished = last if last and last.pending else None
     _check_pane(endpoint, look, may_be_leaving=bool(unfinished))
-    origin = _origin(endpoint, journal, look, last, request)
+    origin = origin_of(endpoint, journal, look, last, request)
     profile = _next_profile(endpoint, origin.profile, request)
-    argv = command_line(endpoint.registry.harness(profile.harness), profile, origin.env)
+    harness = endpoint.registry.harness(profile.harness)
+    argv = command_line(harness, profile, origin.env)
+    if message is not None:
+        payload_for(message, harness, command=False)
     launch = Launch(
         token=unfinished.token if unfinished else new_id(),
         pane=endpoint.key,
@@ -92,50 +99,6 @@ def _check_pane(endpoint: Endpoint, look: Look, *, may_be_leaving: bool) -> None
         raise InputError(Reason.UNSUPPORTED, "Another program has the pane. Leave it first.")
 
 
-def _origin(
-    endpoint: Endpoint, journal: Journal, look: Look, last: Launch | None, request: Request
-) -> Origin:
-    pid = look.occupant.pid
-    log = bound_log(endpoint, look, journal.database.state) if pid and request.resume else None
-    if last and last.pending and not log and (not pid or look.reading.composer != "empty"):
-        return last.pending.origin
-    if last:
-        profile = last.pending.origin.profile if last.pending else last.profile
-    else:
-        profile = _observed(endpoint, look, request)
-    # An agent that never came up can't have left the conversation that it was given.
-    unused = profile.session if last and not (pid or last.run.pid) else None
-    env = environment_of(pid) or {**os.environ, **environment_of(_first(look))}
-    return Origin(
-        profile=replace(profile, session=log.session if log else unused),
-        env=inheritable(env, endpoint.registry),
-        run=last.run if last and not pid else look.occupant,
-        log=log.place if log else None,
-    )
-
-
-def _first(look: Look) -> int | None:
-    return look.capture.foreground[0].pid if look.capture.foreground else None
-
-
-def _observed(endpoint: Endpoint, look: Look, request: Request) -> Profile:
-    """How a person started the agent, as far as its process tells."""
-    name = look.reading.harness or request.harness
-    if name is None:
-        raise InputError(
-            Reason.AGENT_GONE, "No agent runs there, and none is on record. Name one with --as."
-        )
-    harness = endpoint.registry.harness(name)
-    process = agent_process(look.capture.foreground, harness)
-    cwd = look.capture.cwd
-    if pid := look.occupant.pid or _first(look):
-        with suppress(psutil.Error):
-            cwd = psutil.Process(pid).cwd()
-    if not cwd:
-        raise InputError(Reason.UNSUPPORTED, "The pane's directory is not known. Use `launch`.")
-    return Profile(harness=name, cwd=cwd, args=arguments_of(process, harness) if process else ())
-
-
 def _next_profile(endpoint: Endpoint, old: Profile, request: Request) -> Profile:
     harness = endpoint.registry.harness(request.harness or old.harness)
     if harness.name != old.harness:
@@ -149,8 +112,8 @@ def _next_profile(endpoint: Endpoint, old: Profile, request: Request) -> Profile
     if request.resume and not old.session:
         raise InputError(
             Reason.NO_SESSION,
-            "It is not certain which conversation the agent is in. Send it a message first, or "
-            "drop --resume and give its own resume arguments after `--`.",
+            "No conversation is certain to be that agent's. If it runs, send it a message first. "
+            "Or drop --resume, and give its own resume arguments after `--`.",
         )
     new_model = request.model is not None or chooses_model(request.args or (), harness.launch)
     return replace(

@@ -5,8 +5,9 @@ appeared in exactly one of the directory's logs. Readers are plugins, and logs a
 files, so any failure of either means only that no log is bound.
 """
 
+import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from pkgutil import resolve_name
@@ -34,29 +35,56 @@ def bound_log(endpoint: Endpoint, look: Look, state: Path) -> SessionLog | None:
     return None
 
 
+@contextmanager
+def ending(endpoint: Endpoint, look: Look, state: Path) -> Iterator[None]:
+    """The block ends the agent or raises. Its conversation is remembered, for a later resume."""
+    binder = log = None
+    with suppress(Exception):
+        binder = Binder.of(endpoint, look, state)
+        log = binder and binder.bound()
+    yield
+    if binder and log:
+        with suppress(Exception), binder.editing() as record:
+            record.place, record.final = log.place, True
+
+
+def last_log(
+    harness: Harness, run: AgentRun, cwd: str, env: Mapping[str, str], state: Path
+) -> SessionLog | None:
+    """The conversation that an ended run was in, unless that is unsure or another agent has it."""
+    cwd = os.path.realpath(cwd)
+    with suppress(Exception):
+        if record := Records(state, harness.name, cwd).get(run):
+            agent = RunningAgent(processes=(), cwd=cwd, env=env, since=record.since)
+            binder = Binder(harness, run, (), state, agent)
+            if log := binder.bound():
+                with binder.editing():
+                    taken = {each.place for each in binder.neighbours() if each.run.lives()}
+                return None if log.place in taken else log
+    return None
+
+
 def reader_of(harness: Harness) -> type[SessionLog] | None:
     return resolve_name(harness.log.reader) if harness.log.reader else None
 
 
 class Binder:
-    """The logs of one living run of an agent. Its methods raise whatever the reader raises."""
+    """The logs of one run of an agent. Its methods raise whatever the reader raises."""
 
     def __init__(
-        self, harness: Harness, run: AgentRun, processes: Sequence[Process], state: Path
+        self,
+        harness: Harness,
+        run: AgentRun,
+        processes: Sequence[Process],
+        state: Path,
+        ended: RunningAgent | None = None,
     ) -> None:
-        import psutil
-
+        """`ended` stands for a process that can no longer be asked."""
         reader = reader_of(harness)
         if reader is None:
             raise LookupError(f"{harness.name} has no log reader")
         self.harness, self.reader, self.run, self._state = harness, reader, run, state
-        own = psutil.Process(run.pid)
-        self.agent = RunningAgent(
-            processes=tuple(sorted(processes, key=lambda process: process.pid != run.pid)),
-            cwd=own.cwd(),
-            env=own.environ(),
-            since=own.create_time(),
-        )
+        self.agent = ended or _running(run, processes)
         self.records = Records(state, harness.name, self.agent.cwd)
 
     @classmethod
@@ -74,7 +102,7 @@ class Binder:
         if record.place is None:
             return None
         log = self.reader(record.place)
-        return None if self._may_have_left(log, record) else log
+        return log if record.final or not self._may_have_left(log, record) else None
 
     def settled(self) -> RunRecord:
         """The run's record, after looking in the logs for each message that was on its way."""
@@ -119,7 +147,8 @@ class Binder:
     def _record(self) -> RunRecord:
         # Arguments can hold a prompt, so they are not stored.
         processes = tuple(replace(process, argv=()) for process in self.agent.processes)
-        return self.records.get(self.run) or RunRecord(run=self.run, processes=processes)
+        new = RunRecord(run=self.run, processes=processes, since=self.agent.since)
+        return self.records.get(self.run) or new
 
     def _may_have_left(self, log: SessionLog, record: RunRecord) -> bool:
         """Whether a log that is nobody else's has had the last word in this directory."""
@@ -136,6 +165,18 @@ class Binder:
         since = (ours and ours.time) or 0
         strangers = (other.last() for other in grown if other.place not in taken)
         return any(last is None or last.time is None or last.time > since for last in strangers)
+
+
+def _running(run: AgentRun, processes: Sequence[Process]) -> RunningAgent:
+    import psutil
+
+    own = psutil.Process(run.pid)
+    return RunningAgent(
+        processes=tuple(sorted(processes, key=lambda process: process.pid != run.pid)),
+        cwd=own.cwd(),
+        env=own.environ(),
+        since=own.create_time(),
+    )
 
 
 def _find(mark: Mark, logs: Sequence[SessionLog], owned: str | None) -> str | None:

@@ -56,7 +56,11 @@ class Mark(msgspec.Struct, kw_only=True):
 class RunRecord(msgspec.Struct, kw_only=True):
     run: AgentRun
     processes: tuple[Process, ...]
+    since: float = 0
+    """When the run started."""
     place: str | None = None
+    final: bool = False
+    """The run was seen to end in `place`, so no later log can be its."""
     others: dict[str, int] = {}
     """Where the directory's other logs ended when `place` last got a message of ours."""
     pending: list[Mark] = []

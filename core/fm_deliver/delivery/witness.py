@@ -39,9 +39,10 @@ class Witness:
             self._pins.drop(self._id)
             binder = self._binder = Binder.of(endpoint, look, self._state)
             if binder and command:
-                # It may start another conversation.
-                with binder.editing() as record:
-                    record.place, record.pending = None, []
+                # Any other command may start another conversation.
+                if text != binder.harness.exit.command:
+                    with binder.editing() as record:
+                        record.place, record.pending = None, []
             elif binder:
                 digest = fingerprint(as_kept(text, binder.harness))
                 started = time.monotonic()

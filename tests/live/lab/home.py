@@ -87,7 +87,11 @@ class Home:
     @contextmanager
     def as_user(self, **env: str) -> Iterator[None]:
         """Give this whole process the user's environment, for calls of the Python API."""
-        with mock.patch.dict(os.environ, self.env | env, clear=True):
+        # `tempfile` remembers the first TMPDIR that it sees, which would outlive this home.
+        with (
+            mock.patch.dict(os.environ, self.env | env, clear=True),
+            mock.patch.object(tempfile, "tempdir", None),
+        ):
             yield
 
     def fm(
