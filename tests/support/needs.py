@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -31,4 +32,11 @@ def lacking():
         reasons["kitty"] = "kitty or Xvfb is not installed"
     if not SHARED.is_dir():
         reasons["shared"] = "FM_SHARED names no folder of third-party recordings"
+    if not _can_mount():
+        reasons["mounts"] = "unshare can't make a mount namespace"
     return reasons
+
+
+def _can_mount():
+    probe = ["unshare", "-rm", "true"]
+    return shutil.which("unshare") and not subprocess.run(probe, capture_output=True).returncode

@@ -1,8 +1,9 @@
 """Messages by target and by id, for callers that hold no `Pane`."""
 
 import time
+from collections.abc import Iterable
 from contextlib import suppress
-from typing import TypedDict, Unpack
+from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from msgspec.structs import replace
 
@@ -16,7 +17,10 @@ from fm_deliver.delivery.lock import lock
 from fm_deliver.delivery.message import clean
 from fm_deliver.delivery.witness import Witness
 from fm_deliver.model.errors import Error
-from fm_deliver.model.receipt import Receipt, WhenBusy
+from fm_deliver.model.receipt import Outcome, Receipt, WhenBusy
+
+if TYPE_CHECKING:
+    from fm_deliver.api.moments import Moment
 
 
 class SendOptions(TypedDict, total=False):
@@ -74,9 +78,25 @@ def resolve(
         return replace(entry.receipt, detail=f"{error.detail} The message is still unconfirmed.")
 
 
-def log(*, limit: int | None = None, setup: Setup | None = None) -> list[Receipt]:
-    """The journal's receipts, oldest first; with `limit`, only that many of the newest."""
-    return (setup or Setup()).journal.receipts(limit)
+def log(
+    *,
+    target: str | None = None,
+    outcome: Outcome | Iterable[Outcome] | None = None,
+    since: "Moment | None" = None,
+    until: "Moment | None" = None,
+    limit: int | None = None,
+    setup: Setup | None = None,
+) -> list[Receipt]:
+    """The receipts that fit every filter, oldest first; with `limit`, that many of the newest.
+
+    `target` may be a name, or a pane that has gone. A time is text such as `2h` or `2026-12-01`,
+    a `datetime`, a `timedelta` before now, or seconds since the epoch. `until` is not included.
+    """
+    from fm_deliver.api.history import receipts
+
+    return receipts(
+        setup or Setup(), target=target, outcome=outcome, since=since, until=until, limit=limit
+    )
 
 
 def recorded_receipt(setup: Setup, id: str, target: str, text: str | bytes) -> Receipt | None:

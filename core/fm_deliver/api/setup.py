@@ -1,6 +1,6 @@
 """The user's config, plugins and journal, loaded once for a command or a `Pane`."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,5 +27,7 @@ class Setup:
     def journal(self) -> "Journal":
         from fm_deliver.delivery.database import Database
         from fm_deliver.delivery.journal import Journal
+        from fm_deliver.delivery.pruning import prune_a_little
 
-        return Journal(Database(self.state))
+        upkeep = partial(prune_a_little, keep_days=self.config.journal.keep_days)
+        return Journal(Database(self.state, upkeep=upkeep))

@@ -1,0 +1,176 @@
+"""Each fault gives one clear error, with nothing typed and the file as it was."""
+
+import json
+import os
+import random
+import resource
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+import fm_deliver
+from fm_deliver.api.setup import Setup
+from tests.journal.filling import add_receipts
+from tests.support.command import EXECUTABLE, report
+
+PAGE = 4096
+SECRET = "hunter2"
+
+
+def execute(path, script):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(script)
+
+
+def sql(script):
+    return lambda path: execute(path, script)
+
+
+def cut_to(size):
+    return lambda path: path.write_bytes(path.read_bytes()[:size])
+
+
+def foreign(version):
+    def replace(path):
+        path.unlink()
+        execute(path, f"CREATE TABLE recipes (name); PRAGMA user_version = {version}")
+
+    return replace
+
+
+def garbage(path):
+    path.write_bytes(random.Random(1).randbytes(3 * PAGE))
+
+
+def spoil_page(path, number):
+    with path.open("r+b") as file:
+        file.seek(number * PAGE)
+        file.write(random.Random(number).randbytes(PAGE))
+
+
+def newer_and_killed(path):
+    script = "import os, sqlite3, sys; c = sqlite3.connect(sys.argv[1]);"
+    script += "c.execute('PRAGMA user_version = 99'); os._exit(0)"
+    subprocess.run([sys.executable, "-c", script, path], check=True, timeout=60)
+    assert os.path.getsize(f"{path}-wal")
+
+
+FAULTS = {
+    "garbage": (garbage, "is damaged"),
+    "emptied": (cut_to(0), "is damaged"),
+    "cut in the header": (cut_to(50), "is not a journal"),
+    "cut between pages": (cut_to(3 * PAGE), "is damaged"),
+    "cut in the last page": (cut_to(-10), "is damaged"),
+    "foreign": (foreign(0), "is not a journal"),
+    "foreign with our version": (foreign(1), "is not a journal"),
+    "foreign with a later version": (foreign(99), "is not a journal"),
+    "reason": (sql("UPDATE messages SET reason = 'what'"), "holds nonsense"),
+    "time": (sql("UPDATE messages SET time = 1e300"), "holds nonsense"),
+    "progress": (sql("UPDATE messages SET progress = '{'"), "holds nonsense"),
+    "occupant": (sql("UPDATE messages SET occupant = '[1]'"), "holds nonsense"),
+    "bytes": (sql("UPDATE messages SET detail = CAST(x'ff' AS TEXT)"), "not UTF-8"),
+    "newer": (sql("PRAGMA user_version = 99"), "Upgrade fm-deliver"),
+    "newer and killed": (newer_and_killed, "Upgrade fm-deliver"),
+}
+
+
+@pytest.fixture
+def path():
+    add_receipts(map(str, range(60)), days=40)
+    return add_receipts(["open"], outcome="unconfirmed", text=SECRET)
+
+
+def assert_refused(pane, path, words):
+    before = path.read_bytes()
+    receipt = pane.send(SECRET)
+    assert (receipt.outcome, receipt.reason) == ("failed", "journal_unusable")
+    for part in (str(path), words, "Nothing was sent"):
+        assert part in receipt.detail
+    with pytest.raises(fm_deliver.JournalError, match=words):
+        fm_deliver.log()
+    assert path.read_bytes() == before
+
+
+def assert_nothing_typed(pane, agent, path):
+    """The first input that the agent gets is the message sent after the advice was followed."""
+    path.rename(path.with_name("aside"))
+    assert pane.send("afterwards").outcome == "delivered"
+    assert [event.text for event in agent.events("key", "paste")] == ["afterwards", "Enter"]
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_journal_that_cannot_be_trusted(pty_pane, agent, path, fault):
+    spoil, words = FAULTS[fault]
+    spoil(path)
+    assert_refused(pty_pane, path, words)
+    assert_nothing_typed(pty_pane, agent, path)
+
+
+def test_damage_to_any_one_page(pty_pane, agent, path):
+    sound = path.read_bytes()
+    for number in range(len(sound) // PAGE):
+        path.write_bytes(sound)
+        spoil_page(path, number)
+        assert_refused(pty_pane, path, "is damaged")
+    assert_nothing_typed(pty_pane, agent, path)
+
+
+def test_a_row_is_never_quoted(path):
+    execute(path, "UPDATE messages SET text = CAST(text || x'ff' AS TEXT) WHERE id = 'open'")
+    failure = report("resolve", "open", code=1)
+    assert failure["reason"] == "journal_unusable"
+    assert SECRET not in failure["detail"]
+
+
+def test_log_does_not_prune_a_large_damaged_journal():
+    add_receipts(map(str, range(5000)), days=40)
+    path = add_receipts(["recent"])
+    spoil_page(path, 100)
+    before = path.read_bytes()
+    assert [receipt.id for receipt in fm_deliver.log(limit=1)] == ["recent"]
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("room", [0, 32768])
+@pytest.mark.parametrize("new", [False, True])
+def test_no_room_to_write(tmux_target, agent, room, new):
+    path = Setup().journal.database.path if new else add_receipts(["a"])
+    before = path.exists() and path.read_bytes()
+    done = subprocess.run(
+        [EXECUTABLE, "send", "--json", tmux_target, SECRET],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+        capture_output=True,
+        timeout=60,
+    )
+    receipt = json.loads(done.stdout)
+    assert (done.returncode, receipt["reason"]) == (1, "journal_unusable")
+    assert "Nothing was sent" in receipt["detail"]
+    assert "disk" in receipt["detail"]
+    assert (path.exists() and path.read_bytes()) == before
+    report("send", tmux_target, "afterwards")
+    assert agent.pastes() == ["afterwards"]
+
+
+ON_A_FULL_DISK = """
+mount -t tmpfs -o size=512k none "$XDG_STATE_HOME" && cd "$XDG_STATE_HOME" || exit 99
+"$0" send --json "$1" first && cp fm-deliver/journal.sqlite3 "$2/before"
+cat /dev/zero > filler
+"$0" send --json "$1" second; cp fm-deliver/journal.sqlite3 "$2/after"
+rm filler
+"$0" send --json "$1" third
+"""
+
+
+@pytest.mark.mounts
+def test_a_full_disk(tmux_target, agent, tmp_path):
+    command = ["unshare", "-rm", "sh", "-c", ON_A_FULL_DISK, EXECUTABLE, tmux_target, tmp_path]
+    done = subprocess.run(command, capture_output=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    _, refused, _ = map(json.loads, done.stdout.splitlines())
+    assert (refused["outcome"], refused["reason"]) == ("failed", "journal_unusable")
+    assert "the disk is full" in refused["detail"]
+    assert (tmp_path / "after").read_bytes() == (tmp_path / "before").read_bytes()
+    assert agent.pastes() == agent.messages() == ["first", "third"]
