@@ -95,6 +95,13 @@ def test_an_agent_that_was_killed_is_started_again(pupil):
     assert [start["args"] for start in pupil.running] == [["--loud"]]
 
 
+def test_a_prompt_in_the_middle_of_a_dead_agents_frame_is_no_draft(pupil):
+    pane = pupil.server.open(["bash", "--norc", "-i"], env={"PS1": "  ╰───dev:~$ "})
+    pupil.shows(pane, "dev:~$")
+    result = fm_deliver.attach(pane).relaunch(harness="practice")
+    assert (result.reason, len(pupil.running)) == ("ready", 1), result
+
+
 def test_a_draft_at_the_shell_is_left_alone(pupil):
     pane = pupil.start_by_hand()
     assert fm_deliver.attach(pane).exit().ok

@@ -12,7 +12,7 @@ from contextlib import suppress
 import psutil
 
 from fm_deliver.composer.identify import identify
-from fm_deliver.composer.prompts import waiting_prompt
+from fm_deliver.composer.prompts import is_shell_row, waiting_prompt
 from fm_deliver.control.start_script import StartScript
 from fm_deliver.delivery.endpoint import Endpoint, Look
 from fm_deliver.delivery.polling import pause
@@ -59,8 +59,7 @@ def start_in(endpoint: Endpoint, script: StartScript, *, just_stopped: bool) -> 
         ours = bool(shell and line) and _holds_only(look, line or "")
         bare = bool(shell) and _is_bare(look, before)
         alone = shell is not None and _leads_session(shell) and not _has_jobs(shell)
-        # A killed agent leaves scraps of its frame beside the prompt.
-        unused = just_stopped or (bare and not _COMMAND.match(after))
+        unused = just_stopped or _is_bare_among_scraps(before, after)
         try:
             if ours:
                 endpoint.press(["Enter"], look)
@@ -108,6 +107,12 @@ def _around_cursor(look: Look) -> tuple[str, str]:
 
 def _is_bare(look: Look, before: str) -> bool:
     return waiting_prompt(Grid(look.capture)) is not None and bool(_BARE_PROMPT.fullmatch(before))
+
+
+def _is_bare_among_scraps(before: str, after: str) -> bool:
+    """A killed agent leaves its frame, and the prompt is drawn over that, in any column."""
+    prompt = _BARE_PROMPT.fullmatch(before) and is_shell_row(before.strip())
+    return bool(prompt) and not _COMMAND.match(after)
 
 
 def _holds_only(look: Look, line: str) -> bool:

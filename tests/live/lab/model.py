@@ -190,7 +190,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _generate(self, protocol: Callable[[str, Wait], Iterator[Json]], request: Request) -> None:
         if status := self.server.failure(request):
-            self._json({"type": "error", "error": FAILURES[status]}, status)
+            error = dict(FAILURES[status])
+            if status == 429 and protocol is gemini:
+                # Gemini tries again without end, unless it is told to wait longer than it will.
+                error["message"] += " Please retry in 120s."
+            self._json({"type": "error", "error": error}, status)
             return
         events = protocol(request.body.get("model", ""), lambda: self.server.answer(request))
         if request.path.endswith(":generateContent"):

@@ -151,6 +151,9 @@ def _kimi(o: Options) -> Launch:
 default_model = "fake-model"
 telemetry = false
 
+[loop_control]
+max_attempts_per_step = 2
+
 [providers.lab]
 type = "openai"
 base_url = "{o.url}/v1"
