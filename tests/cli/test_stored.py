@@ -1,8 +1,24 @@
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
 import pytest
 
 import fm_deliver
+from fm_deliver.api.stored import stored_text, waiting
+from fm_deliver.testing import PracticeAgent
 from tests.support.command import report, run
 from tests.support.waiting import until
+from tests.support.watch import running_watch
+
+KILLED = Path(__file__).parents[1] / "support" / "killed_relaunch.py"
+
+
+@pytest.fixture
+def pane(tmux_target):
+    return fm_deliver.attach(tmux_target)
 
 
 @pytest.fixture
@@ -11,41 +27,172 @@ def draft(agent, shows):
     shows("draft")
 
 
-def store(target, text, *options):
-    receipt = report("send", "--durable", f"--id={text}", *options, target, text)
-    assert receipt["outcome"] == "stored", receipt
+def clear(agent, pane):
+    agent.clear()
+    until(lambda: pane.read().composer == "empty", "an empty composer")
+
+
+def store(pane, text, **options):
+    receipt = pane.send(text, id=text, durable=True, **options)
+    assert receipt.outcome == "stored", receipt
     return receipt
 
 
-def one_pass(code=0):
-    result = run("watch", "--once", "--json")
-    assert result.code == code, result
-    return [(each["id"], each["outcome"], each["reason"]) for each in result.objects]
+def one_pass():
+    reports = []
+    fm_deliver.watch(reports.append, once=True)
+    return [(each.id, each.outcome, each.reason) for each in reports]
 
 
-def test_a_durable_send_to_a_free_agent_goes_in_at_once(agent, tmux_target):
-    first = report("send", "--durable", "--id=a", tmux_target, "hello")
-    again = report("send", "--durable", "--id=a", tmux_target, "hello")
-    assert (first["outcome"], again["replayed"]) == ("delivered", True)
+def test_a_durable_send_to_a_free_agent_goes_in_at_once(agent, pane):
+    first, again = (pane.send("hello", id="a", durable=True) for _ in range(2))
+    assert (first.outcome, again.outcome, again.replayed) == ("delivered", "delivered", True)
     assert (one_pass(), agent.messages()) == ([], ["hello"])
 
 
-def test_stored_messages_keep_their_order_through_repeats(agent, tmux_target, draft, emptied):
-    assert store(tmux_target, "one")["reason"] == "draft"
-    assert store(tmux_target, "two")["reason"] == "behind_stored"
-    assert store(tmux_target, "one")["replayed"]
+def test_stored_messages_keep_their_order_through_repeats(agent, pane, draft):
+    assert store(pane, "one").reason == "draft"
+    assert store(pane, "two").reason == "behind_stored"
+    assert store(pane, "one").replayed
+    assert (one_pass(), list(waiting().values())) == ([], [2])
+    clear(agent, pane)
+    store(pane, "three")
+    assert pane.send("two", id="two").outcome == "stored"
+    assert [id for id, *_ in one_pass()] == agent.messages() == ["one", "two", "three"]
+    assert waiting() == {}
+
+
+def test_the_sender_is_warned_only_while_no_watch_runs(tmux_target, draft):
+    alone = run("send", "--durable", tmux_target, "one")
+    assert (alone.code, alone.stdout.split()[0]) == (0, "stored")
+    assert "No watch is running" in alone.stderr
+    with running_watch():
+        assert run("send", "--durable", tmux_target, "two").stderr == ""
+
+
+def test_a_blocked_pane_holds_up_no_other(agent, pane, draft, tmux_server):
+    with PracticeAgent() as other:
+        free = fm_deliver.attach(tmux_server.target(tmux_server.open(other.argv)))
+        other.open_dialog()
+        until(lambda: free.read().dialog, "the dialog")
+        store(pane, "blocked")
+        assert store(free, "free").reason == "dialog"
+        with running_watch() as printed:
+            other.close_dialog()
+            until(other.messages, "the message")
+        assert [(each["id"], each["outcome"]) for each in printed] == [("free", "delivered")]
+        assert (other.answers(), agent.messages()) == ([], [])
+
+
+def test_an_expired_message_is_reported_once_and_kept_until_cancelled(agent, pane, draft):
+    store(pane, "late", ttl=600)
+    store(pane, "next")
+    clear(agent, pane)
+    journal = pane._setup.journal
+    with journal.database.transaction() as connection:
+        connection.execute("UPDATE outbox SET expires = expires - 600")
+    result = run("watch", "--once", "--json")
+    told = {each["id"]: each["reason"] for each in result.objects}
+    assert (result.code, told["late"], agent.messages()) == (1, "expired", ["next"])
     assert one_pass() == []
-    emptied()
-    store(tmux_target, "three")
-    assert [id for id, *_ in one_pass()] == ["one", "two", "three"]
-    assert agent.messages() == ["one", "two", "three"]
+    assert pane.send("late", id="late", durable=True).reason == "expired"
+    assert run("cancel", "--show", "late").stdout == "late\n"
+    assert report("cancel", "late")["outcome"] == "done"
+    assert journal.get("late").text is None
+    assert pane.send("late", id="late").reason == "cancelled"
+    assert agent.messages() == ["next"]
 
 
-@pytest.fixture
-def emptied(agent, tmux_target):
-    def clear():
-        agent.clear()
-        pane = fm_deliver.attach(tmux_target)
-        until(lambda: pane.read().composer == "empty", "an empty composer")
+def test_a_stranger_in_the_pane_gets_nothing(pane, draft, tmux_server, tmux_pane_id):
+    store(pane, "private")
+    with PracticeAgent() as stranger:
+        tmux_server.run("respawn-pane", "-k", "-t", tmux_pane_id, *stranger.argv)
+        stranger.status()
+        until(lambda: pane.read().composer == "empty", "the stranger's composer")
+        assert one_pass() == [("private", "failed", "pane_replaced")]
+        assert (stranger.pastes(), stored_text("private")) == ([], "private")
 
-    return clear
+
+def test_unreachable_is_not_gone(agent, pane, draft, tmux_server):
+    store(pane, "hello")
+    clear(agent, pane)
+    moved = Path(tmux_server.socket).rename(f"{tmux_server.socket}.away")
+    try:
+        assert one_pass() == []
+    finally:
+        moved.rename(tmux_server.socket)
+    one_pass()
+    assert agent.messages() == ["hello"]
+
+
+def test_what_would_fail_is_not_stored(pane, draft, tmux_server, shell_pane_id):
+    store(pane, "first")
+    assert pane.send("x", ttl=5).reason == "bad_argument"
+    for ttl in (0, -1, float("nan"), float("inf")):
+        assert pane.send("x", durable=True, ttl=ttl).reason == "bad_argument"
+    shell = fm_deliver.send(tmux_server.target(shell_pane_id), "x", durable=True)
+    assert (shell.outcome, shell.reason) == ("failed", "agent_gone")
+    assert list(waiting().values()) == [1]
+
+
+def test_nothing_is_stored_for_a_private_pane(agent, pty_pane):
+    assert pty_pane.send("x", durable=True).reason == "unsupported"
+    assert (waiting(), agent.pastes()) == ({}, [])
+
+
+def test_cancel_tells_the_truth_during_a_delivery(agent, pane):
+    agent.stall()
+    with ThreadPoolExecutor() as pool:
+        sending = pool.submit(pane.send, "hello", id="a", durable=True)
+        until(lambda: [r for r in fm_deliver.log() if r.outcome == "unconfirmed"], "the paste")
+        cancelling = pool.submit(fm_deliver.cancel, "a")
+        agent.resume()
+    assert (sending.result().outcome, cancelling.result().outcome) == ("delivered", "failed")
+    assert agent.messages() == ["hello"]
+
+
+def test_a_paste_that_never_arrived_goes_back_to_stored(agent, pane):
+    agent.swallow_paste()
+    assert pane.send("one", id="one", durable=True, timeout=2).outcome == "unconfirmed"
+    store(pane, "two")
+    assert fm_deliver.resolve("one").outcome == "stored"
+    one_pass()
+    assert agent.messages() == ["one", "two"]
+
+
+def test_a_message_that_stays_in_doubt_lets_the_next_go_on(agent, pane):
+    agent.swallow_submit()
+    assert pane.send("one", id="one", durable=True, timeout=2).outcome == "unconfirmed"
+    store(pane, "two")
+    clear(agent, pane)
+    assert [told[:2] for told in one_pass()] == [("one", "unconfirmed"), ("two", "delivered")]
+    assert fm_deliver.cancel("one").outcome == "unconfirmed"
+    assert agent.messages() == ["two"]
+
+
+@pytest.mark.parametrize("writes", [0, 1], ids=["after the paste", "after the submit"])
+def test_what_a_killed_watch_left_is_finished_in_order(agent, pane, draft, writes):
+    store(pane, "one")
+    store(pane, "two")
+    clear(agent, pane)
+    killed = subprocess.run([sys.executable, KILLED, str(writes), "watch", "--once"], timeout=60)
+    assert killed.returncode == -signal.SIGKILL
+    with running_watch():
+        until(lambda: not waiting(), "an empty line")
+    assert agent.messages() == ["one", "two"]
+
+
+def test_twenty_senders_and_two_watches_share_one_journal(agent, tmux_target):
+    texts = [f"message {number:02}" for number in range(20)]
+
+    def send(text):
+        return run("send", "--durable", "--json", tmux_target, text)
+
+    with running_watch() as first, running_watch() as second, ThreadPoolExecutor(20) as pool:
+        results = list(pool.map(send, texts))
+        until(lambda: not waiting(), "an empty line", timeout=90)
+    assert [(result.code, result.stderr) for result in results] == [(0, "")] * 20
+    assert sorted(agent.messages()) == texts
+    assert {receipt.outcome for receipt in fm_deliver.log()} <= {"delivered", "queued"}
+    printed = [each["id"] for each in first + second]
+    assert len(printed) == len(set(printed))

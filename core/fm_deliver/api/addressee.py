@@ -61,7 +61,9 @@ def addressee_in(journal: Journal, endpoint: Endpoint) -> Addressee:
     last = launches.latest_in(journal, endpoint.key)
     look = endpoint.look()
     if last and last.pending and last.replaced and names.holds(last, look):
-        return Addressee(run=last.replaced)
+        return Addressee(run=last.replaced, harness=last.pending.origin.profile.harness)
+    if look.reading.activity == "gone":
+        raise Error(look.reading.reason, "No agent runs there, so nothing was stored.")
     return Addressee(run=look.occupant, harness=look.reading.harness, named=bool(endpoint.harness))
 
 
@@ -69,8 +71,8 @@ def seek(
     registry: Registry, journal: Journal, entry: Entry, addressee: Addressee
 ) -> Here | Away | Lost:
     last = launches.latest_in(journal, entry.pane)
-    if run := launches.successor(journal, entry.pane, addressee.run):
-        addressee = Addressee(run=run)
+    if last and (run := launches.successor(journal, entry.pane, addressee.run)):
+        addressee = Addressee(run=run, harness=last.profile.harness)
     relaunch = last if last and last.pending and last.replaced == addressee.run else None
     if relaunch and _is_running(journal, relaunch):
         return Away(Reason.RELAUNCHING)
@@ -90,11 +92,11 @@ def _judge(
     endpoint: Endpoint, look: Look, addressee: Addressee, unfinished: Launch | None
 ) -> Here | Away | Lost:
     gone = look.reading.activity == "gone"
-    if unfinished and names.has_begun(unfinished, look):
+    if unfinished and look.occupant.pid and names.has_begun(unfinished, look):
         addressee = Addressee(run=look.occupant)
     if _shows(addressee, look) and not gone:
         run = addressee.run if addressee.run.pid else look.occupant
-        harness = addressee.harness or look.reading.harness
+        harness = look.reading.harness or addressee.harness
         return Here(endpoint, look, replace(addressee, run=run, harness=harness))
     if unfinished and names.holds(unfinished, look):
         return Away(Reason.RELAUNCHING)

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from fm_deliver.api.addressee import Away, BoundEndpoint, Here, Lost, endpoint_of, seek
+from fm_deliver.api.rest import Rest
 from fm_deliver.api.setup import Setup
 from fm_deliver.delivery.driver import Driver
 from fm_deliver.delivery.journal import Entry
@@ -20,23 +21,24 @@ from fm_deliver.delivery.progress import Progress
 from fm_deliver.delivery.send import recover
 from fm_deliver.delivery.sight import Outgoing
 from fm_deliver.delivery.transitions import Sight
-from fm_deliver.model.errors import Error, InputError
+from fm_deliver.model.errors import Error, InputError, JournalError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt
 
 # A recovery has to see a sight stand before it acts.
 _RECOVERY_SECONDS = 3
-_FIRST_REST_SECONDS, _LONGEST_REST_SECONDS = 0.25, 30
 _UNSENDABLE = (Reason.TOO_LARGE, Reason.UNSAFE_TEXT, Reason.COMMAND_REJECTED, Reason.UNSUPPORTED)
 _AGENT_LEFT = (Reason.AGENT_GONE, Reason.NO_AGENT, Reason.PANE_REPLACED)
 
 
 class Courier:
-    def __init__(self, setup: Setup, pane: str, on_arrival: Callable[[Receipt], None]) -> None:
+    def __init__(self, setup: Setup, pane: str, report: Callable[[Receipt], None]) -> None:
+        """`report` hears of each message that arrives, is left in doubt or can't go on."""
         self._registry, self._journal, self._pane = setup.registry, setup.journal, pane
         self._outbox = Outbox(setup.journal)
-        self._on_arrival = on_arrival
-        self._rest = _Rest()
+        self._report = report
+        self._rest = Rest()
+        self._doubted: str | None = None
         self.locked_out = False
         """Somebody else had the pane at the last step."""
 
@@ -45,20 +47,23 @@ class Courier:
         self.locked_out = False
         try:
             return self._step()
+        except JournalError:
+            raise
         except Error as error:
-            if error.reason is not Reason.LOCKED:
-                raise
-            self.locked_out = True
+            self.locked_out = error.reason is Reason.LOCKED
+            if not self.locked_out and (head := self._outbox.head(self._pane)):
+                self._outbox.explain(head.id, error.reason)
+                self._rest.begin()
             return False
 
-    def report_failures(self, report: Callable[[Receipt], None]) -> None:
+    def report_failures(self) -> None:
         """A crash in between repeats a report, and never loses one."""
         if not self._outbox.unreported(self._pane):
             return
         try:
             with self._lock():
                 for id in self._outbox.unreported(self._pane):
-                    report(self._journal.get(id).receipt)
+                    self._report(self._journal.get(id).receipt)
                     self._outbox.mark_reported(id)
         except Error as error:
             if error.reason is not Reason.LOCKED:
@@ -105,6 +110,8 @@ class Courier:
         if entry.receipt.outcome == "unconfirmed":
             if hopeless := _is_beyond_recovery(entry, found):
                 self._outbox.step_aside(head.id)
+            else:
+                self._report_doubt(entry.receipt)
             return hopeless
         if isinstance(found, Lost):
             return True
@@ -123,42 +130,31 @@ class Courier:
             other = self._journal.get(id)
             receipt = recover(endpoint, self._journal, other, terms, time.monotonic())
             if durable and receipt.outcome in ("delivered", "queued"):
-                self._on_arrival(receipt)
+                self._report(receipt)
 
     def _deliver(self, head: Stored, entry: Entry, here: Here) -> bool:
         terms = replace(head.terms, wait=0)
         driver = Driver(BoundEndpoint(here), self._journal, entry, entry.text or "", terms)
         receipt = driver.run(time.monotonic())
         if receipt.ok:
-            self._on_arrival(receipt)
+            self._report(receipt)
         elif receipt.outcome == "failed" and receipt.reason in _UNSENDABLE:
             cause = receipt.detail.replace(" Nothing was sent.", "")
             self._outbox.give_up(head.id, receipt.reason, cause)
         else:
+            self._report_doubt(receipt)
             return False
         return True
+
+    def _report_doubt(self, receipt: Receipt) -> None:
+        if receipt.outcome == "unconfirmed" and receipt.id != self._doubted:
+            self._doubted = receipt.id
+            self._report(receipt)
 
     @contextmanager
     def _lock(self) -> Iterator[None]:
         with lock(self._journal.database.state, self._pane, time.monotonic()):
             yield
-
-
-class _Rest:
-    """Spaces out attempts that come to nothing, for as long as the pane looks the same."""
-
-    def __init__(self) -> None:
-        self._situation: object = None
-        self._seconds = self._until = 0.0
-
-    def lasts(self, situation: object) -> bool:
-        if situation != self._situation:
-            self._situation, self._seconds, self._until = situation, 0, 0
-        return time.monotonic() < self._until
-
-    def begin(self) -> None:
-        self._seconds = min(max(2 * self._seconds, _FIRST_REST_SECONDS), _LONGEST_REST_SECONDS)
-        self._until = time.monotonic() + self._seconds
 
 
 def _hindrance(here: Here, entry: Entry, head: Stored) -> Reason | None:

@@ -83,7 +83,7 @@ def _cancellation(receipt: Receipt) -> Cancellation:
     elif receipt.outcome in ("delivered", "queued"):
         detail = f"It is too late: the message was {receipt.outcome}."
     else:
-        detail = f"There is nothing to cancel: that send ended as {receipt.outcome}."
+        detail = "Nothing was cancelled: the message was not stored."
     return Cancellation(
         id=receipt.id, outcome=outcome, reason=receipt.reason, target=receipt.target, detail=detail
     )

@@ -40,7 +40,7 @@ class StoredDelivery:
         try:
             while not self._ending.is_set():
                 moved = courier.step()
-                courier.report_failures(self._report)
+                courier.report_failures()
                 if moved:
                     continue
                 if self._once or not self._outbox.head(pane):

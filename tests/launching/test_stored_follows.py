@@ -1,0 +1,52 @@
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import fm_deliver
+from tests.support.waiting import until
+
+KILLED = Path(__file__).parents[1] / "support" / "killed_relaunch.py"
+
+
+@pytest.fixture
+def pane(pupil):
+    """Its agent is idle, and has a stored message."""
+    pane = fm_deliver.launch("practice", name="api")
+    pane.key("x")
+    until(lambda: pane.read().text == "x", "the draft")
+    assert pane.send("for whoever follows", id="kept", durable=True).outcome == "stored"
+    pane.key("Backspace")
+    until(lambda: pane.read().composer == "empty", "an empty composer")
+    return pane
+
+
+def after_one_pass():
+    fm_deliver.watch(once=True)
+    return next(receipt for receipt in fm_deliver.log() if receipt.id == "kept")
+
+
+def test_a_stored_message_follows_relaunches(pane):
+    assert pane.relaunch().ok
+    assert pane.relaunch().ok
+    assert after_one_pass().outcome == "delivered"
+    assert "for whoever follows" in pane.peek()
+
+
+def test_an_unfinished_relaunch_is_not_a_lost_agent(pane):
+    assert pane.exit().ok
+    killed = subprocess.run([sys.executable, KILLED, "0", "relaunch", "api"], timeout=60)
+    assert killed.returncode == -signal.SIGKILL
+    assert after_one_pass().reason == "relaunching"
+    assert pane.send("and this", durable=True).outcome == "stored"
+    assert pane.relaunch().ok
+    assert after_one_pass().outcome == "delivered"
+    assert "and this" in pane.peek()
+
+
+def test_an_agent_that_exits_is_lost(pane):
+    assert pane.exit().ok
+    receipt = after_one_pass()
+    assert (receipt.outcome, receipt.reason) == ("failed", "agent_gone")

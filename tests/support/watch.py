@@ -1,0 +1,29 @@
+"""A `fm-deliver watch` process."""
+
+import json
+import subprocess
+import tempfile
+from contextlib import contextmanager
+
+from fm_deliver.delivery.presence import is_watched
+from fm_deliver.plugin.folders import state_folder
+from tests.support.command import EXECUTABLE
+from tests.support.waiting import until
+
+
+@contextmanager
+def running_watch():
+    """Gives a list, which holds what it printed once the block has ended."""
+    printed = []
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
+        process = subprocess.Popen([EXECUTABLE, "watch", "--json"], stdout=out, stderr=err)
+        try:
+            until(lambda: is_watched(state_folder()), "a watch", timeout=60)
+            yield printed
+        finally:
+            process.terminate()
+            code = process.wait(60)
+        out.seek(0)
+        err.seek(0)
+        assert code == 0, err.read()
+        printed += map(json.loads, out)
