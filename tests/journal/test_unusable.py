@@ -149,7 +149,11 @@ def test_no_room_to_write(tmux_target, agent, room, new):
     assert (done.returncode, receipt["reason"]) == (1, "journal_unusable")
     assert "Nothing was sent" in receipt["detail"]
     assert "disk" in receipt["detail"]
-    assert (path.exists() and path.read_bytes()) == before
+    if room and not new:
+        # There was room to record the attempt, though not the paste.
+        assert [receipt.ok for receipt in fm_deliver.log()] == [True, False]
+    else:
+        assert (path.exists() and path.read_bytes()) == before
     report("send", tmux_target, "afterwards")
     assert agent.pastes() == ["afterwards"]
 
