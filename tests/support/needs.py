@@ -11,6 +11,7 @@ LAB_PREFIX = Path(os.environ.get("FM_LAB_PREFIX") or Path.home() / ".cache/fm-la
 SHARED = Path(os.environ.get("FM_SHARED") or ROOT.parent / "shared")
 ZELLIJ = LAB_PREFIX / "zellij/bin/zellij"
 CMUX_TUI = LAB_PREFIX / "cmux-tui/bin/cmux"
+SSHD = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin")
 # Apart from the other packages, so that only the tests that ask for them see these plugins.
 EXAMPLES = ROOT / ".venv/examples"
 
@@ -30,6 +31,8 @@ def lacking():
         reasons["examples"] = reasons["kitty"] = "the examples are not installed (make examples)"
     if not (shutil.which("kitty") and shutil.which("Xvfb")):
         reasons["kitty"] = "kitty or Xvfb is not installed"
+    if not (SSHD and shutil.which("ssh")):
+        reasons["ssh"] = "OpenSSH's client or server is not installed"
     if not SHARED.is_dir():
         reasons["shared"] = "FM_SHARED names no folder of third-party recordings"
     if not _can_mount():

@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping
 
+from msgspec import Struct
+
 from fm_deliver.api.backends import ask_each, worth_reporting
+from fm_deliver.api.hosts.wire import Fault
 from fm_deliver.api.pane import Pane
 from fm_deliver.api.setup import Setup
 from fm_deliver.composer.identify import identify
@@ -10,6 +13,7 @@ from fm_deliver.control.names import launch_in
 from fm_deliver.delivery.endpoint import Endpoint, Look
 from fm_deliver.model.errors import Error, JournalError
 from fm_deliver.model.harness import Harness
+from fm_deliver.model.reading import Reading
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.target import Target
 from fm_deliver.plugin.registry import Registry
@@ -17,10 +21,45 @@ from fm_deliver.plugin.registry import Registry
 Agents = list[tuple[Endpoint, Look]]
 
 
-def panes(*, setup: Setup | None = None) -> list[Pane]:
+class Row(Struct, frozen=True):
+    reading: Reading
+    name: str | None
+
+
+class Unreadable(Struct, frozen=True):
+    backend: str
+    fault: Fault
+
+
+class Listing(Struct, frozen=True):
+    """One machine's agents."""
+
+    rows: list[Row]
+    unreadable: list[Unreadable]
+
+
+def panes(*, host: str | None = None, setup: Setup | None = None) -> list[Pane]:
     """Every pane that has a live agent. A multiplexer that can't be read is passed over."""
+    if host is not None:
+        from fm_deliver.api.hosts.pane import RemotePane
+
+        targets = [row.reading.target for row in listing(host=host, setup=setup).rows]
+        return [RemotePane(host, target, setup=setup) for target in targets if target]
     setup = setup or Setup()
     return [Pane(setup, endpoint) for endpoint, _ in survey(setup)[0]]
+
+
+def listing(*, host: str | None = None, setup: Setup | None = None) -> Listing:
+    if host is not None:
+        from fm_deliver.api.hosts.host import Host
+
+        return Host(host, setup).call("list", Listing)
+    setup = setup or Setup()
+    agents, errors = survey(setup)
+    return Listing(
+        [Row(look.reading, name_of(setup, endpoint, look)) for endpoint, look in agents],
+        [Unreadable(name, Fault.of(error)) for name, error in errors.items()],
+    )
 
 
 def survey(setup: Setup) -> tuple[Agents, dict[str, Error]]:

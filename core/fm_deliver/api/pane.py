@@ -2,11 +2,8 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
-from fm_deliver.api.setup import Setup
-from fm_deliver.api.targets import locate
-from fm_deliver.delivery.endpoint import Endpoint
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.keys import parse_key
 from fm_deliver.model.reading import Reading
@@ -14,17 +11,22 @@ from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt, WhenBusy
 from fm_deliver.model.result import Interruption, Launched, Reply, Result
 from fm_deliver.model.target import Target
-from fm_deliver.screen.grid import Grid
+
+if TYPE_CHECKING:
+    from fm_deliver.api.setup import Setup
+    from fm_deliver.delivery.endpoint import Endpoint
 
 
 class Pane:
     """Get one from `attach`, `launch`, `spawn` or `panes`. Several threads may use it."""
 
     def __init__(
-        self, setup: Setup, endpoint: Endpoint, *, asked: str | None = None, owned: bool = False
+        self, setup: "Setup", endpoint: "Endpoint", *, asked: str | None = None, owned: bool = False
     ) -> None:
         self._setup, self._endpoint, self._owned = setup, endpoint, owned
         self._asked = asked or endpoint.target
+        self.host: str | None = None
+        """Where the pane is, if not on this machine."""
         self.launched: Launched | None = None
         """How the start ended, if this pane comes from `launch`."""
 
@@ -41,6 +43,8 @@ class Pane:
 
     def peek(self, *, styled: bool = False) -> str:
         """The screen, as plain text unless `styled`."""
+        from fm_deliver.screen.grid import Grid
+
         capture = self._endpoint.backend.capture(self._endpoint.address)
         return (capture.screen if styled else "\n".join(Grid(capture).rows)).rstrip("\n")
 
@@ -176,8 +180,24 @@ class Pane:
         return f"<Pane {self.target}>"
 
 
-def attach(target: str, *, harness: str | None = None, setup: Setup | None = None) -> Pane:
-    """The pane `[BACKEND[@SERVER]:]ADDRESS`, or a name. `harness` settles doubt about its agent."""
+def attach(
+    target: str,
+    *,
+    harness: str | None = None,
+    host: str | None = None,
+    setup: "Setup | None" = None,
+) -> Pane:
+    """The pane `[BACKEND[@SERVER]:]ADDRESS`, or a name. `harness` settles doubt about its agent.
+
+    With `host`, the pane is on that machine, and is reached through ssh.
+    """
+    if host is not None:
+        from fm_deliver.api.hosts.pane import RemotePane
+
+        return RemotePane(host, target, harness, setup).locate()
+    from fm_deliver.api.setup import Setup
+    from fm_deliver.api.targets import locate
+
     setup = setup or Setup()
     return Pane(setup, locate(setup, target, harness), asked=target)
 
@@ -189,9 +209,12 @@ def spawn(
     env: Mapping[str, str] | None = None,
     size: tuple[int, int] = (120, 40),
     harness: str | None = None,
-    setup: Setup | None = None,
+    setup: "Setup | None" = None,
 ) -> Pane:
     """Start an agent on a terminal of this process's own, with `env` added to its environment."""
+    from fm_deliver.api.setup import Setup
+    from fm_deliver.delivery.endpoint import Endpoint
+
     setup = setup or Setup()
     registry = setup.registry
     if isinstance(argv, str) or not argv:

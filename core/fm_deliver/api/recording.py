@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
@@ -24,6 +25,14 @@ class Recording(Struct, frozen=True, kw_only=True):
     """The screen."""
     sidecar: str
     """All else that the backend knew."""
+    host: str | None = None
+
+
+class Snapshot(Struct, frozen=True, kw_only=True):
+    target: str
+    harness: str | None
+    screen: str
+    facts: dict[str, Any]
 
 
 def record(
@@ -32,22 +41,41 @@ def record(
     *,
     scenario: str = "",
     harness: str | None = None,
+    host: str | None = None,
     setup: Setup | None = None,
 ) -> Recording:
-    """Save a pane under the path `name`, for the user's eyes only. Nothing is overwritten."""
-    setup = setup or Setup()
+    """Save a pane under the path `name`, for the user's eyes only. Nothing is overwritten.
+
+    The files are on this machine, wherever the pane is.
+    """
     if name is not None and os.path.basename(name) in ("", ".", "..", ".ansi", ".json"):
         raise InputError(Reason.BAD_FILE, f"{str(name)!r} names no file. Give one, as cases/idle.")
+    if host is None:
+        seen = snapshot(setup or Setup(), target, scenario, harness)
+    else:
+        from fm_deliver.api.hosts.host import Host
+
+        far = Host(host, setup)
+        seen = far.call("record", Snapshot, target=target, scenario=scenario, harness=harness)
+    path = os.fspath(name or _free_name(os.path.basename(seen.harness or "pane")))
+    stem = path.removesuffix(".ansi").removesuffix(".json")
+    facts = json.dumps(seen.facts, indent=1, ensure_ascii=False)
+    file, sidecar = f"{stem}.ansi", f"{stem}.json"
+    _create({file: seen.screen, sidecar: f"{facts}\n"})
+    return Recording(
+        target=seen.target, harness=seen.harness, file=file, sidecar=sidecar, host=host
+    )
+
+
+def snapshot(setup: Setup, target: str, scenario: str, harness: str | None = None) -> Snapshot:
     endpoint = locate(setup, target, harness)
     look = endpoint.look()
-    path = os.fspath(name or _free_name(look.reading.harness or "pane"))
-    stem = path.removesuffix(".ansi").removesuffix(".json")
     backend = parse_target(endpoint.target, setup.registry.backends).backend
-    facts = json.dumps(_facts(look, backend, scenario), indent=1, ensure_ascii=False)
-    file, sidecar = f"{stem}.ansi", f"{stem}.json"
-    _create({file: look.capture.screen, sidecar: f"{facts}\n"})
-    return Recording(
-        target=endpoint.target, harness=look.reading.harness, file=file, sidecar=sidecar
+    return Snapshot(
+        target=endpoint.target,
+        harness=look.reading.harness,
+        screen=look.capture.screen,
+        facts=_facts(look, backend, scenario),
     )
 
 

@@ -1,16 +1,21 @@
 import click
 
-from fm_deliver.api.pane import attach
 from fm_deliver.cli import options, output
 
 
 @click.command("answer")
 @options.target
+@options.host
 @click.argument("choice", nargs=-1, required=True, metavar="CHOICE")
 @click.option("--timeout", type=float, metavar="S", help="Seconds for all of it.  [15]")
 @options.json
 def command(
-    target: str, choice: tuple[str, ...], harness: str | None, timeout: float | None, json: bool
+    target: str,
+    choice: tuple[str, ...],
+    harness: str | None,
+    host: str | None,
+    timeout: float | None,
+    json: bool,
 ) -> int:
     """Choose an option of the open dialog, by its label.
 
@@ -21,5 +26,5 @@ def command(
     Example:
       fm-deliver answer %3 Yes
     """
-    pane = attach(target, harness=harness, setup=options.load_setup())
+    pane = options.pane(target, harness, host)
     return output.verb(pane.answer(" ".join(choice), timeout=timeout), json)

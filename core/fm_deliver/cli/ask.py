@@ -22,6 +22,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 @click.command("ask")
 @options.target
+@options.host
 @click.argument("words", metavar="[TEXT]...", nargs=-1)
 @text.file
 @click.option(
@@ -35,6 +36,7 @@ def command(
     words: tuple[str, ...],
     file: str | None,
     harness: str | None,
+    host: str | None,
     wait: float | None,
     timeout: float | None,
     id: str | None,
@@ -49,6 +51,12 @@ def command(
     Example:
       fm-deliver ask %3 --id tests-1 "Which tests fail?"
     """
+    if host is not None:
+        from fm_deliver.cli.far import deliver
+
+        terms = {"harness": harness, "wait": wait, "timeout": timeout}
+        reply = deliver("ask", Reply, host, target, words, file, id, terms)
+        return _print(reply, json) if reply.ok else output.receipt(reply, json)
     started = time.monotonic()
     id = new_id() if id is None else id
     setup, message = None, b""

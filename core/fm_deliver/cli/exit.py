@@ -1,14 +1,16 @@
 import click
 
-from fm_deliver.api.pane import attach
 from fm_deliver.cli import options, output
 
 
 @click.command("exit")
 @options.target
+@options.host
 @click.option("--timeout", type=float, metavar="S", help="Seconds for all of it.  [15]")
 @options.json
-def command(target: str, harness: str | None, timeout: float | None, json: bool) -> int:
+def command(
+    target: str, harness: str | None, host: str | None, timeout: float | None, json: bool
+) -> int:
     """End the agent, and prove that its process has gone.
 
     A running turn is interrupted first. A draft, a dialog or a queued message defers the exit.
@@ -17,5 +19,5 @@ def command(target: str, harness: str | None, timeout: float | None, json: bool)
     Example:
       fm-deliver exit %3
     """
-    pane = attach(target, harness=harness, setup=options.load_setup())
+    pane = options.pane(target, harness, host)
     return output.verb(pane.exit(timeout=timeout), json)

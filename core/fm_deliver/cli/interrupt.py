@@ -1,14 +1,16 @@
 import click
 
-from fm_deliver.api.pane import attach
 from fm_deliver.cli import options, output
 
 
 @click.command("interrupt")
 @options.target
+@options.host
 @click.option("--timeout", type=float, metavar="S", help="Seconds for all of it.  [15]")
 @options.json
-def command(target: str, harness: str | None, timeout: float | None, json: bool) -> int:
+def command(
+    target: str, harness: str | None, host: str | None, timeout: float | None, json: bool
+) -> int:
     """End the running turn, and prove it.
 
     An idle agent gets no key, and a draft stays as it is. The result says what became of queued
@@ -18,5 +20,5 @@ def command(target: str, harness: str | None, timeout: float | None, json: bool)
     Example:
       fm-deliver interrupt %3
     """
-    pane = attach(target, harness=harness, setup=options.load_setup())
+    pane = options.pane(target, harness, host)
     return output.verb(pane.interrupt(timeout=timeout), json)

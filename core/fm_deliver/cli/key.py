@@ -6,9 +6,12 @@ from fm_deliver.cli import options, output
 
 @click.command("key")
 @options.target
+@options.host
 @click.argument("keys", metavar="KEY...", nargs=-1, required=True)
 @options.json
-def command(target: str, keys: tuple[str, ...], harness: str | None, json: bool) -> None:
+def command(
+    target: str, keys: tuple[str, ...], harness: str | None, host: str | None, json: bool
+) -> None:
     """Press keys, whatever the screen shows.
 
     A KEY is one character, C-a to C-z, M-a to M-z, F1 to F12, or one of Enter, M-Enter, Escape,
@@ -18,7 +21,7 @@ def command(target: str, keys: tuple[str, ...], harness: str | None, json: bool)
     Example:
       fm-deliver key %3 Down Enter
     """
-    pane = attach(target, harness=harness, setup=options.load_setup())
+    pane = attach(target, harness=harness, host=host, setup=options.setup_for(host))
     pane.key(*keys)
     if json:
-        output.as_json({"target": pane.target, "keys": keys})
+        output.as_json({"target": pane.target, "host": host, "keys": keys})

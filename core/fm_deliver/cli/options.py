@@ -1,17 +1,21 @@
 """What several commands share."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
-from fm_deliver.api.setup import Setup
 from fm_deliver.cli import output
+
+if TYPE_CHECKING:
+    from fm_deliver.api.pane import Pane
+    from fm_deliver.api.setup import Setup
 
 Callback = TypeVar("Callback", bound=Callable[..., object])
 
 json = click.option("--json", is_flag=True, help="Print one JSON object per line, failures too.")
 harness = click.option("--harness", metavar="NAME", help="Which agent it is, if that is in doubt.")
+host = click.option("--host", metavar="HOST", help="Do it on that machine, through ssh.")
 explain = click.option("--explain", is_flag=True, help="Show the evidence for the reading.")
 wait = click.option(
     "--wait", type=float, metavar="S", help="Seconds of waiting before the first write.  [10]"
@@ -25,8 +29,26 @@ def target(callback: Callback) -> Callback:
     return click.argument("target")(harness(callback))
 
 
-def load_setup() -> Setup:
+def pane(target: str, harness: str | None, host: str | None) -> "Pane":
+    """On another host the target is found along with the verb, which saves a request."""
+    if host is not None:
+        from fm_deliver.api.hosts.pane import RemotePane
+
+        return RemotePane(host, target, harness)
+    from fm_deliver.api.pane import attach
+
+    return attach(target, harness=harness, setup=load_setup())
+
+
+def setup_for(host: str | None) -> "Setup | None":
+    """Another host uses its own plugins, so ours stay unloaded."""
+    return load_setup() if host is None else None
+
+
+def load_setup() -> "Setup":
     """Also names, as the command ends, each plugin that had to be skipped."""
+    from fm_deliver.api.setup import Setup
+
     setup = Setup()
 
     def name_skipped_plugins() -> None:

@@ -2,12 +2,12 @@ import os
 
 import click
 
-from fm_deliver.api.pane import attach
 from fm_deliver.cli import launch, options, output
 
 
 @click.command("relaunch")
 @options.target
+@options.host
 @launch.arguments
 @click.option("--resume", is_flag=True, help="Go on with this agent's own conversation.")
 @click.option("--as", "successor", metavar="HARNESS", help="Start another kind of agent.")
@@ -19,6 +19,7 @@ def command(
     target: str,
     args: tuple[str, ...],
     harness: str | None,
+    host: str | None,
     resume: bool,
     successor: str | None,
     model: str | None,
@@ -35,7 +36,7 @@ def command(
     Example:
       fm-deliver relaunch api --resume
     """
-    pane = attach(target, harness=harness, setup=options.load_setup())
+    pane = options.pane(target, harness, host)
     result = pane.relaunch(
         resume=resume,
         harness=successor,

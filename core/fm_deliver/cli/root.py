@@ -35,6 +35,7 @@ COMMANDS = (
     "plugins",
     "demo",
 )
+_HIDDEN = ("serve-request",)
 _BAD_SYNTAX = 2
 
 
@@ -43,9 +44,10 @@ class _LazyGroup(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
+        if cmd_name not in COMMANDS + _HIDDEN:
             return None
-        command: click.Command = import_module(f"fm_deliver.cli.{cmd_name}").command
+        module = import_module(f"fm_deliver.cli.{cmd_name.replace('-', '_')}")
+        command: click.Command = module.command
         return command
 
 

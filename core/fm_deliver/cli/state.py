@@ -1,21 +1,20 @@
 import click
 
-from fm_deliver.api.targets import locate
 from fm_deliver.cli import options, output
-from fm_deliver.delivery.turn import read
 
 
 @click.command("state")
 @options.target
+@options.host
 @options.explain
 @options.json
-def command(target: str, harness: str | None, explain: bool, json: bool) -> None:
+def command(target: str, harness: str | None, host: str | None, explain: bool, json: bool) -> None:
     """Say what an agent is doing, and what its composer holds.
 
     \b
     Example:
       fm-deliver state %3 --explain
     """
-    setup = options.load_setup()
-    endpoint = locate(setup, target, harness)
-    output.reading({"target": endpoint.target}, read(endpoint, setup.state), json, explain)
+    pane = options.pane(target, harness, host)
+    reading = pane.read()
+    output.reading({"target": reading.target or pane.target}, reading, json, explain)

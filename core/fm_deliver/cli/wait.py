@@ -2,20 +2,25 @@ from typing import get_args
 
 import click
 
-from fm_deliver.api.pane import attach
 from fm_deliver.cli import options, output
 from fm_deliver.control.wait import Until
 
 
 @click.command("wait")
 @options.target
+@options.host
 @click.option(
     "--until", type=click.Choice(get_args(Until)), default="idle", help="The state.  [idle]"
 )
 @click.option("--timeout", type=float, metavar="S", help="Seconds to wait.  [600]")
 @options.json
 def command(
-    target: str, harness: str | None, until: Until, timeout: float | None, json: bool
+    target: str,
+    harness: str | None,
+    host: str | None,
+    until: Until,
+    timeout: float | None,
+    json: bool,
 ) -> int:
     """Block until an agent is idle, busy, blocked or gone.
 
@@ -26,5 +31,5 @@ def command(
     Example:
       fm-deliver wait %3 --until idle --timeout 120
     """
-    pane = attach(target, harness=harness, setup=options.load_setup())
+    pane = options.pane(target, harness, host)
     return output.verb(pane.wait(until, timeout=timeout), json)

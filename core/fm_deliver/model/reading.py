@@ -39,6 +39,8 @@ class Layout(Struct, frozen=True, kw_only=True):
 
 class Reading(Struct, frozen=True, kw_only=True):
     target: str | None = None
+    host: str | None = None
+    """Where `target` is, if not on this machine."""
     harness: str | None
     composer: Composer
     text: str | None = None

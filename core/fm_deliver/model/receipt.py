@@ -27,6 +27,8 @@ class Receipt(Struct, frozen=True, kw_only=True):
     outcome: Outcome
     reason: Reason
     target: str
+    host: str | None = None
+    """Where `target` is, if not on this machine."""
     harness: str | None = None
     elapsed_ms: int = 0
     detail: str = ""

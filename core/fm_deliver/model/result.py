@@ -15,6 +15,8 @@ class Result(Struct, frozen=True, kw_only=True):
     outcome: Literal["done", "failed", "unconfirmed", "deferred"]
     reason: Reason
     target: str
+    host: str | None = None
+    """Where `target` is, if not on this machine."""
     harness: str | None = None
     activity: Activity = "unknown"
     """As it was last seen."""

@@ -1,0 +1,1 @@
+"""Panes on other hosts: our own command runs there, through the system's OpenSSH client."""

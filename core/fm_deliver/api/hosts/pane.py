@@ -1,0 +1,106 @@
+"""A pane on another host."""
+
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from fm_deliver.api.hosts.host import Host
+from fm_deliver.api.hosts.messages import Message
+from fm_deliver.api.pane import Pane
+from fm_deliver.model.errors import Error
+from fm_deliver.model.reading import Reading
+from fm_deliver.model.receipt import Receipt
+from fm_deliver.model.result import Interruption, Launched, Reply, Result
+
+if TYPE_CHECKING:
+    from fm_deliver.api.setup import Setup
+
+R = TypeVar("R", bound=Result)
+
+
+class RemotePane(Pane):
+    """Each verb is one request, which `Pane` carries out there. Making one asks nothing."""
+
+    def __init__(
+        self, host: str, target: str, harness: str | None = None, setup: "Setup | None" = None
+    ) -> None:
+        self._host, self._own_setup = Host(host, setup), setup
+        self._target, self._harness = target, harness
+        self.host, self.launched = host, None
+
+    @property
+    def target(self) -> str:
+        return self._target
+
+    def locate(self) -> "RemotePane":
+        """Check that the pane exists, and call it by its full name from now on."""
+        self._target = self._host.call("locate", str, pane=self._address)
+        return self
+
+    def read(self) -> Reading:
+        return self._host.call("read", Reading, pane=self._address)
+
+    def peek(self, *, styled: bool = False) -> str:
+        return self._host.call("peek", str, pane=self._address, styled=styled)
+
+    def send(self, text: str | bytes, *, id: str | None = None, **options: Any) -> Receipt:
+        return self._message(id).deliver("send", Receipt, text, harness=self._harness, **options)
+
+    def ask(self, text: str | bytes, *, id: str | None = None, **options: Any) -> Reply:
+        return self._message(id).deliver("ask", Reply, text, harness=self._harness, **options)
+
+    def wait(self, until: str = "idle", *, timeout: float | None = None) -> Result:
+        return self._verb("wait", Result, until=until, timeout=timeout)
+
+    def answer(self, choice: str, *, timeout: float | None = None) -> Result:
+        return self._verb("answer", Result, choice=choice, timeout=timeout)
+
+    def interrupt(self, *, timeout: float | None = None) -> Interruption:
+        return self._verb("interrupt", Interruption, timeout=timeout)
+
+    def exit(self, *, timeout: float | None = None) -> Result:
+        return self._verb("exit", Result, timeout=timeout)
+
+    def relaunch(self, *, args: Sequence[str] | None = None, **options: Any) -> Launched:
+        result = self._verb("relaunch", Launched, args=args, **options)
+        if self._harness and result.harness and result.activity != "gone":
+            self._harness = result.harness
+        return result
+
+    def key(self, *keys: str) -> None:
+        self._host.call("key", type(None), pane=self._address, keys=keys)
+
+    def close(self) -> None:
+        """The pane is left as it is."""
+
+    def __repr__(self) -> str:
+        return f"<Pane {self.target} on {self.host}>"
+
+    @property
+    def _address(self) -> dict[str, str | None]:
+        return {"target": self._target, "harness": self._harness}
+
+    def _message(self, id: str | None) -> Message:
+        return Message(self._host.name, self._target, id, self._own_setup)
+
+    def _verb(self, operation: str, kind: type[R], **arguments: object) -> R:
+        started = time.monotonic()
+        try:
+            return self._host.call(operation, kind, pane=self._address, **arguments)
+        except Error as error:
+            outcome = error.outcome
+            return kind(
+                outcome=outcome if outcome in ("deferred", "unconfirmed") else "failed",
+                reason=error.reason,
+                target=self._target,
+                host=self.host,
+                elapsed_ms=round((time.monotonic() - started) * 1000),
+                detail=error.detail,
+            )
+
+
+def launch(host: str, setup: "Setup | None", **options: object) -> Pane:
+    launched = Host(host, setup).call("launch", Launched, **options)
+    pane = RemotePane(host, launched.target, setup=setup)
+    pane.launched = launched
+    return pane

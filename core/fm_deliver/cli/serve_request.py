@@ -1,0 +1,10 @@
+import click
+
+from fm_deliver.api.hosts.serving import serve
+from fm_deliver.api.hosts.wire import SUBCOMMAND
+
+
+@click.command(SUBCOMMAND, hidden=True)
+def command() -> None:
+    """Carry out one request from stdin. `--host` runs this on the other host."""
+    serve()
