@@ -24,6 +24,8 @@ SHAPES = (
 ID = re.compile(r"zq[0-9a-f]{8}")
 KILL_CHANCES = (0.8, 0.3, 0.3, 0, 0, 0)
 """For each try of one message."""
+OVERSHOOT = 1.2
+"""The runs that live to be timed are the quicker ones."""
 ROUND, STORED_IN_A_ROUND = 14, 3
 ROUNDS_FOR_ONE_AGENT = 6
 """A long history slows an agent down."""
@@ -99,10 +101,9 @@ class Ordeal:
     def _delay(self, who, odds):
         """A moment in the time that an unharmed run takes. The first run measures that."""
         doomed, moment = self.chance.random() < odds, self.chance.random()
-        times = self._seconds[who] or self._seconds["sender"]
-        if not (doomed and times):
-            return None
-        return moment * statistics.median(times) * (1 if self._seconds[who] else STORED_IN_A_ROUND)
+        sends = self._seconds["sender"]
+        times = self._seconds[who] or [seconds * (1 + STORED_IN_A_ROUND) for seconds in sends]
+        return moment * statistics.median(times) * OVERSHOOT if doomed and times else None
 
     def _count_kill(self, who, ids):
         receipts = self._receipts()
@@ -149,4 +150,4 @@ def test_one_round_of_kills(name, report):
 def test_a_third_of_a_thousand_messages(name, report):
     counts = put_through(name, rounds=24, seed=2)
     report(summary(name, counts))
-    assert counts["between journal and receipt"] * 2 >= counts["kills"] >= counts["messages"] / 2
+    assert counts["between journal and receipt"] * 2 >= counts["kills"] >= counts["messages"] / 3

@@ -13,6 +13,7 @@ from fm_deliver.delivery.message import command_name
 from fm_deliver.delivery.own_commands import own_commands
 from fm_deliver.delivery.polling import pause
 from fm_deliver.delivery.progress import Progress, Terms, Verdict, Write
+from fm_deliver.delivery.sight import PROBE
 from fm_deliver.delivery.transitions import Phase
 from fm_deliver.delivery.witness import Witness
 from fm_deliver.model.errors import BackendError, Error, JournalError
@@ -85,6 +86,13 @@ class Driver:
     def _has_written(self) -> bool:
         return self._machine.progress.phase is not Phase.WAITING
 
+    @property
+    def _log_may_settle(self) -> bool:
+        """Not while a probe shows: nobody would erase it afterwards."""
+        progress, text = self._machine.progress, (self._reading and self._reading.text) or ""
+        probe_shows = progress.probed and text.rstrip().endswith(PROBE)
+        return progress.phase in _AFTER_SUBMIT and not probe_shows
+
     def _drive(self) -> Verdict:
         # A probe that an earlier sender left has to be erased first.
         if self._recovering and not self._machine.progress.probed and self._witness.find():
@@ -104,8 +112,8 @@ class Driver:
                 self._marked = True
                 if self._witness.before_paste(self._endpoint, look, self._text, self._command):
                     continue  # So did that.
-            submitted = self._machine.progress.phase in _AFTER_SUBMIT
-            if submitted and not action and time.monotonic() - log_read > _LOG_EVERY_SECONDS:
+            log_is_due = time.monotonic() - log_read > _LOG_EVERY_SECONDS
+            if log_is_due and self._log_may_settle and not action:
                 if self._witness.find():
                     return _IN_LOG
                 log_read = time.monotonic()
