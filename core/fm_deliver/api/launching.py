@@ -35,6 +35,7 @@ def launch(
     worktree: str | bool = False,
     args: Sequence[str] = (),
     timeout: float | None = None,
+    host: str | None = None,
     setup: Setup | None = None,
 ) -> Pane:
     """Start an agent in a new pane, and wait up to `timeout` seconds for its composer.
@@ -42,7 +43,23 @@ def launch(
     `Pane.launched` says how that ended. An `Error` means that no agent was started, unless its
     `outcome` is `unconfirmed`.
     `worktree` is a new branch to work on in a new git worktree, or true to use `name` for it.
+    With `host`, the agent starts on that machine, and `cwd` is a path there.
     """
+    if host is not None:
+        from fm_deliver.api.hosts import pane as far
+
+        return far.launch(
+            host,
+            setup,
+            harness=harness,
+            name=name,
+            cwd=cwd,
+            model=model,
+            message=message,
+            worktree=worktree,
+            args=args,
+            timeout=timeout,
+        )
     started = time.monotonic()
     setup = setup or Setup()
     registry = setup.registry

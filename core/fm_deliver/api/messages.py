@@ -38,10 +38,16 @@ def send(
     *,
     harness: str | None = None,
     id: str | None = None,
+    host: str | None = None,
     setup: Setup | None = None,
     **options: Unpack[SendOptions],
 ) -> Receipt:
     """`attach` and `Pane.send` in one. Here a bad target or config is a receipt as well."""
+    if host is not None:
+        from fm_deliver.api.hosts.messages import Message
+
+        message = Message(host, target, id, setup)
+        return message.deliver("send", Receipt, text, harness=harness, **options)
     started = time.monotonic()
     id = new_id() if id is None else id
     try:
@@ -57,9 +63,18 @@ def send(
 
 
 def resolve(
-    id: str, *, wait: float | None = None, timeout: float | None = None, setup: Setup | None = None
+    id: str,
+    *,
+    wait: float | None = None,
+    timeout: float | None = None,
+    host: str | None = None,
+    setup: Setup | None = None,
 ) -> Receipt:
     """Settle an unconfirmed message without pasting it again. Any other keeps its receipt."""
+    if host is not None:
+        from fm_deliver.api.hosts import messages
+
+        return messages.resolve(host, id, setup, wait=wait, timeout=timeout)
     setup = setup or Setup()
     entry = setup.journal.get(id)
     if entry.receipt.outcome != "unconfirmed":
@@ -85,6 +100,7 @@ def log(
     since: "Moment | None" = None,
     until: "Moment | None" = None,
     limit: int | None = None,
+    host: str | None = None,
     setup: Setup | None = None,
 ) -> list[Receipt]:
     """The receipts that fit every filter, oldest first; with `limit`, that many of the newest.
@@ -92,6 +108,10 @@ def log(
     `target` may be a name, or a pane that has gone. A time is text such as `2h` or `2026-12-01`,
     a `datetime`, a `timedelta` before now, or seconds since the epoch. `until` is not included.
     """
+    if host is not None:
+        from fm_deliver.api.hosts import messages
+
+        return messages.log(host, setup, outcome, since, until, target=target, limit=limit)
     from fm_deliver.api.history import receipts
 
     return receipts(

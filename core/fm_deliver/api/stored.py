@@ -23,6 +23,7 @@ class Cancellation(Struct, frozen=True, kw_only=True):
     """`done` if the message was not sent and never will be. Else `failed` or `unconfirmed`."""
     reason: Reason
     target: str
+    host: str | None = None
     detail: str
 
     @property
@@ -34,8 +35,12 @@ class Cancellation(Struct, frozen=True, kw_only=True):
         return self.exit_code == 0
 
 
-def cancel(id: str, *, setup: Setup | None = None) -> Cancellation:
+def cancel(id: str, *, host: str | None = None, setup: Setup | None = None) -> Cancellation:
     """Drop a stored message and its text. A delivery that is under way is finished first."""
+    if host is not None:
+        from fm_deliver.api.hosts.host import Host
+
+        return Host(host, setup).call("cancel", Cancellation, id=id)
     setup = setup or Setup()
     journal, outbox = setup.journal, Outbox(setup.journal)
     pane = journal.get(id).pane
@@ -54,8 +59,12 @@ def cancel(id: str, *, setup: Setup | None = None) -> Cancellation:
     return _cancellation(journal.get(id).receipt)
 
 
-def stored_text(id: str, *, setup: Setup | None = None) -> str:
+def stored_text(id: str, *, host: str | None = None, setup: Setup | None = None) -> str:
     """The text of a message that is not settled yet."""
+    if host is not None:
+        from fm_deliver.api.hosts.host import Host
+
+        return Host(host, setup).call("stored_text", str, id=id)
     entry = (setup or Setup()).journal.get(id)
     if entry.text is None:
         raise InputError(

@@ -27,6 +27,7 @@ arguments = click.argument("args", metavar="[-- ARG...]", nargs=-1)
     help="Work in a new git worktree, on a new branch.  [the name]",
 )
 @timeout
+@options.host
 @options.json
 def command(
     harness: str,
@@ -37,6 +38,7 @@ def command(
     message: str | None,
     worktree: str | None,
     timeout: float | None,
+    host: str | None,
     json: bool,
 ) -> int:
     """Start an agent in a new pane, and print its target.
@@ -58,7 +60,8 @@ def command(
             worktree=worktree is not None and (worktree or True),
             args=args,
             timeout=timeout,
-            setup=options.load_setup(),
+            host=host,
+            setup=options.setup_for(host),
         )
     except Error as error:
         if error.outcome != "unconfirmed":

@@ -19,6 +19,7 @@ from fm_deliver.model.receipt import Outcome
 @click.option("--since", metavar="TIME", help="Only those handed over at or after TIME.")
 @click.option("--until", metavar="TIME", help="Only those handed over before TIME.")
 @click.option("--limit", type=click.IntRange(0, 2**31), metavar="N", help="Only the newest N.")
+@options.host
 @options.json
 def command(
     target: str | None,
@@ -26,6 +27,7 @@ def command(
     since: str | None,
     until: str | None,
     limit: int | None,
+    host: str | None,
     json: bool,
 ) -> None:
     """List receipts, oldest first. They never hold a message's text.
@@ -38,15 +40,24 @@ def command(
       fm-deliver log --limit 20
       fm-deliver log --target reviewer --outcome unconfirmed --since 2h
     """
-    setup = options.load_setup()
+    setup = options.setup_for(host)
     receipts = log(
-        target=target, outcome=outcome, since=since, until=until, limit=limit, setup=setup
+        target=target,
+        outcome=outcome,
+        since=since,
+        until=until,
+        limit=limit,
+        host=host,
+        setup=setup,
     )
     if json:
         for receipt in receipts:
             output.as_json(receipt)
     elif receipts:
-        rows = [(_local(r.time), r.id, r.target, r.harness, r.outcome, r.reason) for r in receipts]
+        rows = [
+            (_local(r.time), r.id, output.place(r.target, r.host), r.harness, r.outcome, r.reason)
+            for r in receipts
+        ]
         output.table(("TIME", "ID", "TARGET", "HARNESS", "OUTCOME", "REASON"), rows)
     elif target or outcome or since or until:
         output.tell("No receipt fits. `fm-deliver log` lists them all.")

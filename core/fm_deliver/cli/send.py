@@ -1,20 +1,20 @@
 import time
-from typing import Unpack, get_args
+from typing import TYPE_CHECKING, Unpack, get_args
 
 import click
 
-from fm_deliver.api.messages import SendOptions, recorded_receipt, send
 from fm_deliver.cli import options, output, text
-from fm_deliver.delivery.journal import new_id
-from fm_deliver.delivery.presence import is_watched
-from fm_deliver.delivery.send import receipt_for
 from fm_deliver.model.errors import Error
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import WhenBusy
+from fm_deliver.model.receipt import Receipt, WhenBusy
+
+if TYPE_CHECKING:
+    from fm_deliver.api.messages import SendOptions
 
 
 @click.command("send")
 @options.target
+@options.host
 @click.argument("words", metavar="[TEXT]...", nargs=-1)
 @text.file
 @options.wait
@@ -39,9 +39,10 @@ def command(
     words: tuple[str, ...],
     file: str | None,
     harness: str | None,
+    host: str | None,
     id: str | None,
     json: bool,
-    **terms: Unpack[SendOptions],
+    **terms: Unpack["SendOptions"],
 ) -> int:
     """Deliver a message, and prove that it arrived.
 
@@ -54,6 +55,21 @@ def command(
       git diff | fm-deliver send --id review-42 %3 -
       fm-deliver send --durable --ttl 3600 %3 "Rebase when you can."
     """
+    if host is not None:
+        from fm_deliver.cli import far
+
+        receipt = far.deliver(
+            "send", Receipt, host, target, words, file, id, {"harness": harness, **terms}
+        )
+        if receipt.outcome == "stored":
+            far.warn_if_unwatched(host)
+        return output.receipt(receipt, json)
+    # Imported here, because a send to another host needs none of it.
+    from fm_deliver.api.messages import recorded_receipt, send
+    from fm_deliver.delivery.journal import new_id
+    from fm_deliver.delivery.presence import is_watched
+    from fm_deliver.delivery.send import receipt_for
+
     started = time.monotonic()
     id = new_id() if id is None else id
     setup, message = None, b""

@@ -49,9 +49,18 @@ class PluginsConfig(Rules, frozen=True, kw_only=True):
     """Seconds that a plugin has for an import or a hook, before it is skipped."""
 
 
+class HostConfig(Rules, frozen=True, kw_only=True):
+    command: Annotated[str, Meta(pattern=r"\A[^\x00\n]+\Z")] | None = None
+    """What runs fm-deliver, as the host's shell reads it. By default, PATH and ~/.local/bin."""
+    timeout: Annotated[float, Meta(gt=0, le=3600)] = 10
+    """Seconds of silence before a connection counts as lost, and then for getting it back."""
+
+
 class Config(Rules, frozen=True, kw_only=True):
     send: SendConfig = SendConfig()
     wait: WaitConfig = WaitConfig()
     ask: AskConfig = AskConfig()
     journal: JournalConfig = JournalConfig()
     plugins: PluginsConfig = PluginsConfig()
+    hosts: dict[str, HostConfig] = {}  # noqa: RUF012
+    """By the name that `--host` is given."""

@@ -163,7 +163,7 @@ class Reason(StrEnum):
     NO_SERVER = "no_server"
     """The multiplexer is not running."""
     ACCESS_DENIED = "access_denied"
-    """The multiplexer refused the connection or the login."""
+    """The multiplexer or the host refused the login, or ssh refused the host's key."""
     BACKEND_TIMEOUT = "backend_timeout"
     """The multiplexer did not answer in time."""
     BACKEND_ERROR = "backend_error"
