@@ -12,6 +12,7 @@ import fm_deliver
 from fm_deliver.plugin.guard import Guarded
 from tests.support.command import EXECUTABLE
 from tests.support.mortals import Mortals
+from tests.support.practice_log import spawn_with_logs, use_reader
 from tests.support.waiting import until
 
 TWO_PIECES = "Message {} comes in two pieces, of which this is the last."
@@ -71,6 +72,26 @@ def test_a_probe_that_follows_half_a_paste_is_cleared_with_it(agent, tmux_target
     assert agent.status().composer.endswith(" ¬¬")
     assert pane.send(text, id="k").ok
     assert agent.messages() == [text]
+
+
+def test_a_probe_is_erased_even_though_the_log_has_the_message(agent, config_folder, monkeypatch):
+    use_reader(config_folder)
+    paste = Guarded.paste
+
+    def paste_and_stop(*args):
+        paste(*args)
+        raise KeyboardInterrupt
+
+    with spawn_with_logs(agent) as pane:
+        agent.on("before_submit", "stall")
+        assert pane.send("Go.", id="k", timeout=2).outcome == "unconfirmed"
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(Guarded, "paste", paste_and_stop)
+            fm_deliver.resolve("k")
+        agent.resume()
+        until(lambda: pane.read().text == "¬", "the probe")
+        assert fm_deliver.resolve("k").ok
+        assert (agent.status().composer, agent.messages()) == ("", ["Go."])
 
 
 def test_the_client_of_a_killed_sender_keeps_the_pane_until_it_has_written(
