@@ -1,11 +1,14 @@
 """The connection is cut at each stage of a request: once, and a true exit code."""
 
+import signal
+import subprocess
+
 import psutil
 import pytest
 
 import fm_deliver
 from fm_deliver.api.hosts.pane import RemotePane
-from tests.support.command import report
+from tests.support.command import EXECUTABLE, Result, report
 from tests.support.sshd import HOST
 from tests.support.waiting import until
 
@@ -57,6 +60,20 @@ def test_cut_for_good_the_host_finishes(sshd, agent, tmux_target, meanwhile, con
     sshd.accepting = True
     assert report("resolve", "--host", HOST, "a")["outcome"] == "delivered"
     assert (agent.pastes(), agent.keys()) == (["hello"], ["Enter"])
+
+
+def test_a_send_that_still_waits_there_is_not_called_unsent(sshd, agent, tmux_target):
+    agent.type("mine")
+    argv = [EXECUTABLE, "send", "--json", "--host", HOST, "--id=a", "--wait=60", tmux_target, "hi"]
+    with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as sender:
+        until(lambda: fm_deliver.log(host=HOST), "the request")
+        sender.send_signal(signal.SIGINT)
+        stopped = Result(sender.wait(), sender.stdout.read(), "")
+    assert (stopped.code, stopped.object["reason"]) == (3, "interrupted")
+    assert fm_deliver.resolve("a", wait=0, host=HOST).outcome == "unconfirmed"
+    agent.clear()
+    assert fm_deliver.resolve("a", host=HOST).outcome == "delivered"
+    assert agent.messages() == ["hi"]
 
 
 @pytest.fixture

@@ -119,6 +119,14 @@ def test_the_users_own_shared_connection_is_used(sshd):
     assert (fm_deliver.log(host=HOST), len(sshd.connections)) == ([], 1)
 
 
+def test_a_jump_host_is_used_and_shared(sshd):
+    config = sshd.folder / "client_config"
+    direct = config.read_text()
+    config.write_text(direct + direct.replace(f"Host {HOST}", f"Host far\nProxyJump {HOST}"))
+    assert fm_deliver.log(host="far") == fm_deliver.log(host="far") == []
+    assert len(sshd.connections) == 2
+
+
 def test_each_kind_of_send_loads_only_its_own_part(sshd, tmux_target):
     def loaded(*options):
         argv = [sys.executable, "-Ximporttime", EXECUTABLE, "send", *options, tmux_target, "hello"]

@@ -22,7 +22,9 @@ _KEPT_SECONDS = 7 * 86400
 _PRUNED_EVERY = 3600
 
 
-def once(state: Path, id: str, act: Callable[[], wire.Answer], *, resumable: bool) -> wire.Answer:
+def once(
+    state: Path, request: wire.Request, act: Callable[[], wire.Answer], *, resumable: bool
+) -> wire.Answer:
     """Act, unless an earlier attempt did or still does. Raises only before it acts."""
     folder = state / "requests"
     with ExitStack() as stack:
@@ -30,7 +32,8 @@ def once(state: Path, id: str, act: Callable[[], wire.Answer], *, resumable: boo
             state.mkdir(mode=0o700, parents=True, exist_ok=True)
             folder.mkdir(mode=0o700, exist_ok=True)
             _prune(folder)
-            path = folder / hashlib.sha256(id.encode()).hexdigest()[:32]
+            subject = _digest(request.operation, request.arguments.get("id"))
+            path = folder / f"{subject}-{_digest(request.id)}"
             file = stack.enter_context(path.open("a+b", buffering=0))
             fcntl.flock(file, fcntl.LOCK_EX)
             earlier = path.read_bytes()
@@ -51,6 +54,21 @@ def once(state: Path, id: str, act: Callable[[], wire.Answer], *, resumable: boo
             with suppress(OSError):
                 file.write(wire.frame_line(answer))
         return answer
+
+
+def under_way(state: Path, operation: str, id: str) -> bool:
+    """Whether a request for that operation, with `id` as its argument, is running now."""
+    for path in (state / "requests").glob(f"{_digest(operation, id)}-*"):
+        with suppress(FileNotFoundError), path.open("rb") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+    return False
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 
 
 def _quotes_the_agent(answer: wire.Answer) -> bool:

@@ -23,7 +23,7 @@ OPERATIONS = {
     "watched": Operation("fm_deliver.api.hosts.served:watched", "reads"),
     "send": Operation("fm_deliver.api.messages:send", "resumable"),
     "ask": Operation("fm_deliver.api.hosts.served:ask", "resumable"),
-    "resolve": Operation("fm_deliver.api.messages:resolve", "resumable"),
+    "resolve": Operation("fm_deliver.api.hosts.served:resolve", "resumable"),
     "cancel": Operation("fm_deliver.api.stored:cancel", "resumable"),
     "key": Operation("fm_deliver.api.hosts.served:key", "once"),
     "answer": Operation("fm_deliver.api.pane:Pane.answer", "once"),

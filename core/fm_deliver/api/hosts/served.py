@@ -1,10 +1,18 @@
 """The operations whose public form takes or gives something that can't cross between hosts."""
 
 import os
+import time
+from contextlib import suppress
 from typing import Any
 
+from fm_deliver.api.hosts.ledger import under_way
 from fm_deliver.api.pane import attach
 from fm_deliver.api.setup import Setup
+from fm_deliver.api.terms import terms_from
+from fm_deliver.delivery.polling import pause
+from fm_deliver.model.errors import Error
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.receipt import Receipt
 from fm_deliver.model.result import Launched, Reply
 
 
@@ -28,6 +36,29 @@ def ask(
     from fm_deliver.api.conversation import ask_target
 
     return ask_target(setup, target, text, harness=harness, wait=wait, timeout=timeout, id=id)
+
+
+def resolve(
+    setup: Setup, id: str, wait: float | None = None, timeout: float | None = None
+) -> Receipt:
+    """A send outlives its connection, and while it waits the journal says "nothing was typed"."""
+    from fm_deliver.api.messages import resolve
+
+    started, target = time.monotonic(), ""
+    limit = terms_from(setup.config.send, wait=wait, timeout=timeout).wait
+    while any(under_way(setup.state, operation, id) for operation in ("send", "ask")):
+        with suppress(Error):
+            receipt = setup.journal.get(id).receipt
+            if receipt.ok:
+                return receipt
+            target = receipt.target
+        if time.monotonic() - started >= limit:
+            detail = "The host is still trying to deliver it. Don't resend: `resolve` it later."
+            return Receipt(
+                id=id, outcome="unconfirmed", reason=Reason.LOCKED, target=target, detail=detail
+            )
+        pause(started)
+    return resolve(id, wait=wait, timeout=timeout, setup=setup)
 
 
 def launch(setup: Setup, cwd: str = ".", **options: Any) -> Launched | None:

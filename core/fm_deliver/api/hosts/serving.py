@@ -56,7 +56,7 @@ def serve() -> None:
         else:
             caller.must_finish = True
             resumable = operation.effect == "resumable"
-            answer = ledger.once(state_folder(), request.id, act, resumable=resumable)
+            answer = ledger.once(state_folder(), request, act, resumable=resumable)
     except Error as error:
         answer = wire.Answer(fault=wire.Fault.of(error), turned_away=True)
     answered.set()
