@@ -1,6 +1,6 @@
 """Times `wait` and `ask` with a real agent, before and after its log is grown to 200 MB.
 
-    python -m tests.live.lab isolate -- python -m benchmarks.large_log claude pi
+    python -m tests.live.lab isolate -- python -m benchmarks.large_log claude codex pi
 
 The log is grown with copies of its own records, so it has to be a file of JSON lines.
 """
@@ -8,6 +8,7 @@ The log is grown with copies of its own records, so it has to be a file of JSON 
 import statistics
 import sys
 import time
+import uuid
 from pathlib import Path
 
 from fm_deliver.api.setup import Setup
@@ -31,7 +32,14 @@ def median_seconds(lab: Lab, command: str, *words: str) -> float:
     return statistics.median(times)
 
 
+def warm_up(lab: Lab) -> None:
+    """Codex indexes all that its log has gained before it starts a turn, which is not our time."""
+    ask = ("ask", lab.target, "Warm up.", "--id", uuid.uuid4().hex, "--json")
+    lab.wait(lambda: lab.home.fm(*ask).json["source"] == "log", "a reply in the log", 600)
+
+
 def measure(lab: Lab) -> dict[str, float]:
+    warm_up(lab)
     return {"ask": median_seconds(lab, "ask", "LINES 20"), "wait": median_seconds(lab, "wait")}
 
 
@@ -52,7 +60,6 @@ def main(names: list[str]) -> int:
     worst = 0.0
     for name in names:
         with Lab(name) as lab:
-            lab.home.fm("ask", lab.target, "Warm up.")
             small = measure(lab)
             grow_log(lab)
             large = measure(lab)
@@ -64,4 +71,4 @@ def main(names: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:] or ["claude", "pi"]))
+    sys.exit(main(sys.argv[1:] or ["claude", "codex", "pi"]))

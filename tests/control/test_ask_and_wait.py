@@ -158,6 +158,16 @@ def test_a_broken_reader_leaves_the_screen(agent, config_folder):
     assert "Reply 1." in reply.reply
 
 
+def test_without_a_log_an_agent_that_has_gone_may_have_replied(agent, config_folder):
+    use_reader(config_folder, "Broken")
+    with spawn_with_logs(agent) as pane:
+        assert pane.ask("hello", id="q").ok
+        assert pane.exit().ok
+        again = pane.ask("hello", id="q")
+    assert (again.exit_code, again.reason) == (3, "agent_gone")
+    assert "whether it replied" in again.detail
+
+
 def test_without_a_log_only_a_whole_reply_is_printed(agent, tmux_target):
     short = run("ask", tmux_target, "hello")
     assert (short.code, short.stdout.count("\n")) == (0, 1)

@@ -56,6 +56,11 @@ def test_bad_input_opens_no_pane(pupil, tmp_path, options, reason):
     assert pupil.server.run("list-sessions") == ""
 
 
+def test_a_bad_time_limit_names_only_itself(pupil):
+    detail = report("launch", "practice", "--timeout", "0", code=1)["detail"]
+    assert detail.startswith("Give a timeout in seconds, over 0")
+
+
 def test_a_missing_program_is_refused(pupil):
     pupil.program.unlink()
     assert report("launch", "practice", code=1)["reason"] == "program_missing"

@@ -10,6 +10,7 @@ from fm_deliver.api.targets import locate
 from fm_deliver.delivery.binding import bound_log
 from tests.live.lab import AGENTS, Lab
 from tests.live.staging import token
+from tests.live.tiers import in_ci
 
 PATIENT = ("--wait", "240", "--timeout", "90")
 FAILURE = {401: ("401", "login", "auth"), 429: ("429", "rate")}
@@ -31,6 +32,7 @@ def test_the_same_question_gets_each_of_its_long_replies(lab):
     assert lab.model.times_received(question) == 2
 
 
+@in_ci("claude", "codex", "pi")
 def test_a_wait_straight_after_a_send_outlasts_the_turn(lab):
     assert lab.send(f"SLOW 120 {token()}", wait=60).ok
     early = lab.home.fm("wait", lab.target, "--timeout", "0.5", "--json")
@@ -51,7 +53,7 @@ def gave_up_at(lab):
 def failure_cases():
     for name in AGENTS:
         for status in FAILURE:
-            quick = name in ("claude", "codex")
+            quick = (name, status) in (("claude", 401), ("codex", 429))
             yield pytest.param(name, status, marks=() if quick else pytest.mark.soak)
 
 

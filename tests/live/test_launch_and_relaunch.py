@@ -15,10 +15,9 @@ from fm_deliver.api.targets import locate
 from tests.live.lab import Agent, Home, Lab
 from tests.live.lab.recipes import RECIPES
 from tests.live.lab.waiting import wait_until
+from tests.live.tiers import in_ci
 
 KILLED = Path(__file__).parents[1] / "support" / "killed_relaunch.py"
-IN_CI = ("claude", "codex", "pi")
-AGENTS = [pytest.param(n, marks=() if n in IN_CI else pytest.mark.soak) for n in RECIPES]
 
 
 @contextmanager
@@ -49,7 +48,7 @@ def history_after(agent, name, text):
     return [word for turn in turns for word in turn.split() if word.startswith("word-")]
 
 
-@pytest.mark.parametrize("kind", AGENTS)
+@in_ci("claude", "codex", "pi", argument="kind")
 def test_a_resumed_agent_has_its_own_history_and_not_a_newer_twins(kind):
     with user_of(kind) as agent:
         pane = launch(agent, "ours")

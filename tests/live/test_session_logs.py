@@ -13,6 +13,7 @@ from tests.live.lab.protocols import PROTOCOLS
 from tests.live.lab.session import START_TIMEOUT
 from tests.live.screens import PERMISSION
 from tests.live.staging import hold_turn, press_until_gone, token, wait_idle
+from tests.live.tiers import in_ci
 
 TIED = ("claude", "codex", "grok")
 DONE = ["Done.", "finished"]
@@ -64,6 +65,7 @@ def owned(lab):
     return log and log.place
 
 
+@in_ci("claude", "codex", "grok")
 def test_a_large_paste_and_a_200_line_reply(lab):
     text = "\n".join(f"row {n} of {token()}, long enough to make a chip" for n in range(300))
     lab.model.replies.append(reply := "\n".join(f"Line {n}: é 日本" for n in range(200)))
@@ -86,7 +88,7 @@ def test_an_interrupt_before_and_during_the_reply(last_lab, keyword):
     interrupt = rules(lab)["interrupt"]
     lab.keys(*interrupt["keys"])
     if "again" in interrupt:
-        lab.wait_for(interrupt["again"])
+        lab.wait_for(f"(?m){interrupt['again']}")
         lab.keys(*interrupt["keys"])
     lab.wait(lambda: log.last().kind == "interrupted", "the interrupt in the log")
     kinds = [event.kind for event in log.after(position)[0] if event.kind != "reply"]

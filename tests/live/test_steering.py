@@ -9,6 +9,7 @@ from tests.live.lab import Lab
 from tests.live.lab.model import TOOL_FILE
 from tests.live.screens import PERMISSION, PICKER
 from tests.live.staging import erase, hold_turn, token, wait_idle
+from tests.live.tiers import in_ci
 
 YES_AND_NO = {
     "claude": ("Yes", "No"),
@@ -63,6 +64,7 @@ def test_interrupt_ends_the_turn_and_the_next_message_goes_in(lab):
     send_again(lab)
 
 
+@in_ci("claude", "codex", "grok")
 def test_a_draft_outlives_interrupt_and_exit(lab):
     draft = f"half a thought {token()}"
     hold_turn(lab, keyword="STALL")
@@ -142,6 +144,7 @@ def test_a_model_is_chosen_from_the_menu(last_lab):
     assert [r for r in lab.model.requests if r.main][-1].body["model"] == "fake-model-mini"
 
 
+@in_ci("claude", "codex", "pi", "grok")
 def test_exit_ends_a_busy_agent_and_leaves_the_shell(last_lab):
     lab = last_lab
     hold_turn(lab)

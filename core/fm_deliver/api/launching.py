@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from fm_deliver.api.pane import Pane
 from fm_deliver.api.setup import Setup
+from fm_deliver.api.steering import time_limit
 from fm_deliver.api.targets import NAME, locate, surrounding_backend
-from fm_deliver.api.terms import terms_from
 from fm_deliver.control.arrival import await_agent
 from fm_deliver.control.launch import open_agent
 from fm_deliver.control.launches import Profile, Request
@@ -122,8 +122,7 @@ def relaunch(
 
 
 def _seconds(setup: Setup, timeout: float | None) -> float:
-    given = START_SECONDS if timeout is None else timeout
-    return terms_from(setup.config.send, timeout=given).timeout
+    return time_limit(setup, START_SECONDS if timeout is None else timeout)
 
 
 def _words(args: Sequence[str]) -> tuple[str, ...]:

@@ -21,6 +21,7 @@ from fm_deliver.model.session_log import SessionLog
 _AFTERMATH_SECONDS = 1
 """A screen that stays busy for longer after the log's end of a turn is busy with something else."""
 _SLOWEST_LOG_SECONDS = 30
+_MAY_HAVE_ACTED = "no log shows whether it replied. Check its work before you ask anew."
 _NOT_WHOLE = (
     "No log that is certain to be this agent's has it, and the screen can't be shown to hold the "
     "whole reply. `fm-deliver peek` shows what it holds."
@@ -54,9 +55,11 @@ class Collector:
             if self._has_stopped(limits.dialog):
                 if reply := self._from_screen():
                     return reply, "screen"
-                lagging = time.monotonic() - started < _SLOWEST_LOG_SECONDS
-                if not (lagging and self._witness.is_expected()):
+                if not self._witness.is_expected():
                     raise Error(Reason.NO_REPLY, _NOT_WHOLE)
+                if time.monotonic() - started >= _SLOWEST_LOG_SECONDS:
+                    cause = "The agent looks idle, and has not logged the message."
+                    raise Error(Reason.NO_REPLY, f"{cause} If it does, {self._again}.")
             if time.monotonic() - started >= limits.timeout:
                 late = f"No reply came within {limits.timeout:g} s. Later, {self._again}."
                 raise Error(Reason.TIMED_OUT, late)
@@ -98,7 +101,8 @@ class Collector:
     def _has_stopped(self, dialog: float) -> bool:
         follower = self._follower
         if follower is None or follower.reading.activity == "gone":
-            raise Error(Reason.AGENT_GONE, "The agent has gone, and left no reply. Ask anew.")
+            cause = "left no reply. Ask anew." if self._turn else _MAY_HAVE_ACTED
+            raise Error(Reason.AGENT_GONE, f"The agent has gone, and {cause}")
         if self._turn and self._turn.end:
             return False
         if follower.reading.activity == "blocked" and follower.has_stood(dialog):

@@ -181,7 +181,12 @@ class Lab:
         """Enter a line in an idle composer, and wait for the model's request."""
         before = len(self.model.requests)
         self.enter(line)
-        self.wait(lambda: any(r.main for r in self.model.requests[before:]), "a model request")
+        # An agent may leave much of its start for its first turn.
+        self.wait(
+            lambda: any(r.main for r in self.model.requests[before:]),
+            "a model request",
+            START_TIMEOUT,
+        )
 
     def wait(self, condition: Callable[[], T], what: str, timeout: float = 30) -> T:
         return wait_until(condition, f"{what} ({self.name})", timeout, show=self.screen)
