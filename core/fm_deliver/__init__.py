@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from fm_deliver.api.pane import attach as attach
     from fm_deliver.api.pane import spawn as spawn
     from fm_deliver.api.recording import record as record
+    from fm_deliver.api.stored import Cancellation as Cancellation
     from fm_deliver.api.stored import cancel as cancel
+    from fm_deliver.api.stored import stored_counts as stored_counts
+    from fm_deliver.api.stored import stored_text as stored_text
     from fm_deliver.fleet.watching import watch as watch
     from fm_deliver.model.errors import BackendError as BackendError
     from fm_deliver.model.errors import ConfigError as ConfigError
@@ -34,6 +37,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "BackendError": "model.errors",
+    "Cancellation": "api.stored",
     "ConfigError": "model.errors",
     "Dialog": "model.reading",
     "Error": "model.errors",
@@ -59,6 +63,8 @@ _HOMES = {
     "resolve": "api.messages",
     "send": "api.messages",
     "spawn": "api.pane",
+    "stored_counts": "api.stored",
+    "stored_text": "api.stored",
     "watch": "fleet.watching",
 }
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import fm_deliver
-from fm_deliver.api.stored import stored_text, waiting
+from fm_deliver.api.stored import stored_counts, stored_text
 from fm_deliver.testing import PracticeAgent
 from tests.support.command import report, run
 from tests.support.waiting import until
@@ -54,12 +54,12 @@ def test_stored_messages_keep_their_order_through_repeats(agent, pane, draft):
     assert store(pane, "one").reason == "draft"
     assert store(pane, "two").reason == "behind_stored"
     assert store(pane, "one").replayed
-    assert (one_pass(), list(waiting().values())) == ([], [2])
+    assert (one_pass(), list(stored_counts().values())) == ([], [2])
     clear(agent, pane)
     store(pane, "three")
     assert pane.send("two", id="two").outcome == "stored"
     assert [id for id, *_ in one_pass()] == agent.messages() == ["one", "two", "three"]
-    assert waiting() == {}
+    assert stored_counts() == {}
 
 
 def test_the_sender_is_warned_only_while_no_watch_runs(tmux_target, draft):
@@ -132,12 +132,12 @@ def test_what_would_fail_is_not_stored(pane, draft, tmux_server, shell_pane_id):
         assert pane.send("x", durable=True, ttl=ttl).reason == "bad_argument"
     shell = fm_deliver.send(tmux_server.target(shell_pane_id), "x", durable=True)
     assert (shell.outcome, shell.reason) == ("failed", "agent_gone")
-    assert list(waiting().values()) == [1]
+    assert list(stored_counts().values()) == [1]
 
 
 def test_nothing_is_stored_for_a_private_pane(agent, pty_pane):
     assert pty_pane.send("x", durable=True).reason == "unsupported"
-    assert (waiting(), agent.pastes()) == ({}, [])
+    assert (stored_counts(), agent.pastes()) == ({}, [])
 
 
 def test_cancel_tells_the_truth_during_a_delivery(agent, pane):
@@ -178,7 +178,7 @@ def test_what_a_killed_watch_left_is_finished_in_order(agent, pane, draft, write
     killed = subprocess.run([sys.executable, KILLED, str(writes), "watch", "--once"], timeout=60)
     assert killed.returncode == -signal.SIGKILL
     with running_watch():
-        until(lambda: not waiting(), "an empty line")
+        until(lambda: not stored_counts(), "an empty line")
     assert agent.messages() == ["one", "two"]
 
 
@@ -190,7 +190,7 @@ def test_twenty_senders_and_two_watches_share_one_journal(agent, tmux_target):
 
     with running_watch() as first, running_watch() as second, ThreadPoolExecutor(20) as pool:
         results = list(pool.map(send, texts))
-        until(lambda: not waiting(), "an empty line", timeout=90)
+        until(lambda: not stored_counts(), "an empty line", timeout=90)
     assert [(result.code, result.stderr) for result in results] == [(0, "")] * 20
     assert sorted(agent.messages()) == texts
     assert {receipt.outcome for receipt in fm_deliver.log()} <= {"delivered", "queued"}

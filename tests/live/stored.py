@@ -3,7 +3,7 @@
 import time
 
 import fm_deliver
-from fm_deliver.api.stored import waiting
+from fm_deliver.api.stored import stored_counts
 from tests.live import staging
 from tests.live.screens import BUSY
 
@@ -43,7 +43,7 @@ def store_behind(lab, obstacle):
     cleared = time.monotonic()
     assert staging.happens(lambda: lab.model.times_received(text), within=30), lab.screen()
     seconds = time.monotonic() - cleared
-    lab.wait(lambda: not waiting(), "the receipt")
+    lab.wait(lambda: not stored_counts(), "the receipt")
     staging.wait_idle(lab)
     assert lab.model.times_received(text) == 1
     return seconds

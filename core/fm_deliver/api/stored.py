@@ -74,8 +74,12 @@ def stored_text(id: str, *, host: str | None = None, setup: Setup | None = None)
     return entry.text
 
 
-def waiting(*, setup: Setup | None = None) -> dict[str, int]:
+def stored_counts(*, host: str | None = None, setup: Setup | None = None) -> dict[str, int]:
     """How many stored messages wait for each pane, by its target with backend and server."""
+    if host is not None:
+        from fm_deliver.api.hosts.host import Host
+
+        return Host(host, setup).call("stored_counts", dict[str, int])
     return Outbox((setup or Setup()).journal).waiting()
 
 

@@ -19,6 +19,7 @@ OPERATIONS = {
     "list": Operation("fm_deliver.api.listing:listing", "reads"),
     "log": Operation("fm_deliver.api.messages:log", "reads"),
     "record": Operation("fm_deliver.api.recording:snapshot", "reads"),
+    "stored_counts": Operation("fm_deliver.api.stored:stored_counts", "reads"),
     "stored_text": Operation("fm_deliver.api.stored:stored_text", "reads"),
     "watched": Operation("fm_deliver.api.hosts.served:watched", "reads"),
     "send": Operation("fm_deliver.api.messages:send", "resumable"),
