@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from fm_deliver.api.stored import cancel as cancel
     from fm_deliver.api.stored import stored_counts as stored_counts
     from fm_deliver.api.stored import stored_text as stored_text
+    from fm_deliver.fleet.events import acknowledge as acknowledge
+    from fm_deliver.fleet.events import events as events
+    from fm_deliver.fleet.events import follow_events as follow_events
     from fm_deliver.fleet.watching import watch as watch
     from fm_deliver.model.errors import BackendError as BackendError
     from fm_deliver.model.errors import ConfigError as ConfigError
@@ -26,6 +29,7 @@ if TYPE_CHECKING:
     from fm_deliver.model.errors import InputError as InputError
     from fm_deliver.model.errors import JournalError as JournalError
     from fm_deliver.model.errors import PluginError as PluginError
+    from fm_deliver.model.event import Event as Event
     from fm_deliver.model.reading import Dialog as Dialog
     from fm_deliver.model.reading import Reading as Reading
     from fm_deliver.model.reasons import Reason as Reason
@@ -41,6 +45,7 @@ _HOMES = {
     "ConfigError": "model.errors",
     "Dialog": "model.reading",
     "Error": "model.errors",
+    "Event": "model.event",
     "InputError": "model.errors",
     "Interruption": "model.result",
     "JournalError": "model.errors",
@@ -52,10 +57,13 @@ _HOMES = {
     "Receipt": "model.receipt",
     "Reply": "model.result",
     "Result": "model.result",
+    "acknowledge": "fleet.events",
     "attach": "api.pane",
     "cancel": "api.stored",
     "classify": "api.captures",
     "doctor": "api.checkup",
+    "events": "fleet.events",
+    "follow_events": "fleet.events",
     "launch": "api.launching",
     "log": "api.messages",
     "panes": "api.listing",

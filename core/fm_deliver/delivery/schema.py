@@ -57,6 +57,30 @@ _FORMAT_1 = (
         WHEN new.text IS NULL BEGIN DELETE FROM outbox WHERE id = new.id; END""",
     """CREATE TRIGGER leave_outbox_when_deleted AFTER DELETE ON messages
         BEGIN DELETE FROM outbox WHERE id = old.id; END""",
+    """CREATE TABLE events (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT,
+        key TEXT UNIQUE,            -- for an event that must not be recorded twice
+        time REAL NOT NULL,
+        kind TEXT NOT NULL,
+        target TEXT,                -- as it is printed
+        name TEXT,
+        harness TEXT,
+        id TEXT,
+        reason TEXT,
+        detail TEXT NOT NULL,
+        data TEXT NOT NULL          -- JSON: an object
+    )""",
+    "CREATE INDEX events_by_time ON events (time)",
+    """CREATE TABLE consumers (
+        name TEXT PRIMARY KEY,
+        acknowledged INTEGER NOT NULL   -- the last event that it has handled
+    )""",
+    """CREATE TABLE sightings (
+        pane TEXT PRIMARY KEY,      -- the target, with its backend and server
+        server TEXT NOT NULL,       -- the same, without the address
+        sighting TEXT NOT NULL,     -- JSON: what watch last knew of the agent there
+        confirmed REAL NOT NULL     -- when it last found that to hold
+    )""",
 )
 
 MIGRATIONS = (_FORMAT_1,)

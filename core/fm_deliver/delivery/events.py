@@ -1,0 +1,69 @@
+"""The journal's events, and how far each consumer has acknowledged them."""
+
+import sqlite3
+import time
+
+import msgspec
+
+from fm_deliver.delivery.journal import Journal
+from fm_deliver.delivery.journal_file import explained
+from fm_deliver.model.errors import InputError
+from fm_deliver.model.event import Event
+from fm_deliver.model.reasons import Reason
+
+
+def record(journal: Journal, event: Event, *, key: str | None = None) -> Event | None:
+    """Give it its `seq` and `time` and keep it, in the caller's transaction if one is open.
+
+    While an event with the same `key` is kept, nothing is recorded and the result is None.
+    """
+    data = msgspec.json.encode(event.data).decode()
+    with journal.database.transaction(synced=True) as connection:
+        if key is not None and journal.database.query("SELECT 1 FROM events WHERE key = ?", key):
+            return None
+        now = time.time()
+        seq = connection.execute(
+            "INSERT INTO events (key, time, kind, target, name, harness, id, reason, detail, data)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                *(key, now, event.kind, event.target, event.name, event.harness),
+                *(event.id, event.reason, event.detail, data),
+            ),
+        ).lastrowid
+    return msgspec.structs.replace(event, seq=seq, time=now)
+
+
+def unacknowledged(journal: Journal, consumer: str, after: int = 0) -> list[Event]:
+    rows = journal.database.query(
+        "SELECT * FROM events WHERE seq >"
+        " max(?, coalesce((SELECT acknowledged FROM consumers WHERE name = ?), 0)) ORDER BY seq",
+        *(after, consumer),
+    )
+    return [_event(journal, row) for row in rows]
+
+
+def acknowledge(journal: Journal, consumer: str, seq: int) -> int:
+    """A consumer's place never moves back, nor past the newest event. Gives the place."""
+    counted = journal.database.query("SELECT seq FROM sqlite_sequence WHERE name = 'events'")
+    if not (counted and 0 < seq <= counted[0]["seq"]):
+        raise InputError(
+            Reason.BAD_ARGUMENT,
+            f"No event has had the number {seq}, so nothing was acknowledged. "
+            "Give the `seq` of the last event that you handled.",
+        )
+    with journal.database.transaction() as connection:
+        connection.execute(
+            "INSERT INTO consumers (name, acknowledged) VALUES (?1, ?2)"
+            " ON CONFLICT (name) DO UPDATE SET acknowledged = max(acknowledged, ?2)",
+            (consumer, seq),
+        )
+        query = "SELECT acknowledged FROM consumers WHERE name = ?"
+        return int(connection.execute(query, (consumer,)).fetchone()[0])
+
+
+def _event(journal: Journal, row: sqlite3.Row) -> Event:
+    try:
+        return msgspec.convert({**row, "data": msgspec.json.decode(row["data"])}, Event)
+    except msgspec.DecodeError:
+        damage = sqlite3.DataError(f"event {row['seq']} holds nonsense")
+        raise explained(journal.database.path, damage) from None

@@ -1,0 +1,76 @@
+"""Reading and acknowledging what `watch` recorded. Reading removes nothing."""
+
+import math
+import threading
+import time
+from collections.abc import Iterator
+
+from fm_deliver.api.setup import Setup
+from fm_deliver.delivery import events as kept
+from fm_deliver.model.config import MAX_SECONDS
+from fm_deliver.model.errors import InputError
+from fm_deliver.model.event import Event
+from fm_deliver.model.reasons import Reason
+
+DEFAULT_CONSUMER = "default"
+_LONGEST_NAME = 200
+_LOOK_EVERY_SECONDS = 0.1
+
+
+def events(
+    consumer: str = DEFAULT_CONSUMER,
+    *,
+    block: bool = False,
+    timeout: float | None = None,
+    setup: Setup | None = None,
+) -> list[Event]:
+    """What `consumer` has not acknowledged, oldest first. A new one gets all that is kept.
+
+    With `block`, wait until there is one. The list is empty if `timeout` seconds pass first.
+    """
+    _check_consumer(consumer)
+    if timeout is not None and not (block and 0 <= timeout <= MAX_SECONDS):
+        raise InputError(
+            Reason.BAD_ARGUMENT, "A timeout goes with block, and is 0 seconds to a year."
+        )
+    journal = (setup or Setup()).journal
+    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+    while True:
+        found = kept.unacknowledged(journal, consumer)
+        left = deadline - time.monotonic()
+        if found or not block or left <= 0:
+            return found
+        time.sleep(min(left, _LOOK_EVERY_SECONDS))
+
+
+def follow_events(
+    consumer: str = DEFAULT_CONSUMER,
+    *,
+    stop: threading.Event | None = None,
+    setup: Setup | None = None,
+) -> Iterator[Event]:
+    """What `consumer` has not acknowledged, and then each new event, until `stop` is set."""
+    _check_consumer(consumer)
+    journal, stop = (setup or Setup()).journal, stop or threading.Event()
+    given = 0
+    while True:
+        for event in kept.unacknowledged(journal, consumer, after=given):
+            given = event.seq
+            yield event
+        if stop.wait(_LOOK_EVERY_SECONDS):
+            return
+
+
+def acknowledge(seq: int, consumer: str = DEFAULT_CONSUMER, *, setup: Setup | None = None) -> int:
+    """Mark the events up to and including `seq` as handled. Gives the highest `seq` so marked."""
+    _check_consumer(consumer)
+    if type(seq) is not int:
+        raise InputError(Reason.BAD_ARGUMENT, "Give an event's `seq`, which is a whole number.")
+    return kept.acknowledge((setup or Setup()).journal, consumer, seq)
+
+
+def _check_consumer(name: str) -> None:
+    if not (name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME):
+        raise InputError(
+            Reason.BAD_ARGUMENT, f"A consumer's name is 1 to {_LONGEST_NAME} printable characters."
+        )

@@ -1,0 +1,27 @@
+"""Something that happened, kept until it is old, for whoever wants to be woken by it."""
+
+from typing import Any
+
+from msgspec import Struct
+
+
+class Event(Struct, frozen=True, kw_only=True):
+    """Never holds a message's text."""
+
+    seq: int = 0
+    """Given when it is recorded. It rises with each event, and is never used again."""
+    time: float = 0.0
+    """When it was recorded, in seconds since the epoch."""
+    kind: str
+    """A stable code, such as `turn_finished`. A plugin's own kinds start with its name."""
+    target: str | None = None
+    name: str | None = None
+    """The name that the agent was given at launch."""
+    harness: str | None = None
+    id: str | None = None
+    """Of what it is about besides a pane, such as a stored message."""
+    reason: str | None = None
+    detail: str = ""
+    """For people: what happened, and what to do next."""
+    data: dict[str, Any] = {}
+    """JSON values that depend on the kind."""
