@@ -26,12 +26,18 @@ _Limits = TypeVar("_Limits", AskConfig, WaitConfig)
 
 
 def wait(
-    setup: Setup, endpoint: Endpoint, until: waiting.Until, *, timeout: float | None = None
+    setup: Setup,
+    endpoint: Endpoint,
+    until: waiting.Until,
+    *,
+    timeout: float | None = None,
+    spent: float = 0,
 ) -> Result:
     try:
         if until not in get_args(waiting.Until):
             raise InputError(Reason.BAD_ARGUMENT, "Wait until idle, busy, blocked or gone.")
         limits = _limits(setup.config.wait, timeout=timeout)
+        limits = replace(limits, timeout=max(limits.timeout - spent, 0))
         return waiting.wait(endpoint, setup.journal, until, limits)
     except Error as error:
         return Result(

@@ -53,7 +53,7 @@ class Host:
         given = {name: value for name, value in arguments.items() if value is not None}
         request = wire.Request(id=os.urandom(16).hex(), operation=operation, arguments=given)
         changes = OPERATIONS[operation].effect != "reads"
-        answer = self._exchange(wire.request_line(request), changes)
+        answer = self._exchange(request, changes)
         if answer.fault:
             raise self.claim(answer.fault).error()
         try:
@@ -78,14 +78,16 @@ class Host:
         result: T = claimed
         return result
 
-    def _exchange(self, request: bytes, changes: bool) -> wire.Answer:
+    def _exchange(self, request: wire.Request, changes: bool) -> wire.Answer:
         timeout = self._config.timeout
         command = f"{self._config.command or _DEFAULT_COMMAND} {wire.SUBCOMMAND}"
         argv = [*ssh.ssh_command(self.name, timeout, shared=True), command]
         attempts = handovers = 0
-        lost = 0.0
+        began = lost = 0.0
         while True:
-            attempt = Attempt(argv, request, timeout)
+            now = time.monotonic()
+            began = began if handovers else now
+            attempt = Attempt(argv, wire.request_line(replace(request, spent=now - began)), timeout)
             if attempt.answer and not (attempt.answer.turned_away and handovers):
                 return attempt.answer
             attempts += 1

@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 class Operation(NamedTuple):
     function: str
     """`module:name`. It gets `setup` and the request's arguments by keyword, and returns what
-    msgspec can encode. A method of `Pane` runs on the pane that the argument `pane` attaches."""
+    msgspec can encode. A method of `Pane` runs on the pane that the argument `pane` attaches.
+    A function with the parameter `spent` gets the seconds since the request was first sent."""
     effect: Literal["reads", "resumable", "once"]
     """If the process on the host dies half way, only `resumable` changes are taken up again."""
 
@@ -15,7 +16,7 @@ OPERATIONS = {
     "locate": Operation("fm_deliver.api.hosts.served:locate", "reads"),
     "read": Operation("fm_deliver.api.pane:Pane.read", "reads"),
     "peek": Operation("fm_deliver.api.pane:Pane.peek", "reads"),
-    "wait": Operation("fm_deliver.api.pane:Pane.wait", "reads"),
+    "wait": Operation("fm_deliver.api.hosts.served:wait", "reads"),
     "list": Operation("fm_deliver.api.listing:listing", "reads"),
     "log": Operation("fm_deliver.api.messages:log", "reads"),
     "record": Operation("fm_deliver.api.recording:snapshot", "reads"),

@@ -3,8 +3,9 @@
 import os
 import time
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from fm_deliver.api import targets
 from fm_deliver.api.hosts.ledger import under_way
 from fm_deliver.api.pane import attach
 from fm_deliver.api.setup import Setup
@@ -13,11 +14,23 @@ from fm_deliver.delivery.polling import pause
 from fm_deliver.model.errors import Error
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt
-from fm_deliver.model.result import Launched, Reply
+from fm_deliver.model.result import Launched, Reply, Result
+
+if TYPE_CHECKING:
+    from fm_deliver.control.wait import Until
 
 
 def locate(setup: Setup, pane: dict[str, Any]) -> str:
     return attach(**pane, setup=setup).target
+
+
+def wait(
+    setup: Setup, pane: dict[str, Any], until: "Until", spent: float, timeout: float | None = None
+) -> Result:
+    from fm_deliver.api import conversation
+
+    endpoint = targets.locate(setup, pane["target"], pane["harness"])
+    return conversation.wait(setup, endpoint, until, timeout=timeout, spent=spent)
 
 
 def key(setup: Setup, pane: dict[str, Any], keys: list[str]) -> None:

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from inspect import signature
-from typing import Any
 
 from fm_deliver.api.hosts import ledger, wire
 from fm_deliver.api.hosts.operations import OPERATIONS, Operation
@@ -50,7 +49,7 @@ def serve() -> None:
         return  # The connection was cut, and part of a request is no request.
     try:
         request, operation = _understood(line)
-        act = partial(_carry_out, operation, request.arguments)
+        act = partial(_carry_out, operation, request)
         if operation.effect == "reads":
             answer = act()
         else:
@@ -73,8 +72,11 @@ def _understood(line: bytes) -> tuple[wire.Request, Operation]:
     return request, OPERATIONS[request.operation]
 
 
-def _carry_out(operation: Operation, arguments: dict[str, Any]) -> wire.Answer:
+def _carry_out(operation: Operation, request: wire.Request) -> wire.Answer:
     function: Callable[..., object] = pkgutil.resolve_name(operation.function)
+    arguments = dict(request.arguments)
+    if "spent" in signature(function).parameters:
+        arguments["spent"] = request.spent
     try:
         setup = Setup()
         if ":Pane." in operation.function:

@@ -27,6 +27,8 @@ class Request(Struct, frozen=True, kw_only=True):
     """The same in every attempt."""
     operation: str
     arguments: dict[str, Any]
+    spent: float = 0
+    """Seconds since the first attempt that handed it over began."""
 
 
 class Fault(Struct, frozen=True, kw_only=True):
