@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from fm_deliver.api.stored import cancel as cancel
     from fm_deliver.api.stored import stored_counts as stored_counts
     from fm_deliver.api.stored import stored_text as stored_text
+    from fm_deliver.fleet.broadcast import BroadcastInterrupted as BroadcastInterrupted
+    from fm_deliver.fleet.broadcast import broadcast as broadcast
     from fm_deliver.fleet.events import acknowledge as acknowledge
     from fm_deliver.fleet.events import events as events
     from fm_deliver.fleet.events import follow_events as follow_events
@@ -42,6 +44,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "BackendError": "model.errors",
     "Cancellation": "api.stored",
+    "BroadcastInterrupted": "fleet.broadcast",
     "ConfigError": "model.errors",
     "Dialog": "model.reading",
     "Error": "model.errors",
@@ -59,6 +62,7 @@ _HOMES = {
     "Result": "model.result",
     "acknowledge": "fleet.events",
     "attach": "api.pane",
+    "broadcast": "fleet.broadcast",
     "cancel": "api.stored",
     "classify": "api.captures",
     "doctor": "api.checkup",

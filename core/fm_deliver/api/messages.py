@@ -38,6 +38,7 @@ def send(
     *,
     harness: str | None = None,
     id: str | None = None,
+    sender: str | None = None,
     host: str | None = None,
     setup: Setup | None = None,
     **options: Unpack[SendOptions],
@@ -47,11 +48,15 @@ def send(
         from fm_deliver.api.hosts.messages import Message
 
         message = Message(host, target, id, setup)
-        return message.deliver("send", Receipt, text, harness=harness, **options)
+        return message.deliver("send", Receipt, text, harness=harness, sender=sender, **options)
     started = time.monotonic()
     id = new_id() if id is None else id
     try:
         setup = setup or Setup()
+        if sender is not None:
+            from fm_deliver.api.signature import signed
+
+            text = signed(text, sender, setup, command=options.get("command", False), remote=False)
         pane = attach(target, harness=harness, setup=setup)
     except Error as error:
         # A pane that can't be found now doesn't undo what this id has already done there.

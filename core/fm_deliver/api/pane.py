@@ -59,12 +59,14 @@ class Pane:
         id: str | None = None,
         durable: bool = False,
         ttl: float | None = None,
+        sender: str | None = None,
     ) -> Receipt:
         """Deliver `text` once and prove it, or say why not. A refusal is a receipt too.
 
         `wait` bounds all waiting before the first write, and `timeout` the echo and the proof,
         each in seconds. A repeated `id` never submits the text a second time.
         With `durable`, what would be deferred is stored for `watch`, for at most `ttl` seconds.
+        `sender` adds a first line that says who wrote, and how to reply.
         """
         from fm_deliver.api.sending import send
 
@@ -80,6 +82,7 @@ class Pane:
             id=id,
             durable=durable,
             ttl=ttl,
+            sender=sender,
         )
 
     def ask(

@@ -25,6 +25,7 @@ def send(
     id: str | None,
     durable: bool,
     ttl: float | None,
+    sender: str | None = None,
 ) -> Receipt:
     started = time.monotonic()
     id = journal.new_id() if id is None else id
@@ -36,6 +37,10 @@ def send(
         terms = terms_from(
             setup.config.send, wait=wait, timeout=timeout, when_busy=when_busy, command=command
         )
+        if sender is not None:
+            from fm_deliver.api.signature import signed
+
+            text = signed(text, sender, setup, command=command, remote=False)
         clean = message.clean(text)
         if durable:
             from fm_deliver.api.durable import send_durably

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 
 @click.command("send")
-@options.target
+@click.argument("target", required=False)
+@options.harness
 @options.host
 @click.argument("words", metavar="[TEXT]...", nargs=-1)
 @text.file
@@ -33,14 +34,31 @@ if TYPE_CHECKING:
     help="Store what can't go in now, for `watch` to deliver. --wait is then 0 unless given.",
 )
 @click.option("--ttl", type=float, metavar="S", help="Seconds until a stored message expires.")
+@click.option("--from", "sender", metavar="NAME", help="Say who wrote, and how to reply.")
+@click.option("--to", metavar="TARGET", multiple=True, help="In place of TARGET; repeat it.")
+@click.option("--all", is_flag=True, help="In place of TARGET: every agent but the caller.")
+@click.option("--only-harness", metavar="NAME", multiple=True, help="Only agents of this kind.")
+@click.option("--only-name", metavar="GLOB", multiple=True, help="Only agents with such a name.")
+@click.option(
+    "--only-activity",
+    type=click.Choice(["idle", "busy", "blocked", "unknown"]),
+    multiple=True,
+    help="Only agents that are in this state now.",
+)
 @options.json
 def command(
-    target: str,
+    target: str | None,
     words: tuple[str, ...],
     file: str | None,
     harness: str | None,
     host: str | None,
     id: str | None,
+    sender: str | None,
+    to: tuple[str, ...],
+    all: bool,
+    only_harness: tuple[str, ...],
+    only_name: tuple[str, ...],
+    only_activity: tuple[str, ...],
     json: bool,
     **terms: Unpack["SendOptions"],
 ) -> int:
@@ -54,13 +72,24 @@ def command(
       fm-deliver send %3 "Run the tests."
       git diff | fm-deliver send --id review-42 %3 -
       fm-deliver send --durable --ttl 3600 %3 "Rebase when you can."
+      fm-deliver send --all --only-activity idle --from lead "main has moved."
     """
+    only = {"only_harness": only_harness, "only_name": only_name, "only_activity": only_activity}
+    if to or all:
+        from fm_deliver.cli import broadcast
+
+        words = words if target is None else (target, *words)
+        audience = {"to": to, "all": all, "harness": harness, **only}
+        return broadcast.send(words, file, host, id, json, sender=sender, **audience, **terms)
+    if any(only.values()):
+        raise click.UsageError("The --only options need --all or --to.")
+    if target is None:
+        raise click.UsageError("Missing argument 'TARGET'. Give one, or --to or --all.")
     if host is not None:
         from fm_deliver.cli import far
 
-        receipt = far.deliver(
-            "send", Receipt, host, target, words, file, id, {"harness": harness, **terms}
-        )
+        given = {"harness": harness, "sender": sender, **terms}
+        receipt = far.deliver("send", Receipt, host, target, words, file, id, given)
         if receipt.outcome == "stored":
             far.warn_if_unwatched(host)
         return output.receipt(receipt, json)
@@ -76,6 +105,12 @@ def command(
     try:
         message = text.gather(words, file)
         setup = options.load_setup()
+        if sender is not None:
+            from fm_deliver.api.signature import signed
+
+            message = signed(
+                message, sender, setup, command=terms["command"], remote=False
+            ).encode()
         receipt = send(target, message, harness=harness, id=id, setup=setup, **terms)
     except Error as error:
         receipt = receipt_for(error, id, target, started)

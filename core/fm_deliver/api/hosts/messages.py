@@ -25,11 +25,16 @@ class Message:
         self._host, self._target, self._setup = host, target, setup
         self._id = os.urandom(6).hex() if id is None else id
         self._started, self._time = time.monotonic(), time.time()
-        self._under_way = False
+        self._under_way, self._may_be_repeat = False, id is not None
 
     def deliver(self, operation: str, kind: type[R], text: str | bytes, **options: object) -> R:
         try:
             host = Host(self._host, self._setup)
+            if (sender := options.pop("sender", None)) is not None:
+                from fm_deliver.api.signature import signed
+
+                command = bool(options.get("command"))
+                text = signed(text, str(sender), self._setup, command=command, remote=True)
             self._under_way = True
             return host.call(
                 operation, kind, target=self._target, text=text, id=self._id, **options
@@ -49,6 +54,8 @@ class Message:
         if error.outcome == "unconfirmed":
             words = ["--host", self._host, *["--"] * self._id.startswith("-"), self._id]
             advice = f"Run `fm-deliver resolve {shlex.join(words)}`."
+        elif error.outcome == "deferred" and self._may_be_repeat:
+            advice = "Nothing was typed this time. Keep the same id when you try again."
         return kind(
             id=self._id,
             outcome=error.outcome,

@@ -24,6 +24,7 @@ OPERATIONS = {
     "stored_text": Operation("fm_deliver.api.stored:stored_text", "reads"),
     "watched": Operation("fm_deliver.api.hosts.served:watched", "reads"),
     "send": Operation("fm_deliver.api.messages:send", "resumable"),
+    "broadcast": Operation("fm_deliver.fleet.broadcast:served", "resumable"),
     "ask": Operation("fm_deliver.api.hosts.served:ask", "resumable"),
     "resolve": Operation("fm_deliver.api.hosts.served:resolve", "resumable"),
     "cancel": Operation("fm_deliver.api.stored:cancel", "resumable"),

@@ -59,7 +59,8 @@ def resolve(
 
     started, target = time.monotonic(), ""
     limit = terms_from(setup.config.send, wait=wait, timeout=timeout).wait
-    while any(under_way(setup.state, operation, id) for operation in ("send", "ask")):
+    requests = (("send", id), ("ask", id), ("broadcast", id), ("broadcast", id.rpartition(".")[0]))
+    while any(under_way(setup.state, *request) for request in requests):
         with suppress(Error):
             receipt = setup.journal.get(id).receipt
             if receipt.ok:

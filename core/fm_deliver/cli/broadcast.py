@@ -1,0 +1,69 @@
+"""`send --to` and `send --all`."""
+
+import signal
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from fm_deliver.cli import options, output, text
+from fm_deliver.delivery.journal import new_id
+from fm_deliver.delivery.presence import is_watched
+from fm_deliver.delivery.send import receipt_for
+from fm_deliver.fleet.broadcast import EVERYONE, BroadcastInterrupted, Progress, broadcast
+from fm_deliver.model.errors import Error
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.receipt import gravest
+
+
+def send(
+    words: Sequence[str],
+    file: str | None,
+    host: str | None,
+    id: str | None,
+    json: bool,
+    **terms: Any,
+) -> int:
+    started = time.monotonic()
+    id = new_id() if id is None else id
+    setup, receipts = None, []
+    try:
+        message = text.gather(words, file)
+        setup = options.setup_for(host)
+        with _bar() as progress:
+            receipts = broadcast(message, id=id, host=host, progress=progress, setup=setup, **terms)
+    except BroadcastInterrupted as interruption:
+        receipts = interruption.receipts
+    except (Error, KeyboardInterrupt) as cause:
+        error = cause if isinstance(cause, Error) else Error(Reason.INTERRUPTED, "Interrupted.")
+        receipts = receipts or [receipt_for(error, id, EVERYONE, started)]
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # All that is left is to tell what happened.
+    code = gravest([output.receipt(receipt, json) for receipt in receipts])
+    if any(receipt.outcome == "stored" for receipt in receipts):
+        if host is not None:
+            from fm_deliver.cli import far
+
+            far.warn_if_unwatched(host)
+        elif setup and not is_watched(setup.state):
+            output.tell("No watch is running, so stored messages wait. Start `fm-deliver watch`.")
+    if code and len(receipts) > 1:
+        output.tell(
+            f"{sum(receipt.ok for receipt in receipts)} of {len(receipts)} have it. The same "
+            f"command with --id {id} tries the others again, and sends to none twice."
+        )
+    return code
+
+
+@contextmanager
+def _bar() -> Iterator[Progress | None]:
+    if not (sys.stderr and sys.stderr.isatty()):
+        yield None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = ("Sending", progress.BarColumn(), progress.MofNCompleteColumn())
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,0 +1,122 @@
+"""Which panes a broadcast is for."""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+import psutil
+from msgspec import Struct
+
+from fm_deliver.api.listing import name_of, survey
+from fm_deliver.api.setup import Setup
+from fm_deliver.api.targets import locate
+from fm_deliver.delivery import turn
+from fm_deliver.delivery.endpoint import Endpoint, Look
+from fm_deliver.model.errors import Error, InputError
+from fm_deliver.model.reasons import Reason
+
+ACTIVITIES = ("idle", "busy", "blocked", "unknown")
+Process = tuple[int, float]
+
+
+class Audience(Struct, frozen=True, kw_only=True):
+    """A pane has to fit one value of each `only_` that is given."""
+
+    to: tuple[str, ...] = ()
+    all: bool = False
+    harness: str | None = None
+    only_harness: tuple[str, ...] = ()
+    only_name: tuple[str, ...] = ()
+    only_activity: tuple[str, ...] = ()
+    callers: tuple[Process, ...] = ()
+    """The sender's ancestors. An agent may hide its pane's variables from what it runs."""
+
+
+class Member(NamedTuple):
+    endpoint: Endpoint
+    asked: str
+
+
+class Chosen(NamedTuple):
+    members: dict[str, Member]
+    """By the pane's key, so that two names for one pane are one member."""
+    missed: dict[str, Error]
+    """The targets that were not found, and the backends that could not be read."""
+    passed_over: set[str]
+    """The keys of the panes that were seen and left out."""
+
+
+def callers() -> tuple[Process, ...]:
+    found = []
+    with suppress(psutil.Error):
+        for process in psutil.Process().parents():
+            found.append((process.pid, process.create_time()))
+    return tuple(found)
+
+
+def choose(setup: Setup, audience: Audience) -> Chosen:
+    _check(setup, audience)
+    chosen = Chosen({}, {}, set())
+
+    def consider(endpoint: Endpoint, asked: str, look: Look | None) -> None:
+        if _fits(setup, audience, endpoint, look):
+            chosen.members.setdefault(endpoint.key, Member(endpoint, asked))
+        else:
+            chosen.passed_over.add(endpoint.key)
+
+    for target in audience.to:
+        try:
+            consider(locate(setup, target, audience.harness), target, None)
+        except Error as error:
+            chosen.missed[target] = error
+    if audience.all:
+        agents, unreadable = survey(setup)
+        chosen.missed.update(unreadable)
+        for endpoint, look in agents:
+            try:
+                if _is_own(endpoint, look, audience.callers):
+                    chosen.passed_over.add(endpoint.key)
+                else:
+                    consider(endpoint, endpoint.target, look)
+            except Error as error:
+                chosen.missed[endpoint.target] = error
+    return chosen
+
+
+def _check(setup: Setup, audience: Audience) -> None:
+    if not (audience.to or audience.all):
+        raise InputError(Reason.BAD_ARGUMENT, "Say who it is for, with --to or --all.")
+    if audience.harness:
+        if audience.all:
+            raise InputError(Reason.BAD_ARGUMENT, "With --all, write --only-harness for --harness.")
+        setup.registry.harness(audience.harness)
+    _harness_names(setup, audience.only_harness)
+    if not set(audience.only_activity) <= set(ACTIVITIES):
+        raise InputError(Reason.BAD_ARGUMENT, f"An activity is one of: {', '.join(ACTIVITIES)}.")
+
+
+def _harness_names(setup: Setup, words: Sequence[str]) -> set[str]:
+    return {setup.registry.harness(word).name for word in words}
+
+
+def _fits(setup: Setup, audience: Audience, endpoint: Endpoint, look: Look | None) -> bool:
+    if audience.only_harness:
+        look = look or endpoint.look()
+        if look.reading.harness not in _harness_names(setup, audience.only_harness):
+            return False
+    if audience.only_name:
+        name = name_of(setup, endpoint, look or endpoint.look())
+        if not (name and any(fnmatchcase(name, pattern) for pattern in audience.only_name)):
+            return False
+    wanted = audience.only_activity
+    return not wanted or turn.read(endpoint, setup.state).activity in wanted
+
+
+def _is_own(endpoint: Endpoint, look: Look, callers: Collection[Process]) -> bool:
+    if endpoint.backend.own_pane() == endpoint.address:
+        return True
+    pid = look.occupant.pid
+    with suppress(psutil.Error):
+        return pid is not None and (pid, psutil.Process(pid).create_time()) in callers
+    return False
