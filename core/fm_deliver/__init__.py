@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from fm_deliver.api.messages import log as log
     from fm_deliver.api.messages import resolve as resolve
     from fm_deliver.api.messages import send as send
+    from fm_deliver.api.overview import overview as overview
     from fm_deliver.api.pane import Pane as Pane
     from fm_deliver.api.pane import attach as attach
     from fm_deliver.api.pane import spawn as spawn
@@ -70,6 +71,7 @@ _HOMES = {
     "follow_events": "fleet.events",
     "launch": "api.launching",
     "log": "api.messages",
+    "overview": "api.overview",
     "panes": "api.listing",
     "record": "api.recording",
     "resolve": "api.messages",

@@ -33,6 +33,8 @@ def lacking():
         reasons["kitty"] = "kitty or Xvfb is not installed"
     if not (SSHD and shutil.which("ssh")):
         reasons["ssh"] = "OpenSSH's client or server is not installed"
+    if not all(map(shutil.which, ("bash", "zsh", "fish"))):
+        reasons["shells"] = "bash, zsh or fish is not installed"
     if not SHARED.is_dir():
         reasons["shared"] = "FM_SHARED names no folder of third-party recordings"
     if not _can_mount():

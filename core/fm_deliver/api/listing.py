@@ -1,41 +1,25 @@
-"""Every agent pane of every multiplexer that is running."""
+"""One machine's agents, each with all that a person needs in order to choose among them."""
 
-from collections.abc import Mapping
+import time
+from contextlib import suppress
+from functools import partial
 
-from msgspec import Struct
-
-from fm_deliver.api.backends import ask_each, worth_reporting
+from fm_deliver.api.backlog import Backlog, backlogs
 from fm_deliver.api.hosts.wire import Fault
 from fm_deliver.api.pane import Pane
+from fm_deliver.api.rows import Listing as Listing
+from fm_deliver.api.rows import Row as Row
+from fm_deliver.api.rows import Stranded, Unreadable
 from fm_deliver.api.setup import Setup
-from fm_deliver.composer.identify import identify
+from fm_deliver.api.survey import Agents as Agents
+from fm_deliver.api.survey import survey as survey
 from fm_deliver.control.names import launch_in
+from fm_deliver.delivery import sightings, turn
 from fm_deliver.delivery.endpoint import Endpoint, Look
-from fm_deliver.model.errors import Error, JournalError
-from fm_deliver.model.harness import Harness
+from fm_deliver.model.errors import JournalError
 from fm_deliver.model.reading import Reading
-from fm_deliver.model.reasons import Reason
-from fm_deliver.model.target import Target
-from fm_deliver.plugin.registry import Registry
-
-Agents = list[tuple[Endpoint, Look]]
-
-
-class Row(Struct, frozen=True):
-    reading: Reading
-    name: str | None
-
-
-class Unreadable(Struct, frozen=True):
-    backend: str
-    fault: Fault
-
-
-class Listing(Struct, frozen=True):
-    """One machine's agents."""
-
-    rows: list[Row]
-    unreadable: list[Unreadable]
+from fm_deliver.model.session_log import LogEvent
+from fm_deliver.plugin.calls import Call
 
 
 def panes(*, host: str | None = None, setup: Setup | None = None) -> list[Pane]:
@@ -46,7 +30,7 @@ def panes(*, host: str | None = None, setup: Setup | None = None) -> list[Pane]:
         targets = [row.reading.target for row in listing(host=host, setup=setup).rows]
         return [RemotePane(host, target, setup=setup) for target in targets if target]
     setup = setup or Setup()
-    return [Pane(setup, endpoint) for endpoint, _ in survey(setup)[0]]
+    return [Pane(setup, endpoint) for endpoint, _ in survey(setup, remembered=True)[0]]
 
 
 def listing(*, host: str | None = None, setup: Setup | None = None) -> Listing:
@@ -55,25 +39,21 @@ def listing(*, host: str | None = None, setup: Setup | None = None) -> Listing:
 
         return Host(host, setup).call("list", Listing)
     setup = setup or Setup()
-    agents, errors = survey(setup)
+    stored = backlogs(setup)
+    agents, errors = survey(setup, remembered=True)
+    calls = [
+        Call(partial(_row, setup, endpoint, look, stored.pop(endpoint.key, None)))
+        for endpoint, look in agents
+    ]
     return Listing(
-        [Row(look.reading, name_of(setup, endpoint, look)) for endpoint, look in agents],
+        sorted((call.result() for call in calls), key=lambda row: row.urgency),
         [Unreadable(name, Fault.of(error)) for name, error in errors.items()],
+        [Stranded(target=key, stored=backlog.messages) for key, backlog in stored.items()],
     )
 
 
-def survey(setup: Setup) -> tuple[Agents, dict[str, Error]]:
-    """The agents, and the error of each backend that runs but can't be read."""
-    registry = setup.registry
-    harnesses = registry.harnesses
-    answers = ask_each(registry.backends, lambda name: _agents_of(registry, name, harnesses))
-    agents = [agent for found, _ in answers.values() for agent in found]
-    errors = {name: error for name, (_, error) in answers.items() if error}
-    return agents, {name: e for name, e in errors.items() if worth_reporting(registry, name, e)}
-
-
 def name_of(setup: Setup, endpoint: Endpoint, look: Look) -> str | None:
-    """The name that the agent was given at launch. Listing needs no working journal."""
+    """The one place where a pane gets its name. Listing needs no working journal."""
     try:
         launch = launch_in(setup.journal, endpoint, look)
     except JournalError:
@@ -81,28 +61,34 @@ def name_of(setup: Setup, endpoint: Endpoint, look: Look) -> str | None:
     return launch.name if launch else None
 
 
-def _agents_of(
-    registry: Registry, name: str, harnesses: Mapping[str, Harness]
-) -> tuple[Agents, Error | None]:
-    try:
-        backend = registry.backend(name)
-        listed = backend.panes()
-    except Error as error:
-        return [], error
-    agents: Agents = []
-    failure = None
-    for pane in listed:
-        if identify(pane.foreground, harnesses).kind in ("shell", "program"):
-            continue
-        endpoint = Endpoint(registry, Target(backend=name, address=pane.address), backend)
-        try:
-            look = endpoint.look()
-        except Error as error:
-            if error.reason in (Reason.BACKEND_TIMEOUT, Reason.BAD_PLUGIN):
-                return agents, error  # Every further pane could take as long.
-            if error.reason is not Reason.NO_PANE:
-                failure = failure or error
-            continue
-        if look.reading.harness and look.reading.activity != "gone":
-            agents.append((endpoint, look))
-    return agents, failure
+def _row(setup: Setup, endpoint: Endpoint, look: Look, backlog: Backlog | None) -> Row:
+    last = turn._last_event(endpoint, look, setup.state)
+    now = time.time()
+    reading = turn.with_log(look.reading, last, now)
+    since = _logged_start(reading, last)
+    if since is None:
+        with suppress(JournalError):
+            since = sightings.since(setup.journal, endpoint.key, look.occupant, reading.activity)
+    return Row(
+        reading,
+        name_of(setup, endpoint, look),
+        cwd=_directory(look),
+        activity_ms=None if since is None else max(0, round((now - since) * 1000)),
+        stored=backlog.messages if backlog else 0,
+        held_up=backlog.held_up(reading) if backlog else None,
+    )
+
+
+def _logged_start(reading: Reading, last: LogEvent | None) -> float | None:
+    """A reply comes somewhere within a turn, so it dates nothing."""
+    return last.time if last and reading.source == "log" and last.kind != "reply" else None
+
+
+def _directory(look: Look) -> str | None:
+    if look.capture.cwd or not look.occupant.pid:
+        return look.capture.cwd
+    import psutil
+
+    with suppress(psutil.Error):
+        return psutil.Process(look.occupant.pid).cwd()
+    return None

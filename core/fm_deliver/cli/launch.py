@@ -13,7 +13,7 @@ arguments = click.argument("args", metavar="[-- ARG...]", nargs=-1)
 
 
 @click.command("launch")
-@click.argument("harness")
+@click.argument("harness", shell_complete=options.complete_harness)
 @arguments
 @click.option("--name", metavar="N", help="A name to use as a target from now on.")
 @click.option("--cwd", metavar="D", help="The directory to start in.  [this one]")

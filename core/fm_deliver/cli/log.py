@@ -9,7 +9,12 @@ from fm_deliver.model.receipt import Outcome
 
 
 @click.command("log")
-@click.option("--target", metavar="TARGET", help="Only to this name or pane, even if it has gone.")
+@click.option(
+    "--target",
+    metavar="TARGET",
+    help="Only to this name or pane, even if it has gone.",
+    shell_complete=options.complete_target,
+)
 @click.option(
     "--outcome",
     type=click.Choice(get_args(Outcome)),

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 import click
 
 from fm_deliver.cli import output
+from fm_deliver.model.errors import Error
 
 if TYPE_CHECKING:
     from fm_deliver.api.pane import Pane
@@ -13,8 +14,34 @@ if TYPE_CHECKING:
 
 Callback = TypeVar("Callback", bound=Callable[..., object])
 
+
+def complete_target(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
+    """A Tab opens no connection, so another host's targets are not offered."""
+    from fm_deliver.api.setup import Setup
+    from fm_deliver.api.words import target_words
+
+    try:
+        return [] if ctx.params.get("host") else target_words(Setup(), start)
+    except Error:
+        return []
+
+
+def complete_harness(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
+    from fm_deliver.api.setup import Setup
+
+    try:
+        return sorted(name for name in Setup().registry.harnesses if name.startswith(start))
+    except Error:
+        return []
+
+
 json = click.option("--json", is_flag=True, help="Print one JSON object per line, failures too.")
-harness = click.option("--harness", metavar="NAME", help="Which agent it is, if that is in doubt.")
+harness = click.option(
+    "--harness",
+    metavar="NAME",
+    help="Which agent it is, if that is in doubt.",
+    shell_complete=complete_harness,
+)
 host = click.option("--host", metavar="HOST", help="Do it on that machine, through ssh.")
 explain = click.option("--explain", is_flag=True, help="Show the evidence for the reading.")
 wait = click.option(
@@ -26,7 +53,7 @@ timeout = click.option(
 
 
 def target(callback: Callback) -> Callback:
-    return click.argument("target")(harness(callback))
+    return click.argument("target", shell_complete=complete_target)(harness(callback))
 
 
 def pane(target: str, harness: str | None, host: str | None) -> "Pane":
@@ -52,7 +79,7 @@ def load_setup() -> "Setup":
     setup = Setup()
 
     def name_skipped_plugins() -> None:
-        for problem in setup.registry.problems:
+        for problem in dict.fromkeys(setup.registry.problems):
             output.tell(f"Skipped the plugin {problem.plugin}: {problem.detail}")
 
     click.get_current_context().call_on_close(name_skipped_plugins)

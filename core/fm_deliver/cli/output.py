@@ -28,6 +28,10 @@ def prepare() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
+def on_terminal() -> bool:
+    return bool(sys.stdout and sys.stdout.isatty())
+
+
 def harmless(text: object) -> str:
     """One line that no terminal takes for instructions."""
     return str(text).translate(_ESCAPED)
@@ -135,7 +139,7 @@ def reading(subject: Mapping[str, object], reading: "Reading", json: bool, expla
 def table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     """Drawn on a terminal; elsewhere, tab-separated under a line of headings."""
     cells = [[harmless("-" if cell in (None, "") else cell) for cell in row] for row in rows]
-    if not (sys.stdout and sys.stdout.isatty()):
+    if not on_terminal():
         result("\n".join("\t".join(row) for row in (headings, *cells)))
         return
     from rich.console import Console

@@ -39,6 +39,7 @@ COMMANDS = (
     "plugins",
     "demo",
 )
+COMPLETE_VAR = "_FM_DELIVER_COMPLETE"
 _HIDDEN = ("serve-request",)
 _BAD_SYNTAX = 2
 
@@ -77,6 +78,8 @@ def root() -> None:
 def run(command: click.Command) -> NoReturn:
     """A command's callback returns its exit code, or None for 0."""
     output.prepare()
+    if COMPLETE_VAR in os.environ:
+        import_module("fm_deliver.cli.completion")  # It registers our way with bash.
     try:
         code = command.main(prog_name=command.name, standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -1,0 +1,73 @@
+"""What `list` shows, and in which order."""
+
+from msgspec import Struct
+
+from fm_deliver.api.backlog import HeldUp
+from fm_deliver.api.hosts.wire import Fault
+from fm_deliver.model.reading import Reading
+from fm_deliver.model.reasons import Reason
+
+_ACTIVITIES = ("blocked", "unknown", "idle", "busy", "gone")
+
+
+class Row(Struct, frozen=True):
+    """One live agent."""
+
+    reading: Reading
+    name: str | None
+    cwd: str | None = None
+    activity_ms: int | None = None
+    """How long the activity has lasted, if that is known."""
+    stored: int = 0
+    """Stored messages that are not settled."""
+    held_up: HeldUp | None = None
+    """Why they won't go in unless a person acts."""
+
+    @property
+    def needs_person(self) -> bool:
+        activity = self.reading.activity
+        in_the_way = self.reading.composer != "empty" and activity != "busy"
+        return activity == "blocked" or self.held_up is not None or in_the_way
+
+    @property
+    def urgency(self) -> tuple[bool, bool, bool, int]:
+        """The least comes first."""
+        activity = self.reading.activity
+        return (
+            not self.needs_person,
+            activity != "blocked",
+            self.held_up is None,
+            _ACTIVITIES.index(activity),
+        )
+
+
+class Stranded(Struct, frozen=True, kw_only=True):
+    """Stored messages for a pane in which no agent was found."""
+
+    target: str
+    host: str | None = None
+    stored: int
+
+
+class Unreachable(Struct, frozen=True, kw_only=True):
+    """A host that gave no list. Its agents may well be running."""
+
+    host: str
+    reason: Reason
+    detail: str
+
+
+class Unreadable(Struct, frozen=True):
+    """A multiplexer that runs but can't be read."""
+
+    backend: str
+    fault: Fault
+    host: str | None = None
+
+
+class Listing(Struct, frozen=True):
+    rows: list[Row]
+    """Those that need a person come first."""
+    unreadable: list[Unreadable]
+    stranded: list[Stranded] = []
+    unreachable: list[Unreachable] = []
