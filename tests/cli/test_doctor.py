@@ -2,7 +2,10 @@
 
 import pytest
 
+import fm_deliver
 from fm_deliver.api.setup import Setup
+from fm_deliver.delivery.presence import watching
+from tests.journal.filling import add_receipts
 from tests.plugin.outsiders import backend_source, install
 from tests.support.command import run
 
@@ -118,3 +121,30 @@ def test_a_build_counts_only_where_one_was_checked(folders, tmp_path):
     warned = {name for name in cases if "not a build" in str(found["backend", name]["notes"])}
     assert warned == {"other", "wordy"}
     assert found["backend", "cmux-tui"]["notes"] == ["It is not running."]
+
+
+def journal_finding(folders):
+    return findings(doctor(folders, "--json"))["journal", str(Setup().state)]
+
+
+def test_it_makes_no_journal_and_finds_damage_deep_in_a_large_one(folders):
+    assert journal_finding(folders)["status"] == "ok"
+    assert not Setup().journal.database.path.exists()
+    with add_receipts(map(str, range(5000))).open("r+b") as file:
+        file.seek(100 * 4096)
+        file.write(b"?" * 4096)
+    found = journal_finding(folders)
+    assert (found["status"], "is damaged" in found["notes"][0]) == ("problem", True)
+
+
+def test_it_tells_of_stored_messages_that_nobody_will_deliver(folders, agent, tmux_target, shows):
+    agent.type("draft")
+    shows("draft")
+    fm_deliver.send(tmux_target, "hello", durable=True)
+    alone = journal_finding(folders)
+    assert (alone["status"], "1. No watch is running" in alone["notes"][0]) == ("warning", True)
+    with watching(Setup().state):
+        assert journal_finding(folders)["status"] == "ok"
+        fm_deliver.send(tmux_target, "late", id="late", durable=True, ttl=1e-6)
+        fm_deliver.watch(once=True)
+        assert "in doubt: 1 (late)" in journal_finding(folders)["notes"][1]

@@ -1,3 +1,4 @@
+import shlex
 import signal
 import subprocess
 import sys
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import fm_deliver
-from fm_deliver.api.stored import stored_counts, stored_text
+from fm_deliver import stored_counts, stored_text
 from fm_deliver.testing import PracticeAgent
 from tests.support.command import report, run
 from tests.support.waiting import until
@@ -133,6 +134,34 @@ def test_what_would_fail_is_not_stored(pane, draft, tmux_server, shell_pane_id):
     shell = fm_deliver.send(tmux_server.target(shell_pane_id), "x", durable=True)
     assert (shell.outcome, shell.reason) == ("failed", "agent_gone")
     assert list(stored_counts().values()) == [1]
+
+
+def test_nothing_is_stored_for_a_program_that_is_no_agent(tmux_server):
+    other = fm_deliver.attach(tmux_server.target(tmux_server.open(["cat"])))
+    until(lambda: other.read().reason == "no_agent", "the program")
+    receipt = other.send("hello", durable=True)
+    assert (receipt.exit_code, receipt.reason, stored_counts()) == (1, "no_agent", {})
+
+
+def test_the_advice_works_for_an_id_that_starts_with_a_dash(pane, draft):
+    store(pane, "first")
+    store(pane, "-a b", ttl=1e-6)
+    one_pass()
+    show, drop = fm_deliver.resolve("-a b").detail.split("`")[1::2]
+    assert run(*shlex.split(show)[1:]).stdout == "-a b\n"
+    assert run(*shlex.split(drop)[1:]).code == 0
+
+
+def test_nonsense_in_the_line_is_damage(agent, pane, draft):
+    for change in ("addressee = '{'", "terms = '[]'", "terms = x'22ff22'", "expires = 'soon'"):
+        id = change.encode().hex()
+        store(pane, id)
+        with pane._setup.journal.database.transaction() as connection:
+            connection.execute(f"UPDATE outbox SET {change}")
+        with pytest.raises(fm_deliver.JournalError, match="holds nonsense"):
+            one_pass()
+        assert fm_deliver.cancel(id).ok
+    assert agent.pastes() == []
 
 
 def test_nothing_is_stored_for_a_private_pane(agent, pty_pane):

@@ -13,7 +13,7 @@ import pytest
 
 import fm_deliver
 from fm_deliver.api.setup import Setup
-from tests.journal.filling import add_receipts
+from tests.journal.filling import add_receipts, column
 from tests.support.command import EXECUTABLE, report
 
 PAGE = 4096
@@ -67,7 +67,7 @@ FAULTS = {
     "foreign": (foreign(0), "is not a journal"),
     "foreign with our version": (foreign(1), "is not a journal"),
     "foreign with a later version": (foreign(99), "is not a journal"),
-    "reason": (sql("UPDATE messages SET reason = 'what'"), "holds nonsense"),
+    "reason": (sql("UPDATE messages SET reason = '?!'"), "holds nonsense"),
     "time": (sql("UPDATE messages SET time = 1e300"), "holds nonsense"),
     "progress": (sql("UPDATE messages SET progress = '{'"), "holds nonsense"),
     "occupant": (sql("UPDATE messages SET occupant = '[1]'"), "holds nonsense"),
@@ -178,3 +178,19 @@ def test_a_full_disk(tmux_target, agent, tmp_path):
     assert "the disk is full" in refused["detail"]
     assert (tmp_path / "after").read_bytes() == (tmp_path / "before").read_bytes()
     assert agent.pastes() == agent.messages() == ["first", "third"]
+
+
+def test_a_reason_from_a_later_release_is_no_damage(pty_pane, agent, path):
+    sent = pty_pane.send("hello", id="a")
+    execute(path, "UPDATE messages SET reason = 'added_later'")
+    again = pty_pane.send("hello", id="a")
+    assert (again.outcome, again.reason, again.detail) == (
+        sent.outcome,
+        "unknown_reason",
+        sent.detail,
+    )
+    assert {receipt.reason for receipt in fm_deliver.log()} == {"unknown_reason"}
+    assert (column("SELECT DISTINCT reason || '' FROM messages"), agent.pastes()) == (
+        ["added_later"],
+        ["hello"],
+    )

@@ -62,7 +62,7 @@ def addressee_in(journal: Journal, endpoint: Endpoint) -> Addressee:
     look = endpoint.look()
     if last and last.pending and last.replaced and names.holds(last, look):
         return Addressee(run=last.replaced, harness=last.pending.origin.profile.harness)
-    if look.reading.activity == "gone":
+    if look.reading.activity == "gone" or look.reading.reason is Reason.NO_AGENT:
         raise Error(look.reading.reason, "No agent runs there, so nothing was stored.")
     return Addressee(run=look.occupant, harness=look.reading.harness, named=bool(endpoint.harness))
 

@@ -9,6 +9,8 @@ from msgspec import Struct
 from fm_deliver.api.backends import NOT_RUNNING, ask_each
 from fm_deliver.api.copies import Copy, copies_on_path, version_in, version_order
 from fm_deliver.api.setup import Setup
+from fm_deliver.delivery.outbox import Outbox
+from fm_deliver.delivery.presence import is_watched
 from fm_deliver.model.backend import Checked
 from fm_deliver.model.errors import ConfigError, Error
 from fm_deliver.model.harness import Harness
@@ -19,6 +21,7 @@ from fm_deliver.plugin.registry import Registry
 Status = Literal["ok", "absent", "warning", "problem"]
 Kind = Literal["config", "journal", "plugin", "backend", "harness"]
 
+_MOST_IDS = 10
 _TRY = "Try `fm-deliver state` and one `send` on a spare agent before you rely on it."
 
 
@@ -74,14 +77,34 @@ def _plain(kind: Kind, name: str, *faults: str) -> Finding:
 
 def _journal(setup: Setup) -> Finding:
     try:
+        setup.journal.database.check()
         setup.journal.receipts(1)
+        notes = _stored_notes(setup)
     except Error as error:
         return _plain("journal", str(setup.state), error.detail)
     nearest = next(path for path in (setup.state, *setup.state.parents) if os.path.exists(path))
     if os.access(nearest, os.W_OK | os.X_OK):
-        return _plain("journal", str(setup.state))
+        status: Status = "warning" if any(note.status == "warning" for note in notes) else "ok"
+        texts = tuple(note.text for note in notes)
+        return Finding(kind="journal", name=str(setup.state), status=status, notes=texts)
     fault = f"Can't write in {nearest}. Mend that, or point XDG_STATE_HOME at another folder."
     return _plain("journal", str(setup.state), fault)
+
+
+def _stored_notes(setup: Setup) -> list[_Note]:
+    stored = Outbox(setup.journal).everything()
+    waiting = sum(each.state == "waiting" for each in stored)
+    notes = []
+    if waiting and is_watched(setup.state):
+        notes.append(_Note("ok", f"Stored messages that wait: {waiting}. A watch is running."))
+    elif waiting:
+        advice = "No watch is running. Start `fm-deliver watch`."
+        notes.append(_Note("warning", f"Stored messages that wait: {waiting}. {advice}"))
+    if stuck := [each.id for each in stored if each.state != "waiting"]:
+        ids = ", ".join(stuck[:_MOST_IDS]) + (", ..." if len(stuck) > _MOST_IDS else "")
+        text = f"Stored messages that failed or are in doubt: {len(stuck)} ({ids})."
+        notes.append(_Note("warning", f"{text} `resolve` or `cancel` each."))
+    return notes
 
 
 def _backend(registry: Registry, name: str) -> Finding:

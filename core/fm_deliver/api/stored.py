@@ -1,12 +1,12 @@
 """Stored messages, for their owner: count them, read one back, drop one."""
 
-import shlex
 import time
 from typing import Literal
 
 from msgspec import Struct
 
 from fm_deliver.api.setup import Setup
+from fm_deliver.delivery.journal import as_argument
 from fm_deliver.delivery.lock import lock
 from fm_deliver.delivery.outbox import Outbox
 from fm_deliver.model.errors import Error, InputError
@@ -91,7 +91,7 @@ def _cancellation(receipt: Receipt) -> Cancellation:
         outcome = "unconfirmed"
         detail = (
             "It won't be typed again, but it may have gone in, or be in the composer. "
-            f"Look at the pane, then run `fm-deliver resolve {shlex.quote(receipt.id)}`."
+            f"Look at the pane, then run `fm-deliver resolve {as_argument(receipt.id)}`."
         )
     elif receipt.outcome in ("delivered", "queued"):
         detail = f"It is too late: the message was {receipt.outcome}."

@@ -10,9 +10,10 @@ from fm_deliver.model.backend import CHECKS
 def command(json: bool) -> int:
     """Check the set-up, and say what to do about each fault.
 
-    It shows each multiplexer's and agent's version against those checked, every copy on PATH, and
-    broken plugins. It asks the agents on PATH for their versions, and types into no pane. Exit 1
-    means a problem; a warning, or a program that is absent, is none.
+    It shows each multiplexer's and agent's version against those checked, every copy on PATH,
+    broken plugins, damage to the journal and stored messages that nobody will deliver. It asks the
+    agents on PATH for their versions, and types into no pane. Exit 1 means a problem; a warning,
+    or a program that is absent, is none.
 
     \b
     Example:

@@ -6,12 +6,16 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
 
 from fm_deliver.delivery import journal_file
 from fm_deliver.delivery.journal_file import BUSY_SECONDS, Migrations
 from fm_deliver.delivery.lock import lock, unusable
 from fm_deliver.delivery.schema import MIGRATIONS
+
+T = TypeVar("T")
 
 
 class Database:
@@ -54,8 +58,23 @@ class Database:
             with self._begun(connection, "IMMEDIATE"):
                 yield connection
 
+    def decode(self, row: sqlite3.Row, kind: type[T], *json_columns: str) -> T:
+        """The record in a row. One that doesn't fit `kind` is damage."""
+        fields = dict(row)
+        try:
+            for column in json_columns:
+                if fields[column] is not None:
+                    fields[column] = msgspec.json.decode(fields[column])
+            return msgspec.convert(fields, kind)
+        except (msgspec.DecodeError, UnicodeError):
+            # The cause would quote the row, which may hold an agent's environment.
+            nonsense = sqlite3.DataError("a row holds nonsense")
+            raise journal_file.explained(self.path, nonsense) from None
+
     def check(self) -> None:
-        """Raise if any page is damaged. It reads the whole file."""
+        """Raise if any page is damaged. It reads the whole file, and never creates it."""
+        if self._inode() is None:
+            return
         with self._connected() as connection:
             journal_file.check_pages(connection)
 

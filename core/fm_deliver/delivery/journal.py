@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shlex
 import sqlite3
 import time
 
@@ -45,6 +46,11 @@ def checked_id(id: str) -> str:
     if not (id.strip() and id.isprintable() and len(id) <= _LONGEST_ID):
         raise InputError(Reason.BAD_ARGUMENT, f"An id is 1 to {_LONGEST_ID} printable characters.")
     return id
+
+
+def as_argument(id: str) -> str:
+    """For the end of a command that we advise."""
+    return shlex.join(["--", id] if id.startswith("-") else [id])
 
 
 def stored_detail(reason: Reason) -> str:

@@ -5,18 +5,18 @@ while it is `stored`, or `unconfirmed` and may yet be recovered. One that can't 
 line, keeps its text, and is reported.
 """
 
-import shlex
-import sqlite3
 import time
+from typing import Literal
 
 import msgspec
 
 from fm_deliver.delivery.endpoint import AgentRun
-from fm_deliver.delivery.journal import Journal, stored_detail
+from fm_deliver.delivery.journal import Journal, as_argument, stored_detail
 from fm_deliver.delivery.progress import Terms
 from fm_deliver.model.reasons import Reason
 
 _ROWS = "FROM outbox CROSS JOIN messages USING (id)"
+_JSON = ("addressee", "terms")
 
 
 class Addressee(msgspec.Struct, frozen=True, kw_only=True):
@@ -32,6 +32,7 @@ class Stored(msgspec.Struct, frozen=True, kw_only=True):
     addressee: Addressee
     terms: Terms
     expires: float | None = None
+    state: Literal["waiting", "unreported", "reported"] = "waiting"
 
 
 class Outbox:
@@ -66,7 +67,12 @@ class Outbox:
             f"SELECT outbox.* {_ROWS} WHERE pane = ? AND state = 'waiting' ORDER BY place LIMIT 1",
             pane,
         )
-        return _stored(rows[0]) if rows else None
+        return self._database.decode(rows[0], Stored, *_JSON) if rows else None
+
+    def everything(self) -> list[Stored]:
+        """In line or out of it."""
+        rows = self._database.query("SELECT * FROM outbox ORDER BY place")
+        return [self._database.decode(row, Stored, *_JSON) for row in rows]
 
     def waiting(self) -> dict[str, int]:
         """How many are in line, by `Endpoint.key`."""
@@ -105,7 +111,7 @@ class Outbox:
         self._change("UPDATE outbox SET state = 'unreported' WHERE id = ?", id)
 
     def give_up(self, id: str, reason: Reason, cause: str) -> None:
-        word = shlex.quote(id)
+        word = as_argument(id)
         detail = (
             f"{cause} Nothing was sent. `fm-deliver cancel --show {word}` prints its text, "
             f"and `fm-deliver cancel {word}` drops it."
@@ -140,12 +146,3 @@ class Outbox:
 
 def _json(value: msgspec.Struct) -> str:
     return msgspec.json.encode(value).decode()
-
-
-def _stored(row: sqlite3.Row) -> Stored:
-    return Stored(
-        id=row["id"],
-        addressee=msgspec.json.decode(row["addressee"], type=Addressee),
-        terms=msgspec.json.decode(row["terms"], type=Terms),
-        expires=row["expires"],
-    )

@@ -1,5 +1,9 @@
-"""Checks each row as it is read, so that nonsense in the journal is damage and not a crash."""
+"""Checks each row as it is read, so that nonsense in the journal is damage and not a crash.
 
+Records whose types are defined above this module are checked by `Database.decode`.
+"""
+
+import re
 import sqlite3
 from typing import Annotated, Literal
 
@@ -11,6 +15,7 @@ from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Outcome
 
 _YEAR_9999 = 253_370_000_000
+_CODES = frozenset(Reason)
 
 UNCONFIRMED = (
     "SELECT seq, id, pane, target, digest, harness, occupant, progress, outcome, reason, detail,"
@@ -37,38 +42,35 @@ class _Message(msgspec.Struct):
 class _Launch(msgspec.Struct):
     pane: str = ""
     step: Literal["stopping", "starting", "started"] | None = None
-    profile: str | None = None
     run: str | None = None
     replaced: str | None = None
-    pending: str | None = None
-
-
-class _Profile(msgspec.Struct):
-    harness: str
-    cwd: str
-
-
-class _Pending(msgspec.Struct):
-    request: dict[str, object]
-    origin: dict[str, object]
 
 
 def checked_row(cursor: sqlite3.Cursor, values: tuple[object, ...]) -> sqlite3.Row:
     """A row factory. It knows a message by its `digest` column, and a launch by its `token`."""
     row = sqlite3.Row(cursor, values)
     fields = dict(zip(row.keys(), values, strict=True))
+    if _is_later_code(fields.get("reason")):
+        fields["reason"] = Reason.UNKNOWN_REASON.value
+        row = sqlite3.Row(cursor, tuple(fields.values()))
     try:
         if "digest" in fields:
             message = msgspec.convert(fields, _Message)
             _check_json((message.occupant, AgentRun), (message.progress, Progress))
         elif "token" in fields:
             launch = msgspec.convert(fields, _Launch)
-            _check_json((launch.profile, _Profile), (launch.pending, _Pending))
             _check_json((launch.run, AgentRun), (launch.replaced, AgentRun))
     except msgspec.DecodeError:
         # The cause would quote the row, which may hold a message's text.
         raise sqlite3.DataError(f"row {fields.get('seq', '?')} holds nonsense") from None
     return row
+
+
+def _is_later_code(reason: object) -> bool:
+    """A release may add a reason code without a new format."""
+    if not isinstance(reason, str) or reason in _CODES:
+        return False
+    return bool(re.fullmatch("[a-z][a-z0-9_]*", reason))
 
 
 def _check_json(*columns: tuple[str | None, type[msgspec.Struct]]) -> None:
