@@ -8,6 +8,7 @@ from msgspec.structs import asdict, replace
 from fm_deliver.control.collect import Collector
 from fm_deliver.control.follow import Follower
 from fm_deliver.control.wait import LONGEST_PAUSE
+from fm_deliver.delivery.calling_off import stop_if_called_off
 from fm_deliver.delivery.endpoint import Endpoint
 from fm_deliver.delivery.journal import Entry, Journal
 from fm_deliver.delivery.lock import lock
@@ -45,7 +46,8 @@ def ask(
     with ExitStack() as held:
         if not receipt.ok:
             try:
-                held.enter_context(lock(state, f"the turn of {endpoint.key}", deadline))
+                turn = f"the turn of {endpoint.key}"
+                held.enter_context(lock(state, turn, deadline, may_call_off=True))
                 if journal.get(id).receipt.outcome in ("failed", "deferred"):
                     _await_idle(endpoint, journal, text, deadline, limits.dialog)
                 left = min(max(deadline - time.monotonic(), 0), terms.wait)
@@ -72,6 +74,9 @@ def collect(
     started: float,
 ) -> Reply:
     asked = without_reply(entry.receipt)
+    if asked.outcome == "stored":
+        detail = f"{asked.detail} Once it has gone in, this `ask` with its --id collects the reply."
+        return replace(asked, outcome="deferred", detail=detail)
     try:
         reply, source = Collector(endpoint, journal, entry, text, witness).run(limits)
         detail = f"The reply was read from the agent's {source}."
@@ -112,6 +117,7 @@ def _await_idle(
             raise _NotNow(Reason.BUSY, "The agent is in a turn. Try again, or raise --wait.")
         if reading.reason is Reason.NO_AGENT:
             return
+        stop_if_called_off()
         pause(started, LONGEST_PAUSE)
         follower.look()
 

@@ -6,6 +6,7 @@ import time
 from fm_deliver.control.follow import Follower
 from fm_deliver.control.reply import Turn, reply_on_screen
 from fm_deliver.control.wait import LONGEST_PAUSE, failure_cause
+from fm_deliver.delivery.calling_off import stop_if_called_off
 from fm_deliver.delivery.endpoint import Endpoint
 from fm_deliver.delivery.journal import Entry, Journal
 from fm_deliver.delivery.marks import fingerprint
@@ -63,6 +64,7 @@ class Collector:
             if time.monotonic() - started >= limits.timeout:
                 late = f"No reply came within {limits.timeout:g} s. Later, {self._again}."
                 raise Error(Reason.TIMED_OUT, late)
+            stop_if_called_off()
             pause(started, LONGEST_PAUSE)
 
     def _read_log(self) -> None:

@@ -4,6 +4,7 @@ import time
 from typing import Literal
 
 from fm_deliver.control.follow import Follower
+from fm_deliver.delivery.calling_off import stop_if_called_off
 from fm_deliver.delivery.endpoint import Endpoint
 from fm_deliver.delivery.journal import Journal
 from fm_deliver.delivery.polling import pause
@@ -21,15 +22,19 @@ _JUST_BEFORE_SECONDS = {"idle": float("inf"), "busy": 5, "blocked": 5, "gone": 0
 _LONGEST_CAUSE = 300
 
 
-def wait(endpoint: Endpoint, journal: Journal, until: Until, limits: WaitConfig) -> Result:
-    started = time.monotonic()
-    counts_from = time.time() - _JUST_BEFORE_SECONDS[until]
+def wait(
+    endpoint: Endpoint, journal: Journal, until: Until, limits: WaitConfig, spent: float = 0
+) -> Result:
+    """`spent` is the seconds that an earlier attempt at this wait has used."""
+    started = time.monotonic() - spent
+    counts_from = time.time() - spent - _JUST_BEFORE_SECONDS[until]
     follower = Follower(endpoint, journal)
     while True:
         follower.look()
         ending = _ending(follower, until, counts_from, limits.dialog)
         if ending or time.monotonic() - started >= limits.timeout:
             break
+        stop_if_called_off()
         pause(started, LONGEST_PAUSE)
     reading = follower.reading
     late = f"The agent was not {until} within {limits.timeout:g} s. Wait again, or raise --timeout."

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from fm_deliver.delivery.calling_off import stop_if_called_off
 from fm_deliver.delivery.details import detail_for, detail_from
 from fm_deliver.delivery.endpoint import Endpoint, Look
 from fm_deliver.delivery.journal import Entry, Journal
@@ -99,6 +100,8 @@ class Driver:
             return _IN_LOG
         since = log_read = time.monotonic()
         while True:
+            if not self._has_written:
+                stop_if_called_off()
             look, self._reading = self._look()
             if look and self._read_own_commands(look):
                 continue  # That took time, and a write needs a fresh look.

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from fm_deliver.delivery.calling_off import stop_if_called_off
 from fm_deliver.delivery.polling import pause
 from fm_deliver.model.errors import Error, JournalError
 from fm_deliver.model.reasons import Reason
@@ -18,7 +19,7 @@ from fm_deliver.plugin.programs import HELD_LOCKS
 
 
 @contextmanager
-def lock(state: Path, name: str, deadline: float) -> Iterator[None]:
+def lock(state: Path, name: str, deadline: float, *, may_call_off: bool = False) -> Iterator[None]:
     """Hold the lock called `name`, or raise `locked` at `deadline`, by `time.monotonic`."""
     path = state / "locks" / hashlib.sha256(name.encode()).hexdigest()[:32]
     try:
@@ -35,6 +36,8 @@ def lock(state: Path, name: str, deadline: float) -> Iterator[None]:
                 raise Error(
                     Reason.LOCKED, f"Another sender still holds {name}. Try again, or raise --wait."
                 )
+            if may_call_off:
+                stop_if_called_off()
             pause(started, longest=0.02)
         HELD_LOCKS.set((*outer, descriptor))
         yield

@@ -34,7 +34,7 @@ def send(
     if entry.final:
         return replace(entry.receipt, replayed=True)
     try:
-        with lock(journal.database.state, endpoint.key, started + terms.wait):
+        with lock(journal.database.state, endpoint.key, started + terms.wait, may_call_off=True):
             return _send_locked(endpoint, journal, journal.get(id), text, terms, witness, started)
     except Error as error:
         refusal = receipt_for(error, id, endpoint.target, started)
