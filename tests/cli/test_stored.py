@@ -39,6 +39,18 @@ def store(pane, text, **options):
     return receipt
 
 
+def set_timeout(pane, id, seconds):
+    """A limit that is meant to pass is short, and any other is long."""
+    with pane._setup.journal.database.transaction() as connection:
+        change = "UPDATE outbox SET terms = json_set(terms, '$.timeout', ?) WHERE id = ?"
+        connection.execute(change, (seconds, id))
+
+
+def killed_watch(writes):
+    killed = subprocess.run([sys.executable, KILLED, str(writes), "watch", "--once"], timeout=60)
+    assert killed.returncode == -signal.SIGKILL
+
+
 def one_pass():
     reports = []
     fm_deliver.watch(reports.append, once=True)
@@ -152,6 +164,16 @@ def test_the_advice_works_for_an_id_that_starts_with_a_dash(pane, draft):
     assert run(*shlex.split(drop)[1:]).code == 0
 
 
+def test_asking_under_the_id_of_a_stored_message_does_not_say_that_it_went_in(agent, pane, draft):
+    store(pane, "why")
+    early = pane.ask("why", id="why")
+    assert (early.exit_code, early.reason, agent.pastes()) == (4, "draft", [])
+    clear(agent, pane)
+    agent.reply("Because.")
+    one_pass()
+    assert ("Because." in pane.ask("why", id="why").reply, agent.messages()) == (True, ["why"])
+
+
 def test_nonsense_in_the_line_is_damage(agent, pane, draft):
     for change in ("addressee = '{'", "terms = '[]'", "terms = x'22ff22'", "expires = 'soon'"):
         id = change.encode().hex()
@@ -182,17 +204,22 @@ def test_cancel_tells_the_truth_during_a_delivery(agent, pane):
 
 def test_a_paste_that_never_arrived_goes_back_to_stored(agent, pane):
     agent.swallow_paste()
-    assert pane.send("one", id="one", durable=True, timeout=2).outcome == "unconfirmed"
+    assert pane.send("one", id="one", durable=True, timeout=0.1).outcome == "unconfirmed"
+    set_timeout(pane, "one", 60)
     store(pane, "two")
     assert fm_deliver.resolve("one").outcome == "stored"
     one_pass()
     assert agent.messages() == ["one", "two"]
 
 
-def test_a_message_that_stays_in_doubt_lets_the_next_go_on(agent, pane):
-    agent.swallow_submit()
-    assert pane.send("one", id="one", durable=True, timeout=2).outcome == "unconfirmed"
+def test_a_message_that_stays_in_doubt_lets_the_next_go_on(agent, pane, draft):
+    store(pane, "one")
     store(pane, "two")
+    clear(agent, pane)
+    agent.swallow_submit()
+    killed_watch(1)
+    until(lambda: agent.keys()[-1:] == ["Enter"], "the submit key")
+    set_timeout(pane, "one", 0.1)
     clear(agent, pane)
     assert [told[:2] for told in one_pass()] == [("one", "unconfirmed"), ("two", "delivered")]
     assert fm_deliver.cancel("one").outcome == "unconfirmed"
@@ -204,8 +231,7 @@ def test_what_a_killed_watch_left_is_finished_in_order(agent, pane, draft, write
     store(pane, "one")
     store(pane, "two")
     clear(agent, pane)
-    killed = subprocess.run([sys.executable, KILLED, str(writes), "watch", "--once"], timeout=60)
-    assert killed.returncode == -signal.SIGKILL
+    killed_watch(writes)
     with running_watch():
         until(lambda: not stored_counts(), "an empty line")
     assert agent.messages() == ["one", "two"]

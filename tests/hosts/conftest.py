@@ -1,12 +1,16 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
-from tests.support.sshd import Sshd
+from fm_deliver.api.hosts import host
+from tests.support.sshd import HOST, Sshd
 
 
 @pytest.fixture
-def sshd(monkeypatch):
+def sshd(monkeypatch, configure):
+    configure("")
     with Sshd() as sshd:
         for name, value in sshd.client_env.items():
             monkeypatch.setenv(name, value)
@@ -22,7 +26,20 @@ def meanwhile(sshd):
 
 @pytest.fixture
 def configure(config_folder):
+    """No silence counts, however slow the machine is."""
+
     def write(settings):
-        (config_folder / "config.toml").write_text(f"[hosts.box]\n{settings}\n")
+        hosts = (f"[hosts.{name}]\ntimeout = 100\n{settings}\n" for name in (HOST, "far"))
+        (config_folder / "config.toml").write_text("".join(hosts))
 
     return write
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The retry loop's clock, in this process. A pause moves it on, and takes no time."""
+    clock = SimpleNamespace(ahead=0)
+    clock.monotonic = lambda: time.monotonic() + clock.ahead
+    clock.sleep = lambda seconds: setattr(clock, "ahead", clock.ahead + seconds)
+    monkeypatch.setattr(host, "time", clock)
+    return clock

@@ -1,5 +1,6 @@
 """The connection is cut at each stage of a request: once, and a true exit code."""
 
+import os
 import signal
 import subprocess
 
@@ -7,12 +8,16 @@ import psutil
 import pytest
 
 import fm_deliver
+from fm_deliver.api.hosts.attempt import Attempt
 from fm_deliver.api.hosts.pane import RemotePane
+from tests.launching.pupil import Pupil
 from tests.support.command import EXECUTABLE, Result, report
 from tests.support.sshd import HOST
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.ssh
+
+GREET = r"""printf '\036fm-deliver {"type":"greeting","version":1}\n'"""
 
 
 def serving():
@@ -46,15 +51,17 @@ def test_cut_during_a_delivery(sshd, agent, tmux_target, meanwhile, moment):
     assert (agent.pastes(), agent.keys(), agent.messages()) == (["hello"], ["Enter"], ["hello"])
 
 
-def test_cut_for_good_the_host_finishes(sshd, agent, tmux_target, meanwhile, configure):
-    configure("timeout = 4")
+def test_cut_for_good_the_host_finishes(sshd, agent, tmux_target, meanwhile, clock):
     agent.on("before_paste", "stall")
-    sending = meanwhile(report, "send", "--host", HOST, "--id", "a", tmux_target, "hello", code=3)
+    sending = meanwhile(fm_deliver.send, tmux_target, "hello", id="a", host=HOST)
     until(lambda: agent.status().stalled, "the paste")
     sshd.accepting = False
     sshd.cut()
     agent.resume()
-    assert f"`fm-deliver resolve --host {HOST} a`" in sending.result()["detail"]
+    assert sending.result().exit_code == 3
+    assert f"`fm-deliver resolve --host {HOST} a`" in sending.result().detail
+    again = fm_deliver.send(tmux_target, "hello", id="a", host=HOST)
+    assert (again.exit_code, "Keep the same id" in again.detail) == (4, True)
     assert report("resolve", "--host", HOST, "a", code=3)["reason"] == "host_unreachable"
     until(agent.messages, "the host to finish by itself")
     sshd.accepting = True
@@ -112,12 +119,53 @@ def test_an_interrupt_that_died_half_way_is_not_repeated(sshd, agent, tmux_targe
     assert len(until(agent.keys, "the key")) == 1
 
 
-def test_a_shared_connection_that_went_silent_is_passed_by(sshd, agent, tmux_target, configure):
+def test_a_shared_connection_that_went_silent_is_passed_by(sshd, agent, tmux_target, monkeypatch):
+    def impatient_when_shared(argv, request, timeout):
+        return Attempt(argv, request, timeout if "-Snone" in argv else 0.2)
+
     assert fm_deliver.log(host=HOST) == []
     sshd.freeze()
-    configure("timeout = 4")
+    monkeypatch.setattr("fm_deliver.api.hosts.host.Attempt", impatient_when_shared)
     assert fm_deliver.send(tmux_target, "hello", host=HOST).outcome == "delivered"
     assert (agent.messages(), len(sshd.connections)) == (["hello"], 2)
+
+
+def test_a_wait_that_is_cut_keeps_its_time_limit(sshd, tmux_target, meanwhile, clock):
+    heard = sshd.folder / "heard"
+    sshd.profile.write_text(
+        f"if mkdir {heard}.once; then {GREET}; read -r _; : > {heard}; cat; exit; fi"
+    )
+    waiting = meanwhile(RemotePane(HOST, tmux_target).wait, "busy", timeout=60)
+    until(heard.exists, "the request")
+    clock.ahead = 60
+    sshd.cut()
+    result = waiting.result(timeout=50)
+    assert (result.exit_code, result.reason, len(sshd.commands)) == (4, "timed_out", 2)
+    assert "within 60 s" in result.detail
+
+
+@pytest.mark.parametrize("killed", [False, True], ids=["cut", "killed"])
+def test_a_launch_starts_one_agent(sshd, tmux_server, tmp_path, meanwhile, killed):
+    config = sshd.folder / ".config/fm-deliver"
+    (config / "harnesses").mkdir(parents=True)
+    pupil = Pupil(tmp_path, config, tmux_server)
+    gate = tmp_path / "gate"
+    os.mkfifo(gate)
+    program = pupil.program.read_text()
+    pupil.program.write_text(program.replace("\nrun(", f"\nopen({str(gate)!r}).read()\nrun("))
+    sshd.profile.write_text(f"export SHELL=/bin/sh TMUX={tmux_server.socket},{tmux_server.pid},0")
+    arguments = ("practice", "--host", HOST, "--message=hi")
+    launching = meanwhile(report, "launch", *arguments, code=3 if killed else 0)
+    until(lambda: pupil.starts, "the agent")
+    with gate.open("w"):
+        if killed:
+            serving()[0].kill()
+        else:
+            sshd.cut()
+        until(lambda: len(sshd.commands) == 2, "the second attempt")
+    result = launching.result()
+    expected = ("interrupted", []) if killed else ("ready", ["hi"])
+    assert (result["reason"], pupil.messages, len(pupil.starts)) == (*expected, 1)
 
 
 def test_unreachable_is_not_gone(sshd):

@@ -61,6 +61,7 @@ def test_a_stored_message_is_kept_there(sshd, agent, tmux_target):
     agent.type("mine")
     stored = run("send", "--host", HOST, "--durable", "--id", "late", tmux_target, "hello")
     assert (stored.code, f"No watch is running on {HOST}" in stored.stderr) == (0, True)
+    assert list(fm_deliver.stored_counts(host=HOST).values()) == [1]
     assert report("cancel", "--host", HOST, "late")["reason"] == "cancelled"
     assert agent.pastes() == []
 

@@ -13,7 +13,7 @@ import pytest
 
 import fm_deliver
 from fm_deliver.api.setup import Setup
-from tests.journal.filling import add_receipts, column
+from tests.journal.filling import PANE, add_launch, add_receipts, column
 from tests.support.command import EXECUTABLE, report
 
 PAGE = 4096
@@ -194,3 +194,18 @@ def test_a_reason_from_a_later_release_is_no_damage(pty_pane, agent, path):
         ["added_later"],
         ["hello"],
     )
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "profile = json_set(profile, '$.args', 7)",
+        """pending = '{"request": {}, "origin": {"env": "hunter2"}}'""",
+    ],
+)
+def test_nonsense_deep_in_a_launch(path, change):
+    add_launch("token", PANE, days=0, name="api")
+    execute(path, f"UPDATE launches SET {change}")
+    receipt = fm_deliver.send("api", "hello")
+    assert (receipt.reason, "holds nonsense" in receipt.detail) == ("journal_unusable", True)
+    assert SECRET not in receipt.detail

@@ -37,8 +37,7 @@ def wait(
         if until not in get_args(waiting.Until):
             raise InputError(Reason.BAD_ARGUMENT, "Wait until idle, busy, blocked or gone.")
         limits = _limits(setup.config.wait, timeout=timeout)
-        limits = replace(limits, timeout=max(limits.timeout - spent, 0))
-        return waiting.wait(endpoint, setup.journal, until, limits)
+        return waiting.wait(endpoint, setup.journal, until, limits, spent)
     except Error as error:
         return Result(
             outcome="deferred" if error.outcome == "deferred" else "failed",

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from fm_deliver.api.setup import Setup
-from fm_deliver.delivery.journal import as_argument
+from fm_deliver.delivery.details import as_argument
 from fm_deliver.delivery.lock import lock
 from fm_deliver.delivery.outbox import Outbox
 from fm_deliver.model.errors import Error, InputError

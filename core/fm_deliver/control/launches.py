@@ -1,7 +1,7 @@
 """The journal's record of each launch and relaunch, and of which run replaced which."""
 
-import sqlite3
 import time
+from collections.abc import Iterator
 from typing import Literal
 
 import msgspec
@@ -93,19 +93,19 @@ def forget(journal: Journal, launch: Launch) -> None:
 
 def latest_in(journal: Journal, pane: str) -> Launch | None:
     query = "SELECT * FROM launches WHERE pane = ? ORDER BY seq DESC LIMIT 1"
-    return next(map(_launch, journal.database.query(query, pane)), None)
+    return next(_launches(journal, query, pane), None)
 
 
 def latest_named(journal: Journal, name: str) -> Launch | None:
     query = "SELECT * FROM launches WHERE name = ? ORDER BY seq DESC LIMIT 1"
-    return next(map(_launch, journal.database.query(query, name)), None)
+    return next(_launches(journal, query, name), None)
 
 
 def successor(journal: Journal, pane: str, run: AgentRun) -> AgentRun | None:
     """The newest run that took over from `run` by relaunches alone. `pane` is `Endpoint.key`."""
     query = "SELECT * FROM launches WHERE pane = ? AND step = 'started' ORDER BY seq"
     found = None
-    for launch in map(_launch, journal.database.query(query, pane)):
+    for launch in _launches(journal, query, pane):
         if launch.replaced == (found or run):
             found = launch.run
     return found
@@ -115,8 +115,6 @@ def _json(record: msgspec.Struct | None) -> str | None:
     return None if record is None else msgspec.json.encode(record).decode()
 
 
-def _launch(row: sqlite3.Row) -> Launch:
-    fields = dict(row)
-    for column in ("profile", "run", "replaced", "pending"):
-        fields[column] = msgspec.json.decode(fields[column] or "null")
-    return msgspec.convert(fields, Launch)
+def _launches(journal: Journal, query: str, *values: object) -> Iterator[Launch]:
+    for row in journal.database.query(query, *values):
+        yield journal.database.decode(row, Launch, "profile", "run", "replaced", "pending")

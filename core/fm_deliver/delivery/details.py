@@ -53,8 +53,13 @@ def detail_for(verdict: Verdict, id: str, reading: Reading | None = None) -> str
 def detail_from(cause: str, verdict: Verdict, id: str, advice: str = "") -> str:
     match verdict.outcome:
         case "unconfirmed":
-            resolve = f"fm-deliver resolve {shlex.quote(id)}"
+            resolve = f"fm-deliver resolve {as_argument(id)}"
             return f"{cause} Text may have been typed: don't resend it, run `{resolve}`."
         case "failed" | "deferred":
             return f"{cause} Nothing was sent. {advice}".rstrip()
     return cause
+
+
+def as_argument(id: str) -> str:
+    """For the end of a command that we advise."""
+    return shlex.join(["--", id] if id.startswith("-") else [id])

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import shlex
 import sqlite3
 import time
 
@@ -46,11 +45,6 @@ def checked_id(id: str) -> str:
     if not (id.strip() and id.isprintable() and len(id) <= _LONGEST_ID):
         raise InputError(Reason.BAD_ARGUMENT, f"An id is 1 to {_LONGEST_ID} printable characters.")
     return id
-
-
-def as_argument(id: str) -> str:
-    """For the end of a command that we advise."""
-    return shlex.join(["--", id] if id.startswith("-") else [id])
 
 
 def stored_detail(reason: Reason) -> str:

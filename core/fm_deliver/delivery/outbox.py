@@ -10,8 +10,9 @@ from typing import Literal
 
 import msgspec
 
+from fm_deliver.delivery.details import as_argument
 from fm_deliver.delivery.endpoint import AgentRun
-from fm_deliver.delivery.journal import Journal, as_argument, stored_detail
+from fm_deliver.delivery.journal import Journal, stored_detail
 from fm_deliver.delivery.progress import Terms
 from fm_deliver.model.reasons import Reason
 
