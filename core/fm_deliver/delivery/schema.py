@@ -81,6 +81,14 @@ _FORMAT_1 = (
         sighting TEXT NOT NULL,     -- JSON: what watch last knew of the agent there
         confirmed REAL NOT NULL     -- when it last found that to hold
     )""",
+    """CREATE TABLE whens (
+        id TEXT PRIMARY KEY,
+        digest TEXT NOT NULL,       -- SHA-256 of the condition, the action and the directory
+        target TEXT NOT NULL,       -- as it is printed; empty for a command's success
+        step TEXT NOT NULL,         -- waiting, firing or ended
+        ending TEXT,                -- JSON: how it ended
+        time REAL NOT NULL          -- of the latest step
+    )""",
 )
 
 MIGRATIONS = (_FORMAT_1,)
