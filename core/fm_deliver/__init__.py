@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from fm_deliver.fleet.events import events as events
     from fm_deliver.fleet.events import follow_events as follow_events
     from fm_deliver.fleet.watching import watch as watch
+    from fm_deliver.fleet.when import when as when
     from fm_deliver.model.errors import BackendError as BackendError
     from fm_deliver.model.errors import ConfigError as ConfigError
     from fm_deliver.model.errors import Error as Error
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from fm_deliver.model.errors import JournalError as JournalError
     from fm_deliver.model.errors import PluginError as PluginError
     from fm_deliver.model.event import Event as Event
+    from fm_deliver.model.firing import Firing as Firing
     from fm_deliver.model.reading import Dialog as Dialog
     from fm_deliver.model.reading import Reading as Reading
     from fm_deliver.model.reasons import Reason as Reason
@@ -50,6 +52,7 @@ _HOMES = {
     "Dialog": "model.reading",
     "Error": "model.errors",
     "Event": "model.event",
+    "Firing": "model.firing",
     "InputError": "model.errors",
     "Interruption": "model.result",
     "JournalError": "model.errors",
@@ -80,6 +83,7 @@ _HOMES = {
     "stored_counts": "api.stored",
     "stored_text": "api.stored",
     "watch": "fleet.watching",
+    "when": "fleet.when",
 }
 
 if not TYPE_CHECKING:

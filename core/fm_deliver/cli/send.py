@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @click.command("send")
-@click.argument("target", required=False)
+@click.argument("target", required=False, shell_complete=options.complete_target)
 @options.harness
 @options.host
 @click.argument("words", metavar="[TEXT]...", nargs=-1)
@@ -35,7 +35,13 @@ if TYPE_CHECKING:
 )
 @click.option("--ttl", type=float, metavar="S", help="Seconds until a stored message expires.")
 @click.option("--from", "sender", metavar="NAME", help="Say who wrote, and how to reply.")
-@click.option("--to", metavar="TARGET", multiple=True, help="In place of TARGET; repeat it.")
+@click.option(
+    "--to",
+    metavar="TARGET",
+    multiple=True,
+    shell_complete=options.complete_target,
+    help="In place of TARGET; repeat it.",
+)
 @click.option("--all", is_flag=True, help="In place of TARGET: every agent but the caller.")
 @click.option("--only-harness", metavar="NAME", multiple=True, help="Only agents of this kind.")
 @click.option("--only-name", metavar="GLOB", multiple=True, help="Only agents with such a name.")

@@ -18,6 +18,8 @@ from fm_deliver.model.receipt import Receipt
 
 # After Ctrl-C, a send that has typed nothing gets this long to say so itself.
 _PARTING_SECONDS = 1
+# Standing in line could use up a shorter wait, so that one begins with the send's first turn.
+_SHORT_WAIT_SECONDS = 5
 
 
 class _Send(threading.Thread):
@@ -33,6 +35,9 @@ class _Send(threading.Thread):
 
     def run(self) -> None:
         try:
+            wait = self._options.get("wait")
+            if (self._setup.config.send.wait if wait is None else wait) < _SHORT_WAIT_SECONDS:
+                self._endpoint.await_turn()
             pane = Pane(self._setup, self._endpoint, asked=self._asked)
             self._receipt = pane.send(self._text, id=self._id, **self._options)
         finally:

@@ -58,10 +58,7 @@ class PacedEndpoint(Endpoint):
         self._turn_ends: float | None = None
 
     def look(self, harness: str | None = None) -> Look:
-        if self._turn_ends is None or time.monotonic() >= self._turn_ends:
-            self.rest()
-            self._pace.take_turn(urgent=self.has_typed)
-            self._turn_ends = time.monotonic() + _TURN_SECONDS
+        self.await_turn()
         self._go_on(typing=False)
         look = super().look(harness)
         if not (self.has_typed or look.reading.composer == "empty"):
@@ -75,6 +72,12 @@ class PacedEndpoint(Endpoint):
     def press(self, keys: Sequence[str], seen: Look) -> None:
         self._go_on(typing=True)
         super().press(keys, seen)
+
+    def await_turn(self) -> None:
+        if self._turn_ends is None or time.monotonic() >= self._turn_ends:
+            self.rest()
+            self._pace.take_turn(urgent=self.has_typed)
+            self._turn_ends = time.monotonic() + _TURN_SECONDS
 
     def rest(self) -> None:
         if self._turn_ends is not None:

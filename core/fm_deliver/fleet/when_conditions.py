@@ -1,0 +1,89 @@
+"""What a `when` can wait for. One look says yes or no, or raises."""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Protocol
+
+from fm_deliver.control.follow import Follower
+from fm_deliver.delivery.endpoint import Endpoint
+from fm_deliver.delivery.journal import Journal
+from fm_deliver.model.errors import Error
+from fm_deliver.model.reasons import Reason
+
+_LONGEST_CHECK_SECONDS = 60
+_MOST_ERRORS = 5
+_FINAL = (Reason.AGENT_GONE, Reason.TURN_FAILED, Reason.JOURNAL_UNUSABLE)
+
+
+class Condition(Protocol):
+    def holds(self, deadline: float) -> bool: ...
+
+
+class PaneIs:
+    def __init__(self, endpoint: Endpoint, journal: Journal, state: str) -> None:
+        self._follower, self._state = Follower(endpoint, journal), state
+
+    def holds(self, deadline: float) -> bool:
+        follower = self._follower
+        follower.look()
+        if follower.reading.activity == "gone" != self._state:
+            raise Error(Reason.AGENT_GONE, "The agent has gone.")
+        if self._state != "idle":
+            return follower.reading.activity == self._state
+        if follower.failure():
+            raise Error(Reason.TURN_FAILED, "The agent's turn failed.")
+        return follower.is_idle() and not (follower.last and follower.last.kind == "failed")
+
+
+class Succeeds:
+    """Exit 0 is yes and 1 is no. Anything else is an error."""
+
+    def __init__(self, argv: Sequence[str]) -> None:
+        self._argv = argv
+
+    def holds(self, deadline: float) -> bool:
+        nowhere = subprocess.DEVNULL
+        try:
+            check = subprocess.Popen(
+                self._argv, stdin=nowhere, stdout=nowhere, stderr=nowhere, process_group=0
+            )
+        except OSError as error:
+            raise self._failed(f"could not start: {error.strerror}") from None
+        try:
+            status = check.wait(min(deadline - time.monotonic(), _LONGEST_CHECK_SECONDS))
+        except subprocess.TimeoutExpired:
+            if time.monotonic() >= deadline:
+                return False
+            raise self._failed(f"took over {_LONGEST_CHECK_SECONDS} s") from None
+        finally:
+            if check.returncode is None:
+                with suppress(OSError):
+                    os.killpg(check.pid, signal.SIGKILL)
+                check.wait()
+        if status not in (0, 1):
+            raise self._failed(f"ended with status {status}, where 0 is yes and 1 is no")
+        return status == 0
+
+    def _failed(self, how: str) -> Error:
+        return Error(Reason.CHECK_FAILED, f"The check {self._argv[0]!r} {how}.")
+
+
+def has_held(condition: Condition, looks: int, every: float, timeout: float) -> bool:
+    """Wait for that many yeses in a row. False at the time limit."""
+    deadline = time.monotonic() + timeout
+    yeses = errors = 0
+    while time.monotonic() < deadline:
+        try:
+            yeses, errors = (yeses + 1 if condition.holds(deadline) else 0), 0
+        except Error as error:
+            yeses, errors = 0, errors + 1
+            if error.reason in _FINAL or errors == _MOST_ERRORS:
+                raise
+        if yeses == looks:
+            return True
+        time.sleep(max(min(every, deadline - time.monotonic()), 0))
+    return False
