@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
@@ -29,6 +30,10 @@ _CAPTURED = (
     *("pane_pid", "pane_dead", "pane_in_mode", "pane_input_off", "pane_width", "pane_height"),
     *("cursor_x", "cursor_y", "cursor_flag", "pane_title", "pane_current_path"),
 )
+_CHANGING = (
+    *("pane_id", "window_activity", "pane_dead", "pane_in_mode", "pane_input_off"),
+    *("pane_width", "pane_height"),
+)
 # tmux hands a lone word to the user's shell, expands formats in -c, and overrides PATH in -e.
 _START = ("/bin/sh", "-c", 'cd "$1" && shift && exec "$@"', "sh")
 
@@ -48,16 +53,9 @@ class Tmux(Backend):
         return run_program(["tmux", "-V"], timeout=self.timeout).stdout.strip()[5:] or None
 
     def panes(self) -> Sequence[PaneInfo]:
-        query = formats.Query(*_LISTED)
-        try:
-            output = self._call(["list-panes", "-a", "-F", query.format])
-        except BackendError as error:
-            if error.reason != Reason.NO_PANE:
-                raise
-            return []
         # A window that is linked into several sessions is listed once for each.
         places: dict[str, list[Mapping[str, str]]] = {}
-        for pane in query.parse(output)[1]:
+        for pane in self._list(formats.Query(*_LISTED)):
             places.setdefault(pane["pane_id"], []).append(pane)
         return [
             PaneInfo(
@@ -67,6 +65,15 @@ class Tmux(Backend):
             )
             for address, found in places.items()
         ]
+
+    def fingerprints(self) -> Mapping[str, str]:
+        now = time.time()
+        # The time of a window's last output is in whole seconds, so more may come in this one.
+        return {
+            pane["pane_id"]: " ".join(pane.values())
+            + (f" {now}" if int(pane["window_activity"]) >= int(now) else "")
+            for pane in self._list(formats.Query(*_CHANGING, occupant=formats.OCCUPANT))
+        }
 
     def find(self, name: str) -> str:
         return name if _PANE_ID.fullmatch(name) else super().find(name)
@@ -140,6 +147,15 @@ class Tmux(Backend):
 
     def close(self, address: str) -> None:
         self._call(["kill-pane", "-t", _checked(address)])
+
+    def _list(self, query: formats.Query) -> list[Mapping[str, str]]:
+        try:
+            output = self._call(["list-panes", "-a", "-F", query.format])
+        except BackendError as error:
+            if error.reason != Reason.NO_PANE:
+                raise
+            return []
+        return query.parse(output)[1]
 
     def _write(self, address: str, data: bytes, seen: Capture, flags: str) -> None:
         _checked(address)

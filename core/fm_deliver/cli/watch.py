@@ -8,12 +8,13 @@ from fm_deliver.model.receipt import Receipt, gravest
 
 
 @click.command("watch")
-@click.option("--once", is_flag=True, help="Deliver what can go in now, and end.")
+@click.option("--once", is_flag=True, help="Deliver what can go in now, look once, and end.")
 @options.json
 def command(once: bool, json: bool) -> int:
-    """Deliver stored messages, in order for each pane, as soon as that is safe.
+    """Deliver stored messages as soon as that is safe, and record what agents do.
 
-    It reports each one that arrives, expires, loses its agent or stays unconfirmed. With --once,
+    `fm-deliver events` prints what it recorded. It never interrupts an agent. It prints the receipt
+    of each stored message that arrives, expires, loses its agent or stays unconfirmed. With --once,
     the exit code is that of the gravest report; a message that still waits is no failure.
 
     \b

@@ -29,6 +29,7 @@ def prune_a_little(database: Database, keep_days: float) -> None:
         if _take_turn_to_sweep(database.state):
             _drop_launches(database, cutoff)
             _drop_files(database, cutoff)
+            prune_events(database, keep_days)
 
 
 def prune_receipts(database: Database, keep_days: float) -> bool:
@@ -41,6 +42,21 @@ def prune_receipts(database: Database, keep_days: float) -> bool:
             while _drop_receipts(database, cutoff, _RECEIPTS_PER_TRANSACTION):
                 dropped = True
     return dropped
+
+
+def prune_events(database: Database, keep_days: float) -> None:
+    """Drop a batch of old events, acknowledged or not, and agents that no watch has seen since."""
+    cutoff = time.time() - keep_days * _DAY
+    old = (
+        ("events", "time", cutoff),
+        ("sightings", "confirmed", min(cutoff, time.time() - _DAY)),
+    )
+    with suppress(Error):
+        for table, column, before in old:
+            due = f"SELECT rowid FROM {table} WHERE {column} < ? LIMIT {_RECEIPTS_PER_TRANSACTION}"
+            if database.query(due, before):
+                with database.transaction() as connection:
+                    connection.execute(f"DELETE FROM {table} WHERE rowid IN ({due})", (before,))
 
 
 def _drop_receipts(database: Database, cutoff: float, most: int) -> bool:

@@ -22,9 +22,11 @@ class Sighting(msgspec.Struct, frozen=True, kw_only=True):
     since: float | None = None
     """When the activity began, if that was seen."""
     noticed: float = 0
-    """When the activity was first seen. The limits on quiet and busy count from here."""
+    """When it was first seen or, unless busy, the pane last stirred. Limits count from here."""
     overdue: int = 0
     """How often the activity has been reported as too long."""
+    reported: float = 0
+    """When it last was."""
     turn_open: bool = False
     """The screen has shown a turn whose end has not been recorded."""
     dialog: str | None = None
@@ -32,8 +34,10 @@ class Sighting(msgspec.Struct, frozen=True, kw_only=True):
     log: str | None = None
     position: int = 0
     """Every turn's end before this place in the log has been dealt with."""
+    handled: int = 0
+    """So has every one among this many of the log's events after that place."""
     accounted: float = 0
-    """So has every one before this time, in whichever log."""
+    """And every one before this time, in whichever log."""
 
 
 def since(journal: Journal, pane_key: str, run: AgentRun, activity: Activity) -> float | None:

@@ -1,19 +1,33 @@
 """The duty of delivering stored messages. Each pane has a thread, so none holds up another."""
 
 import threading
+import time
 from collections.abc import Callable
 
 from fm_deliver.api.courier import Courier
 from fm_deliver.api.setup import Setup
-from fm_deliver.delivery.outbox import Outbox
+from fm_deliver.delivery.outbox import Outbox, Stored
+from fm_deliver.fleet.message_events import record_receipt
+from fm_deliver.fleet.servers import Servers
+from fm_deliver.model.errors import Error
+from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt
+from fm_deliver.model.target import parse_target
 
 _LOOK_EVERY_SECONDS = 0.2
+_FINGERPRINT_SECONDS = 0.35
+_UNCHANGED_SECONDS = 5
+"""The longest time without a look, for a pane whose fingerprint stays the same."""
+_ON_SCREEN = (Reason.DRAFT, Reason.DIALOG, Reason.BUSY, Reason.COPY_MODE, Reason.SHELL_MODE)
+"""Obstacles that can't go without a change in the pane."""
 
 
 class StoredDelivery:
-    def __init__(self, setup: Setup, report: Callable[[Receipt], None], *, once: bool) -> None:
+    def __init__(
+        self, setup: Setup, servers: Servers, report: Callable[[Receipt], None], *, once: bool
+    ) -> None:
         self._setup, self._report, self._once = setup, report, once
+        self._servers = servers
         self._outbox = Outbox(setup.journal)
         self._threads: dict[str, threading.Thread] = {}
         self._ending = threading.Event()
@@ -36,18 +50,54 @@ class StoredDelivery:
         self._raise_any_error()
 
     def _serve(self, pane: str) -> None:
-        courier = Courier(self._setup, pane, self._report)
+        journal, limit = self._setup.journal, self._setup.config.watch.held
+
+        def report(receipt: Receipt) -> None:
+            record_receipt(journal, pane, receipt)
+            self._report(receipt)
+
+        courier = Courier(self._setup, pane, report)
+        held = fingerprint = None
         try:
             while not self._ending.is_set():
                 moved = courier.step()
                 courier.report_failures()
                 if moved:
                     continue
-                if self._once or not self._outbox.head(pane):
+                if (head := self._outbox.head(pane)) is None:
+                    return
+                receipt = journal.get(head.id).receipt
+                waiting = receipt.outcome == "stored"
+                if waiting and held != head.id and 0 < limit <= time.time() - receipt.time:
+                    record_receipt(journal, pane, receipt)
+                    held = head.id
+                if self._once:
                     return
                 self._ending.wait(_LOOK_EVERY_SECONDS)
+                parked = waiting and receipt.reason in _ON_SCREEN and not courier.locked_out
+                if parked and not journal.left_in(pane):
+                    fingerprint = self._await_change(pane, head, fingerprint)
         except Exception as error:
             self._errors.append(error)
+
+    def _await_change(self, pane: str, head: Stored, before: str | None) -> str | None:
+        """`before` is a fingerprint from before the last look. Gives one for the next."""
+        deadline = time.monotonic() + _UNCHANGED_SECONDS
+        while (now := self._fingerprint(pane)) and now == before and time.monotonic() < deadline:
+            line_moved = self._outbox.head(pane) != head or self._outbox.overdue(pane)
+            if line_moved or self._ending.wait(_FINGERPRINT_SECONDS):
+                break
+        return now
+
+    def _fingerprint(self, pane: str) -> str | None:
+        try:
+            target = parse_target(pane, self._setup.registry.backends)
+            if target.backend is None:
+                return None
+            changes = self._servers.changes(target.backend, target.server)
+            return (changes.fingerprints(_FINGERPRINT_SECONDS) or {}).get(target.address)
+        except Error:
+            return None
 
     def _raise_any_error(self) -> None:
         if self._errors:

@@ -7,7 +7,10 @@ from typing import Protocol
 
 from fm_deliver.api.setup import Setup
 from fm_deliver.delivery.presence import watching
+from fm_deliver.fleet.observation import Observation
+from fm_deliver.fleet.servers import Servers
 from fm_deliver.fleet.stored_delivery import StoredDelivery
+from fm_deliver.fleet.watched_pane import QuietExcuse
 from fm_deliver.model.receipt import Receipt
 
 _ROUND_SECONDS = 0.1
@@ -28,9 +31,9 @@ def watch(
     stop: threading.Event | None = None,
     setup: Setup | None = None,
 ) -> None:
-    """Deliver stored messages until `stop` is set or, with `once`, those that can go in now.
+    """Deliver stored messages and record events, until `stop` is set or, with `once`, for one pass.
 
-    `report` gets the receipt of each that arrives or can't go on. It is called from other
+    `report` gets the receipt of each message that arrives or can't go on. It is called from other
     threads, one call at a time, and must not send to that message's pane or cancel for it.
     """
     setup, stop = setup or Setup(), stop or threading.Event()
@@ -41,7 +44,7 @@ def watch(
             with turn:
                 report(receipt)
 
-    duties: list[Duty] = [StoredDelivery(setup, report_in_turn, once=once)]
+    duties = _duties(setup, report_in_turn, once=once)
     with ExitStack() as stack:
         if not once:
             stack.enter_context(watching(setup.state))
@@ -52,3 +55,13 @@ def watch(
                 duty.tick()
             if once or stop.wait(_ROUND_SECONDS):
                 return
+
+
+def _duties(setup: Setup, report: Callable[[Receipt], None], *, once: bool) -> list[Duty]:
+    """All that a watch does. A duty records events of any kind with `delivery.events.record`."""
+    servers = Servers(setup)
+    quiet_excuses: list[QuietExcuse] = []
+    return [
+        StoredDelivery(setup, servers, report, once=once),
+        Observation(setup, servers, quiet_excuses, once=once),
+    ]

@@ -116,6 +116,14 @@ class Backend(ABC):
         There may be thousands. One that the backend lacks is `bad_key`, before any is pressed.
         """
 
+    def fingerprints(self) -> Mapping[str, str] | None:
+        """For every pane's address, a value that differs once a capture of the pane may differ.
+
+        It saves `watch` from capturing panes in which nothing happened, so give it only if one
+        cheap call can. A needless change costs a capture. A missed one delays an event.
+        """
+        return None
+
     def find(self, name: str) -> str:
         """The address of the one pane that has exactly this address or alias."""
         panes = self.panes()

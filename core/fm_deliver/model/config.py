@@ -37,9 +37,18 @@ class AskConfig(Rules, frozen=True, kw_only=True):
     """How long a dialog may stay open before it ends an ask."""
 
 
+class WatchConfig(Rules, frozen=True, kw_only=True):
+    quiet: Seconds = 900
+    """How long an agent that is not busy may show nothing new before that is an event. 0: never."""
+    busy: Seconds = 3600
+    """How long an agent may be busy without a break before that is an event. 0: never."""
+    held: Seconds = 60
+    """How long a stored message may wait before that is an event. 0: never."""
+
+
 class JournalConfig(Rules, frozen=True, kw_only=True):
     keep_days: Annotated[float, Meta(gt=0, le=36500)] = 30
-    """How long a settled receipt is kept, and so how long its id guards against a repeat."""
+    """How long events and settled receipts are kept, and so how long an id guards a message."""
 
 
 class PluginsConfig(Rules, frozen=True, kw_only=True):
@@ -60,6 +69,7 @@ class Config(Rules, frozen=True, kw_only=True):
     send: SendConfig = SendConfig()
     wait: WaitConfig = WaitConfig()
     ask: AskConfig = AskConfig()
+    watch: WatchConfig = WatchConfig()
     journal: JournalConfig = JournalConfig()
     plugins: PluginsConfig = PluginsConfig()
     hosts: dict[str, HostConfig] = {}  # noqa: RUF012

@@ -59,6 +59,9 @@ class Guarded(Backend):
     def press(self, address: str, keys: Sequence[str], seen: Capture) -> None:
         self._call("press", None, lambda: self._backend.press(address, keys, seen))
 
+    def fingerprints(self) -> Mapping[str, str] | None:
+        return self._call("fingerprints", dict[str, str] | None, self._backend.fingerprints)
+
     def find(self, name: str) -> str:
         return self._call("find", str, lambda: self._backend.find(name))
 

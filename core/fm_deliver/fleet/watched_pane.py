@@ -1,0 +1,162 @@
+"""One pane under `watch`. Its sighting and its events are written in one transaction."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from fm_deliver.api.setup import Setup
+from fm_deliver.composer.identify import identify
+from fm_deliver.control import launches
+from fm_deliver.delivery import events, sightings
+from fm_deliver.delivery.binding import Binder, reader_of
+from fm_deliver.delivery.endpoint import Endpoint, Look
+from fm_deliver.delivery.sightings import Sighting
+from fm_deliver.delivery.turn import of_this_run, with_log
+from fm_deliver.fleet.noticing import notice, too_long, turn_end
+from fm_deliver.fleet.turn_ends import LogNews, read_on
+from fm_deliver.model.event import Event
+from fm_deliver.model.reasons import Reason
+
+QuietExcuse = Callable[[Endpoint, Look], bool]
+"""Asked on each round while `quiet_too_long` is due for that pane. True holds the event off."""
+
+_LOG_LAG_SECONDS = 3
+"""The log is read for this long after the screen's last change."""
+_PANE_LOST = (Reason.NO_PANE, Reason.NO_SERVER)
+_GONE = {
+    Reason.NO_PANE: "The agent's pane has closed.",
+    Reason.NO_SERVER: "The agent has ended, and so has its multiplexer.",
+    Reason.AGENT_GONE: "The agent has ended. Start or resume it.",
+    Reason.PANE_REPLACED: "The agent has ended, and something else is in its pane.",
+    Reason.RELAUNCHING: "The agent was ended by a relaunch.",
+}
+
+
+class WatchedPane:
+    def __init__(
+        self, setup: Setup, server: str, endpoint: Endpoint, seen: Sighting | None
+    ) -> None:
+        self._setup, self._server, self.endpoint = setup, server, endpoint
+        self.seen = seen
+        """None while no agent is there."""
+        self.fingerprint: str | None = None
+        self.captured = float("-inf")
+        self.unsettled = False
+        """An event may follow from waiting a moment, with no change on the screen."""
+        self._look: Look | None = None
+        self._stirred = self._unreadable = False
+
+    def capture(self) -> None:
+        """Only a screen that has changed is classified."""
+        capture = self.endpoint.backend.capture(self.endpoint.address)
+        self.captured = time.monotonic()
+        before = self._look
+        if before and before.capture == capture:
+            return
+        kind = identify(capture.foreground, self._setup.registry.harnesses).kind
+        if self.seen is None and kind in ("shell", "program"):
+            self._look = None
+            return
+        self._look = look = self.endpoint.look_at(capture)
+        self._stirred |= before is not None and _content(before) != _content(look)
+
+    def has_lost_its_process(self) -> bool:
+        return bool(self.seen and self.seen.run.pid and not self.seen.run.lives())
+
+    def review(self, previous: float | None, excuses: Sequence[QuietExcuse]) -> None:
+        """`previous` is the time of the round before, or None if there was a break."""
+        look = self._look
+        if look is None:
+            return
+        if self.seen and (reason := _departure(self.seen, look)):
+            self.gone(reason)
+        reading, seen, now = look.reading, self.seen, time.time()
+        if seen is None or (look.occupant.pid and look.occupant != seen.run):
+            if reading.harness is None or reading.activity == "gone":
+                return
+            seen = Sighting(
+                run=look.occupant,
+                harness=reading.harness,
+                noticed=now,
+                accounted=seen.accounted if seen else previous or now,
+                dialog=seen and seen.dialog,
+            )
+        # One unreadable screen between readable ones may be a half-drawn frame.
+        first = reading.activity == "unknown" and not self._unreadable
+        self._unreadable = reading.activity == "unknown"
+        if first and previous and self.seen:
+            return
+        found: list[Event] = []
+        recent = self.captured > time.monotonic() - _LOG_LAG_SECONDS
+        if recent or self.unsettled or seen.turn_open or previous is None:
+            seen, found = self._notice(seen, look, now, unbroken=previous is not None)
+        late = too_long(seen, self._setup.config.watch, now)
+        if late and (seen.activity == "busy" or not any(e(self.endpoint, look) for e in excuses)):
+            seen = replace(seen, overdue=seen.overdue + 1, reported=now)
+            found.append(late)
+        if found or seen != self.seen:
+            self._commit(seen, found, keep=True)
+
+    def gone(self, reason: Reason) -> None:
+        if (seen := self.seen) is None:
+            return
+        found = []
+        # A reader is a plugin. Whatever goes wrong in it only leaves us with the screen.
+        with suppress(Exception):
+            if seen.log and (reader := reader_of(self._setup.registry.harness(seen.harness))):
+                news = read_on(reader(seen.log), seen, busy=False)
+                held = [news.last] if news.undecided and news.last else []
+                found = [turn_end(end) for end in (*news.ends, *held)]
+        launch = launches.latest_in(self._setup.journal, self.endpoint.key)
+        if launch and launch.replaced == seen.run and reason not in _PANE_LOST:
+            reason = Reason.RELAUNCHING
+        found.append(Event(kind="agent_gone", reason=reason, detail=_GONE[reason]))
+        self._commit(seen, found, keep=False)
+        self.unsettled = False
+
+    def _notice(
+        self, seen: Sighting, look: Look, now: float, *, unbroken: bool
+    ) -> tuple[Sighting, list[Event]]:
+        news = LogNews(seen)
+        with suppress(Exception):
+            binder = Binder.of(self.endpoint, look, self._setup.state)
+            if binder and (log := binder.bound()):
+                news = read_on(log, seen, busy=look.reading.activity == "busy")
+                news = news._replace(last=of_this_run(news.last, binder.agent.since))
+        reading = with_log(look.reading, news.last, now)
+        if reading.activity == "gone":  # It lives, so it has only been put in the background.
+            reading = replace(reading, activity="unknown")
+        seen, found = notice(news, reading, now, stirred=self._stirred, unbroken=unbroken)
+        self._stirred = False
+        self.unsettled = seen.activity == "idle" and (seen.turn_open or news.undecided)
+        return seen, found
+
+    def _commit(self, seen: Sighting, found: Sequence[Event], *, keep: bool) -> None:
+        journal, key = self._setup.journal, self.endpoint.key
+        with journal.database.transaction(synced=bool(found)):
+            launch = launches.latest_in(journal, key) if found else None
+            ours = launch and (launch.run.may_be(seen.run) or launch.replaced == seen.run)
+            name = launch.name if launch and ours else None
+            for event in found:
+                events.record(journal, replace(event, target=key, name=name, harness=seen.harness))
+            sightings.save(journal, self._server, key, seen if keep else None)
+        self.seen = seen if keep else None
+
+
+def _content(look: Look) -> object:
+    return look.reading.layout.history, look.reading.text
+
+
+def _departure(seen: Sighting, look: Look) -> Reason | None:
+    run, reading = seen.run, look.reading
+    if look.capture.identity != run.pane:
+        return Reason.PANE_REPLACED
+    if run.pid is None:
+        ended = reading.activity == "gone" or reading.harness not in (None, seen.harness)
+    else:
+        ended = look.occupant != run and not run.lives()
+    if not ended:
+        return None
+    return Reason.AGENT_GONE if reading.activity == "gone" else Reason.PANE_REPLACED
