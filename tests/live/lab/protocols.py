@@ -16,6 +16,7 @@ class Reply:
     text: str = ""
     tool: str = ""
     arguments: Json | None = None
+    namespace: str = ""  # in Responses, the group that the tool belongs to
 
 
 def _id(prefix: str) -> str:
@@ -69,6 +70,7 @@ def _responses(model: str, wait: Wait) -> Iterator[Json]:
             "call_id": _id("call"),
             "name": reply.tool,
             "arguments": json.dumps(reply.arguments),
+            **({"namespace": reply.namespace} if reply.namespace else {}),
         }
     else:
         item = {"type": "message", "id": _id("msg"), "role": "assistant", "content": []}

@@ -86,6 +86,16 @@ def unanswered(body: Json) -> str:
     return ""
 
 
+def tool_results(body: Json) -> list[str]:
+    """What each tool call in the history gave, in Anthropic Messages or OpenAI Responses."""
+    results = []
+    for message in _messages(body):
+        if message.get("type") == "function_call_output":
+            results.append({"content": message["output"]})
+        results += [part for part in _parts(message) if part.get("type") == "tool_result"]
+    return ["".join(part.get("text", "") for part in _parts(result)) for result in results]
+
+
 def _tools(node: Any) -> Iterator[Json]:
     if isinstance(node, list):
         for item in node:

@@ -1,0 +1,84 @@
+"""A tool is a record of its arguments. Its docstring is what the calling model reads."""
+
+import os
+from typing import Annotated, Any, ClassVar
+
+import msgspec
+import psutil
+from msgspec import Meta, Struct
+
+from fm_deliver.api.pane import Pane, attach
+from fm_deliver.api.setup import Setup
+from fm_deliver.api.targets import locate
+from fm_deliver.delivery.endpoint import Endpoint
+from fm_deliver.model.errors import Error, InputError
+from fm_deliver.model.reasons import Reason
+from fm_deliver.serving.calls import OnCancel
+from fm_deliver.serving.permissions import Power
+
+Fields = dict[str, Any]
+Seconds = Annotated[float, Meta(ge=0, le=86_400, description="Seconds.")]
+
+
+class Tool(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    needs: ClassVar[Power | None] = None
+    read_only: ClassVar[bool] = False
+    destructive: ClassVar[bool] = False
+    on_cancel: ClassVar[OnCancel] = "call off"
+
+    def run(self, setup: Setup) -> Fields:
+        raise NotImplementedError
+
+
+class HostTool(Tool, frozen=True, kw_only=True):
+    host: Annotated[str, Meta(description="Another machine. Leave it out for this one.")] = ""
+
+
+class PaneTool(HostTool, frozen=True, kw_only=True):
+    target: Annotated[str, Meta(description="A target or a name that `list` gives.")]
+    harness: Annotated[str, Meta(description="Which agent it is, only if that is in doubt.")] = ""
+
+    def pane(self, setup: Setup) -> Pane:
+        return attach(
+            self.target, harness=self.harness or None, host=self.host or None, setup=setup
+        )
+
+    def other_pane(self, setup: Setup) -> Pane:
+        self.refuse_own_pane(setup)
+        return self.pane(setup)
+
+    def refuse_own_pane(self, setup: Setup) -> None:
+        """There an agent would wait for itself, speak as its user or approve its own tools."""
+        if not self.host and is_own_pane(setup, self.target):
+            raise InputError(
+                Reason.BAD_TARGET,
+                "That is your own pane. Nothing was done. Choose another agent from `list`.",
+            )
+
+
+def is_own_pane(setup: Setup, target: str) -> bool:
+    try:
+        return _runs_us(locate(setup, target))
+    except Error as error:
+        if isinstance(error, InputError) or error.reason in (Reason.NO_PANE, Reason.NO_SERVER):
+            return False  # The verb says that there is no such pane.
+        raise
+
+
+def _runs_us(endpoint: Endpoint) -> bool:
+    if endpoint.backend.own_pane() == endpoint.address:
+        return True
+    # Clients may hold back the variables that name the pane.
+    lineage = {os.getpid(), *(parent.pid for parent in psutil.Process().parents())}
+    foreground = endpoint.backend.capture(endpoint.address).foreground or ()
+    return any(process.pid in lineage for process in foreground)
+
+
+def fields_of(record: object) -> Fields:
+    fields: Fields = msgspec.to_builtins(record)
+    return fields
+
+
+def done(**fields: object) -> Fields:
+    """The result of a tool that has no receipt."""
+    return fields_of({"outcome": "done", "reason": None, **fields})

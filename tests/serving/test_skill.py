@@ -1,0 +1,22 @@
+import re
+import shlex
+from importlib.resources import files
+
+import pytest
+
+from fm_deliver.cli.root import root
+from fm_deliver.model.receipt import EXIT_CODES
+
+SKILL = files("fm_deliver.serving").joinpath("SKILL.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("line", re.findall(r"^fm-deliver .*", SKILL, re.M))
+def test_its_commands_parse(line):
+    _, name, *words = shlex.split(line)
+    assert root.get_command(None, name).make_context(name, words).args == []
+
+
+def test_its_exit_codes_are_the_real_ones():
+    rows = re.findall(r"^\| (\d) \|(.*?)\|", SKILL, re.M)
+    taught = {word: int(code) for code, words in rows for word in re.findall(r"`(\w+)`", words)}
+    assert taught == EXIT_CODES
