@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @click.command("send")
-@click.argument("target", required=False, shell_complete=options.complete_target)
+@click.argument("target", required=False)
 @options.harness
 @options.host
 @click.argument("words", metavar="[TEXT]...", nargs=-1)
@@ -39,7 +39,6 @@ if TYPE_CHECKING:
     "--to",
     metavar="TARGET",
     multiple=True,
-    shell_complete=options.complete_target,
     help="In place of TARGET; repeat it.",
 )
 @click.option("--all", is_flag=True, help="In place of TARGET: every agent but the caller.")
