@@ -12,6 +12,7 @@ import pytest
 
 import fm_deliver
 from fm_deliver.testing import PracticeAgent
+from tests.launching.pupil import Pupil
 from tests.support.command import EXECUTABLE, report, run
 from tests.support.sshd import HOST, Sshd
 from tests.support.waiting import until
@@ -110,6 +111,14 @@ def test_filters(crew):
     assert received(crew) == [["hello"], [], ["hello"]]
 
 
+def test_a_name_is_a_filter_and_a_reply_address(crew, tmp_path, config_folder, tmux_server):
+    pupil = Pupil(tmp_path, config_folder, tmux_server)
+    named = fm_deliver.launch("practice", name="api-1")
+    receipts = fm_deliver.broadcast("hi", all=True, only_name="api-*", sender="api-1")
+    assert list(outcomes(receipts)) == [named.target]
+    assert pupil.messages == ['From api-1 (to reply, run: fm-deliver send api-1 "TEXT"):\nhi']
+
+
 @pytest.mark.parametrize(
     ("words", "code", "reason"),
     [
@@ -141,7 +150,7 @@ def test_ctrl_c_gives_true_receipts(crew):
     free, drafting, stalling = crew.values()
     drafting.type("a draft")
     reads(list(crew)[1], composer="pending")
-    stalling.on("paste", "stall")
+    stalling.on("before_paste", "stall")
     argv = [EXECUTABLE, "send", "--all", "--json", "--wait=600", "--timeout=60", "hello"]
     with subprocess.Popen(argv, stdout=subprocess.PIPE) as sender:
         until(lambda: free.messages() and stalling.pastes(), "the pastes")

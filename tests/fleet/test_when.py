@@ -9,7 +9,9 @@ import pytest
 import fm_deliver
 from fm_deliver.api.setup import Setup
 from fm_deliver.delivery.events import unacknowledged
+from fm_deliver.fleet.when_claims import KilledWhens
 from tests.support.command import EXECUTABLE, report, run
+from tests.support.sshd import HOST, Sshd
 from tests.support.waiting import until
 
 QUICK = {"every": 0.01, "timeout": 60}
@@ -88,6 +90,34 @@ def test_several_at_once_fire_once(tally):
     with ThreadPoolExecutor() as pool:
         codes = {result.code for result in pool.map(lambda _: run(*words), range(4))}
     assert (codes - {4}, tally.count, endings()) == ({0}, 1, ["fired"])
+
+
+def test_two_at_once_without_an_id_fire_once(tally):
+    with ThreadPoolExecutor() as pool:
+        runs = [
+            pool.submit(fm_deliver.when, tally.argv, succeeds=["true"], every=0.2) for _ in "ab"
+        ]
+    assert ({run.result().exit_code for run in runs} - {4}, tally.count) == ({0}, 1)
+
+
+def test_only_a_killed_one_is_reported_as_killed():
+    sweep = [KilledWhens(Setup().journal) for _ in range(3)]
+    with subprocess.Popen([EXECUTABLE, "when", "--succeeds=false", "--", "true"]) as process:
+        until(is_waiting, "it to wait")
+        sweep.pop().tick()
+        while_it_lived = endings()
+        process.kill()
+    for duty in sweep:
+        duty.tick()
+    assert (while_it_lived, endings()) == ([], ["killed"])
+
+
+@pytest.mark.ssh
+def test_a_pane_on_another_host(tmux_target, tally):
+    with Sshd() as sshd:
+        words = [tmux_target, "--host", HOST, "--is=idle", "--looks=1", "--", *tally.argv]
+        ended = report("when", *words, env=sshd.client_env)
+    assert (ended["host"], tally.count, endings()) == (HOST, 1, ["fired"])
 
 
 def test_other_endings(tally):

@@ -12,6 +12,7 @@ from fm_deliver.model.errors import Error
 @click.command("when")
 @click.argument("words", metavar="[TARGET] -- ACTION...", nargs=-1, required=True)
 @options.harness
+@options.host
 @click.option(
     "--is",
     "state",

@@ -11,12 +11,13 @@ from typing import IO, Annotated, Any
 import msgspec
 from msgspec.structs import replace
 
+from fm_deliver.api.pane import attach
 from fm_deliver.api.setup import Setup
 from fm_deliver.api.targets import locate
 from fm_deliver.control.wait import Until
 from fm_deliver.delivery.journal import checked_id, digest_of
 from fm_deliver.fleet.when_claims import NOT_AGAIN, Claim, forget_old, report_killed
-from fm_deliver.fleet.when_conditions import Condition, PaneIs, Succeeds, has_held
+from fm_deliver.fleet.when_conditions import Condition, FarPaneIs, PaneIs, Succeeds, has_held
 from fm_deliver.model.config import MAX_SECONDS
 from fm_deliver.model.errors import Error, InputError, JournalError
 from fm_deliver.model.firing import Firing
@@ -35,13 +36,15 @@ class _Plan(msgspec.Struct, frozen=True, kw_only=True):
     state: Until | None
     succeeds: list[str] | None
     harness: str | None
+    host: str | None
     looks: Annotated[int, msgspec.Meta(ge=1)]
     every: _Seconds
     timeout: _Seconds
 
     @property
     def digest(self) -> str:
-        return digest_of(ascii((self.action, self.target, self.state, self.succeeds, _directory())))
+        condition = (self.host, self.target, self.state, self.succeeds)
+        return digest_of(ascii((condition, self.action, _directory())))
 
 
 def when(
@@ -55,6 +58,7 @@ def when(
     timeout: float = 3600,
     id: str | None = None,
     harness: str | None = None,
+    host: str | None = None,
     stdout: int | IO[Any] | None = None,
     setup: Setup | None = None,
 ) -> Firing:
@@ -64,13 +68,14 @@ def when(
     its ending again, and runs nothing. Without one, the same call may fire again only if the
     earlier action was seen to end. Ctrl-C is an ending like any other. Bad arguments raise.
     """
-    started = time.monotonic()
+    started, called = time.monotonic(), time.time()
     plan = _checked(
         action=_words(action),
         target=target,
         state=state,
         succeeds=None if succeeds is None else _words(succeeds),
         harness=harness,
+        host=host,
         looks=looks,
         every=every,
         timeout=timeout,
@@ -88,10 +93,11 @@ def when(
             detail = "The same `when` is running already, so this one ran nothing."
             return _unfired(claim.id, target or "", Error(Reason.LOCKED, detail))
         earlier = claim.earlier(digest)
-        if earlier and earlier.fired and (id is not None or earlier.outcome == "unconfirmed"):
+        is_same_run = id is not None or claim.changed_since(called)
+        if earlier and earlier.fired and (is_same_run or earlier.outcome == "unconfirmed"):
             return replace(earlier, replayed=True)
         ending = _run(setup, claim, plan, digest, stdout)
-        ending = replace(ending, elapsed_ms=round((time.monotonic() - started) * 1000))
+        ending = replace(ending, host=host, elapsed_ms=round((time.monotonic() - started) * 1000))
         # What happened is so, recorded or not. The row then stays as cautious as its last note.
         with suppress(JournalError):
             claim.end(ending)
@@ -139,6 +145,10 @@ def _condition(setup: Setup, plan: _Plan) -> tuple[Condition, str]:
             )
     if plan.succeeds:
         return Succeeds(plan.succeeds), ""
+    if plan.host is not None:
+        pane = attach(plan.target or "", harness=plan.harness, host=plan.host, setup=setup)
+        pane.read()
+        return FarPaneIs(pane, plan.state or ""), pane.target
     endpoint = locate(setup, plan.target or "", plan.harness)
     endpoint.look()  # A mistyped address must not pass for an agent that has gone.
     return PaneIs(endpoint, setup.journal, plan.state or ""), endpoint.target
@@ -173,6 +183,8 @@ def _checked(**given: object) -> _Plan:
     if (plan.target is None, plan.state is None) != (by_command, by_command):
         detail = "Give one condition: a target and its state, or a command that has to succeed."
         raise InputError(Reason.BAD_ARGUMENT, detail)
+    if by_command and (plan.host or plan.harness):
+        raise InputError(Reason.BAD_ARGUMENT, "A host or a harness goes with a target.")
     return plan
 
 

@@ -23,6 +23,7 @@ from fm_deliver.model.reasons import Reason
 
 NOT_AGAIN = "It won't run again under this id: see what it did, and give a new --id if it should."
 _DAY = 86400
+_SWEEP_EVERY_SECONDS = 2
 
 
 class Claim:
@@ -58,6 +59,10 @@ class Claim:
         query = "SELECT 1 FROM whens WHERE id = ? AND step = 'firing'"
         return bool(self._journal.database.query(query, self.id))
 
+    def changed_since(self, moment: float) -> bool:
+        query = "SELECT 1 FROM whens WHERE id = ? AND time >= ?"
+        return bool(self._journal.database.query(query, self.id, moment))
+
     def note(self, step: str, digest: str, target: str) -> None:
         """Synced, because what an action does outlives a power cut."""
         with self._journal.database.transaction(synced=True) as connection:
@@ -75,7 +80,12 @@ class Claim:
             id=self.id,
             reason=ending.reason,
             detail=ending.detail,
-            data={"outcome": ending.outcome, "fired": ending.fired, "status": ending.status},
+            data={
+                "host": ending.host,
+                "outcome": ending.outcome,
+                "fired": ending.fired,
+                "status": ending.status,
+            },
         )
         with self._journal.database.transaction(synced=True) as connection:
             connection.execute(
@@ -96,6 +106,21 @@ def report_killed(journal: Journal) -> None:
         except Error as error:
             if error.reason is not Reason.LOCKED:
                 raise
+
+
+class KilledWhens:
+    """`report_killed`, as a duty of `watch`."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal, self._due = journal, 0.0
+
+    def tick(self) -> None:
+        if time.monotonic() >= self._due:
+            self._due = time.monotonic() + _SWEEP_EVERY_SECONDS
+            report_killed(self._journal)
+
+    def finish(self) -> None:
+        pass
 
 
 def forget_old(journal: Journal, keep_days: float) -> None:

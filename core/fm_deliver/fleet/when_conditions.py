@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Protocol
 
+from fm_deliver.api.pane import Pane
 from fm_deliver.control.follow import Follower
 from fm_deliver.delivery.endpoint import Endpoint
 from fm_deliver.delivery.journal import Journal
@@ -37,6 +38,24 @@ class PaneIs:
         if follower.failure():
             raise Error(Reason.TURN_FAILED, "The agent's turn failed.")
         return follower.is_idle() and not (follower.last and follower.last.kind == "failed")
+
+
+class FarPaneIs:
+    """A pane on another host, which each look reads afresh."""
+
+    def __init__(self, pane: Pane, state: str) -> None:
+        self._pane, self._state = pane, state
+
+    def holds(self, deadline: float) -> bool:
+        try:
+            activity = self._pane.read().activity
+        except Error as error:
+            if error.reason not in (Reason.NO_PANE, Reason.NO_SERVER):
+                raise
+            activity = "gone"
+        if activity == "gone" != self._state:
+            raise Error(Reason.AGENT_GONE, "The agent has gone.")
+        return activity == self._state
 
 
 class Succeeds:
