@@ -2,6 +2,7 @@ import re
 import shlex
 from importlib.resources import files
 
+import click
 import pytest
 
 from fm_deliver.cli.root import root
@@ -13,7 +14,7 @@ SKILL = files("fm_deliver.serving").joinpath("SKILL.md").read_text(encoding="utf
 @pytest.mark.parametrize("line", re.findall(r"^fm-deliver .*", SKILL, re.M))
 def test_its_commands_parse(line):
     _, name, *words = shlex.split(line)
-    assert root.get_command(None, name).make_context(name, words).args == []
+    assert root.get_command(click.Context(root), name).make_context(name, words).args == []
 
 
 def test_its_exit_codes_are_the_real_ones():

@@ -45,7 +45,7 @@ def command(powers: tuple[Power, ...], hosts: tuple[str, ...], skill: bool) -> N
     try:
         from fm_deliver.serving.server import serve
     except ImportError as error:
-        if (error.name or "").partition(".")[0] not in ("anyio", "mcp"):
+        if (error.name or "").partition(".")[0] != "mcp":
             raise
         raise Error(Reason.UNSUPPORTED, _INSTALL) from error
     serve(Permissions(frozenset(powers), hosts))

@@ -1,15 +1,12 @@
 """Each tool call has a thread, so that a long one holds up no other."""
 
+import asyncio
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from typing import Literal, TypeVar
 
-import anyio
-import anyio.to_thread
-
 from fm_deliver.delivery.calling_off import CALLED_OFF
-from fm_deliver.model.errors import Error
-from fm_deliver.model.reasons import Reason
 
 T = TypeVar("T")
 OnCancel = Literal["call off", "finish", "leave"]
@@ -20,40 +17,40 @@ MOST_AT_ONCE = 100
 
 class Calls:
     def __init__(self) -> None:
-        # The SDK reads stdin on anyio's default threads, which our calls must not use up.
-        self._limiter = anyio.CapacityLimiter(MOST_AT_ONCE)
+        self._places = asyncio.Semaphore(MOST_AT_ONCE)
         self._changed = threading.Condition()
         self._running: set[threading.Event] = set()
-        self._closed = False
 
     async def run(self, work: Callable[[], T], on_cancel: OnCancel) -> T:
-        cancelled = threading.Event()
+        cancelled, ended = threading.Event(), Future[T]()
 
-        def in_thread() -> T:
-            with self._changed:
-                if self._closed or cancelled.is_set():
-                    raise Error(Reason.INTERRUPTED, "The call was cancelled before it began.")
-                if on_cancel != "leave":
-                    self._running.add(cancelled)
-            CALLED_OFF.set(None if on_cancel == "finish" else cancelled)
+        def in_thread() -> None:
+            if on_cancel == "call off":
+                CALLED_OFF.set(cancelled)
             try:
-                return work()
+                if ended.set_running_or_notify_cancel():
+                    ended.set_result(work())
+            except Exception as error:
+                ended.set_exception(error)
             finally:
                 with self._changed:
                     self._running.discard(cancelled)
                     self._changed.notify_all()
 
-        try:
-            return await anyio.to_thread.run_sync(
-                in_thread, abandon_on_cancel=True, limiter=self._limiter
-            )
-        finally:
-            cancelled.set()
+        async with self._places:
+            with self._changed:
+                # Not a pool's thread, which the interpreter would wait for as it exits.
+                threading.Thread(target=in_thread, daemon=True).start()
+                if on_cancel != "leave":
+                    self._running.add(cancelled)
+            try:
+                return await asyncio.wrap_future(ended)
+            finally:
+                cancelled.set()
 
     def close(self) -> None:
         """Cancel every call, and wait for those that are writing to a pane."""
         with self._changed:
-            self._closed = True
             for cancelled in self._running:
                 cancelled.set()
             self._changed.wait_for(lambda: not self._running)

@@ -1,12 +1,12 @@
 """The MCP server, over stdio. While it serves, the SDK points stray output at stderr."""
 
+import asyncio
 import json
 import os
 import signal
 from importlib.metadata import version
 from typing import Any
 
-import anyio
 from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
@@ -32,7 +32,7 @@ _ENDING_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 def serve(permissions: Permissions) -> None:
     """Serve until stdin closes or a signal comes, then finish what is being typed."""
     try:
-        anyio.run(_serve, permissions)
+        asyncio.run(_serve(permissions))
     except* BrokenPipeError:
         pass  # The client has left.
 
@@ -40,14 +40,14 @@ def serve(permissions: Permissions) -> None:
 async def _serve(permissions: Permissions) -> None:
     calls = Calls()
 
-    def end(number: int, frame: object) -> None:
+    def end(number: int) -> None:
         calls.close()
         # Returning would leave us waiting for the thread that reads stdin.
         signal.signal(number, signal.SIG_DFL)
         os.kill(os.getpid(), number)
 
     for number in _ENDING_SIGNALS:
-        signal.signal(number, end)
+        asyncio.get_running_loop().add_signal_handler(number, end, number)
     server = _server(permissions, calls)
     async with stdio_server() as (reading, writing):
         try:

@@ -1,16 +1,17 @@
 """The tools that are absent unless a person turns them on."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from msgspec import Meta
 
 from fm_deliver.api.launching import launch
 from fm_deliver.api.setup import Setup
+from fm_deliver.serving.permissions import Power
 from fm_deliver.serving.tool import Fields, HostTool, PaneTool, done, fields_of
 
 
 class SteeringTool(PaneTool, frozen=True, kw_only=True):
-    needs = "lifecycle"
+    needs: ClassVar[Power | None] = "lifecycle"
     destructive = True
     on_cancel = "finish"
 
