@@ -45,7 +45,7 @@ def converse(lead, other, call):
     assert other.model.turns() == [question]
     assert lead.model.times_received("Am I here?") == 0
     first = next(request for request in lead.model.requests if request.main)
-    assert "Send a message to another coding agent" in json.dumps(first.body), "the skill"
+    assert "- fm-deliver: " in json.dumps(first.body), "the skill is listed"
 
 
 def test_claude_asks_codex():
