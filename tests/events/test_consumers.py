@@ -41,7 +41,7 @@ def test_a_place_moves_neither_back_nor_past_the_newest_event(journal):
 
 
 def test_an_event_is_undone_with_the_transaction_that_it_joined(journal):
-    with pytest.raises(KeyError), journal.database.transaction():  # noqa: PT012
+    with pytest.raises(KeyError), journal.database.transaction():
         add(journal)
         raise KeyError
     assert fm_deliver.events() == []

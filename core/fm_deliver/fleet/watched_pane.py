@@ -81,7 +81,7 @@ class WatchedPane:
                 harness=reading.harness,
                 noticed=now,
                 accounted=seen.accounted if seen else previous or now,
-                dialog=seen and seen.dialog,
+                dialog=seen.dialog if seen else None,
             )
         # One unreadable screen between readable ones may be a half-drawn frame.
         first = reading.activity == "unknown" and not self._unreadable
