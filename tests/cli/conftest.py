@@ -1,5 +1,7 @@
 import pytest
 
+from tests.launching.pupil import Pupil
+from tests.support.command import report
 from tests.support.waiting import until
 
 
@@ -36,3 +38,10 @@ def shell_pane_id(tmux_server):
 def inside(tmux_server):
     """The environment of a program that runs in `tmux_server`."""
     return {"TMUX": f"{tmux_server.socket},{tmux_server.pid},0"}
+
+
+@pytest.fixture
+def launched(tmp_path, config_folder, tmux_server, inside):
+    """The result of launching an agent named `api` in `tmux_server`."""
+    Pupil(tmp_path, config_folder, tmux_server)
+    return report("launch", "practice", "--name", "api", env=inside | {"SHELL": "/bin/sh"})

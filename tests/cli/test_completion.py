@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.command import EXECUTABLE, report, run
+from tests.support.command import EXECUTABLE, run
 from tests.support.waiting import until
 
 # The function stands in for the command when a line is run. Completion calls the executable.
@@ -64,9 +64,8 @@ def complete(line, part, env=None):
     return run(env=asked | (env or {})).stdout.split()
 
 
-def test_names_and_other_servers(tmux_server, tmux_pane_id, inside):
-    env = inside | {"TMUX_PANE": tmux_pane_id}
-    address = report("launch", "practice", "--name", "api", env=env)["target"].split(":")[-1]
+def test_names_and_other_servers(tmux_server, launched):
+    address = launched["target"].split(":")[-1]
     assert complete("fm-deliver state a", "a") == ["plain,api"]
     assert complete("fm-deliver state tmux@", "@") == [f"plain,@{tmux_server.socket}:{address}"]
     assert complete("fm-deliver state --harness=prac", "prac") == ["plain,practice"]

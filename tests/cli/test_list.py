@@ -7,11 +7,13 @@ import psutil
 import pytest
 
 import fm_deliver
+from fm_deliver.api.setup import Setup
 from fm_deliver.testing import PracticeAgent
 from tests.plugin.outsiders import backend_source, install
 from tests.support.command import EXECUTABLE, report, run
 from tests.support.sshd import HOST, Sshd
 from tests.support.waiting import ended, until
+from tests.support.watch import running_watch
 
 
 def test_backends_are_asked_at_once(tmp_path):
@@ -112,9 +114,7 @@ def test_stored_messages_show_on_another_server(
     assert (row["kind"], row["target"], row["stored"]) == ("stranded", tmux_target, 1)
 
 
-def test_a_launched_agent_shows_from_outside_its_server(tmux_server, inside, tmux_pane_id):
-    env = inside | {"TMUX_PANE": tmux_pane_id}
-    report("launch", "practice", "--name", "api", env=env)
+def test_a_launched_agent_shows_from_outside_its_server(tmux_server, launched):
     row = report("list")
     assert (row["name"], row["target"].split(":")[0]) == ("api", f"tmux@{tmux_server.socket}")
 
@@ -194,3 +194,21 @@ def test_panes_are_looked_at_at_once(tmp_path, tmux_pane_id, inside):
     env = install(tmp_path, meeting=meeting, pair=backend_source("pair", meet, base="Tmux"))
     targets = [o["target"] for o in run("list", "--json", env=env | inside).objects]
     assert targets == [f"tmux:{tmux_pane_id}", "pair:a", "pair:b"]
+
+
+def test_a_watch_dates_the_activity_and_a_dialog_holds_a_message_up(
+    agent, tmux_target, inside, monkeypatch
+):
+    monkeypatch.setenv("TMUX", inside["TMUX"])
+
+    def row():
+        (only,) = fm_deliver.overview().rows
+        return only
+
+    assert row().activity_ms is None
+    with running_watch():
+        until(lambda: Setup().journal.database.query("SELECT 1 FROM sightings"), "a first sighting")
+        agent.open_dialog()
+        until(lambda: row().activity_ms is not None, "a time")
+        assert fm_deliver.attach(tmux_target).send("later", durable=True, wait=0).ok
+        assert (row().reading.activity, row().stored, row().held_up) == ("blocked", 1, "in_the_way")

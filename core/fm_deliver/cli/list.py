@@ -34,7 +34,7 @@ def command(hosts: tuple[str, ...], local: bool, live: bool, explain: bool, json
       fm-deliver list --live --local --host build1 --host build2
     """
     here = local or not hosts
-    machines = [None, *hosts] if here else [*hosts]
+    machines: list[str | None] = [None, *hosts] if here else [*hosts]
     setup = options.load_setup() if here else None
     if live:
         if json or explain or not output.on_terminal():

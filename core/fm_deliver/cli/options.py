@@ -20,8 +20,9 @@ def complete_target(ctx: click.Context, param: click.Parameter, start: str) -> l
     from fm_deliver.api.setup import Setup
     from fm_deliver.api.words import target_words
 
+    is_text = param.name == "target" and (ctx.params.get("to") or ctx.params.get("all"))
     try:
-        return [] if ctx.params.get("host") else target_words(Setup(), start)
+        return [] if ctx.params.get("host") or is_text else target_words(Setup(), start)
     except Error:
         return []
 
