@@ -74,7 +74,7 @@ def test_a_single_send_has_a_sender_too(agent, tmux_target):
 
 def test_two_names_are_one_pane_and_a_bad_one_spoils_only_itself(crew, tmux_server):
     first, second, _ = crew
-    names = [first, tmux_server.target(first.removeprefix("tmux:")), "%99", second]
+    names = [first, tmux_server.target(first.removeprefix("tmux:")), second, "%99"]
     result = run("send", "--json", *(f"--to={name}" for name in names), "hello")
     assert [o["outcome"] for o in result.objects] == ["delivered", "delivered", "failed"]
     assert (result.code, received(crew)) == (1, [["hello"], ["hello"], []])
@@ -150,8 +150,8 @@ def test_ctrl_c_gives_true_receipts(crew):
     free, drafting, stalling = crew.values()
     drafting.type("a draft")
     reads(list(crew)[1], composer="pending")
-    stalling.on("before_paste", "stall")
-    argv = [EXECUTABLE, "send", "--all", "--json", "--wait=600", "--timeout=60", "hello"]
+    stalling.on("after_paste", "stall")
+    argv = [EXECUTABLE, "send", "--all", "--json", "--wait=60", "--timeout=60", "hello"]
     with subprocess.Popen(argv, stdout=subprocess.PIPE) as sender:
         until(lambda: free.messages() and stalling.pastes(), "the pastes")
         sender.send_signal(signal.SIGINT)
