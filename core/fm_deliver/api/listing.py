@@ -62,7 +62,7 @@ def name_of(setup: Setup, endpoint: Endpoint, look: Look) -> str | None:
 
 
 def _row(setup: Setup, endpoint: Endpoint, look: Look, backlog: Backlog | None) -> Row:
-    last = turn._last_event(endpoint, look, setup.state)
+    last = turn.last_event(endpoint, look, setup.state)
     now = time.time()
     reading = turn.with_log(look.reading, last, now)
     since = _logged_start(reading, last)

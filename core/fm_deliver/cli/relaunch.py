@@ -10,7 +10,13 @@ from fm_deliver.cli import launch, options, output
 @options.host
 @launch.arguments
 @click.option("--resume", is_flag=True, help="Go on with this agent's own conversation.")
-@click.option("--as", "successor", metavar="HARNESS", help="Start another kind of agent.")
+@click.option(
+    "--as",
+    "successor",
+    metavar="HARNESS",
+    help="Start another kind of agent.",
+    shell_complete=options.complete_harness,
+)
 @launch.model
 @launch.message
 @launch.timeout

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @click.command("send")
-@click.argument("target", required=False)
+@click.argument("target", required=False, shell_complete=options.complete_target)
 @options.harness
 @options.host
 @click.argument("words", metavar="[TEXT]...", nargs=-1)
@@ -40,9 +40,16 @@ if TYPE_CHECKING:
     metavar="TARGET",
     multiple=True,
     help="In place of TARGET; repeat it.",
+    shell_complete=options.complete_target,
 )
 @click.option("--all", is_flag=True, help="In place of TARGET: every agent but the caller.")
-@click.option("--only-harness", metavar="NAME", multiple=True, help="Only agents of this kind.")
+@click.option(
+    "--only-harness",
+    metavar="NAME",
+    multiple=True,
+    help="Only agents of this kind.",
+    shell_complete=options.complete_harness,
+)
 @click.option("--only-name", metavar="GLOB", multiple=True, help="Only agents with such a name.")
 @click.option(
     "--only-activity",

@@ -9,8 +9,19 @@ from fm_deliver.cli import options, output
 from fm_deliver.model.errors import Error
 
 
+def _complete_target(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
+    is_action = ctx.params.get("words") or ctx.params.get("succeeds")
+    return [] if is_action else options.complete_target(ctx, param, start)
+
+
 @click.command("when")
-@click.argument("words", metavar="[TARGET] -- ACTION...", nargs=-1, required=True)
+@click.argument(
+    "words",
+    metavar="[TARGET] -- ACTION...",
+    nargs=-1,
+    required=True,
+    shell_complete=_complete_target,
+)
 @options.harness
 @options.host
 @click.option(

@@ -20,7 +20,7 @@ _END_COMPARED = 40
 
 def read(endpoint: Endpoint, state: Path) -> Reading:
     look = endpoint.look()
-    return with_log(look.reading, _last_event(endpoint, look, state), time.time())
+    return with_log(look.reading, last_event(endpoint, look, state), time.time())
 
 
 def is_running(last: LogEvent | None) -> bool:
@@ -56,7 +56,7 @@ def _was_put_back(reading: Reading, last: LogEvent) -> bool:
     return last.kind == "message" and ending in squeeze(reading.text or "")
 
 
-def _last_event(endpoint: Endpoint, look: Look, state: Path) -> LogEvent | None:
+def last_event(endpoint: Endpoint, look: Look, state: Path) -> LogEvent | None:
     name = look.reading.harness
     if not (name and look.occupant.pid and endpoint.registry.harnesses[name].log.reader):
         return None

@@ -11,6 +11,7 @@ from fm_deliver.fleet.observation import Observation
 from fm_deliver.fleet.servers import Servers
 from fm_deliver.fleet.stored_delivery import StoredDelivery
 from fm_deliver.fleet.watched_pane import QuietExcuse
+from fm_deliver.fleet.when_claims import KilledWhens
 from fm_deliver.model.receipt import Receipt
 
 _ROUND_SECONDS = 0.1
@@ -64,4 +65,5 @@ def _duties(setup: Setup, report: Callable[[Receipt], None], *, once: bool) -> l
     return [
         StoredDelivery(setup, servers, report, once=once),
         Observation(setup, servers, quiet_excuses, once=once),
+        KilledWhens(setup.journal),
     ]
