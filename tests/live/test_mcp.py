@@ -40,7 +40,7 @@ def converse(lead, other, call):
         lead.name: True,
         other.name: False,
     }
-    assert (own["outcome"], own["reason"]) == ("failed", "bad_target")
+    assert (own["outcome"], own["reason"]) == ("failed", "own_pane")
     assert (asked["outcome"], asked["reply"]) == ("delivered", answer)
     assert other.model.turns() == [question]
     assert lead.model.times_received("Am I here?") == 0

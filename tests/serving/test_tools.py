@@ -66,11 +66,11 @@ def test_what_is_off_or_malformed_is_refused_with_nothing_typed(serve, agent, tm
     assert not {"command", "host"} & send.keys()
     assert "force" not in send["when_busy"]["enum"]
     for tool, arguments, reason in [
-        ("key", {"keys": ["Enter"]}, "unsupported"),
-        ("answer", {"choice": "Yes"}, "unsupported"),
-        *((verb, {}, "unsupported") for verb in ("launch", "interrupt", "exit", "relaunch")),
-        ("send", {"text": "/help", "command": True}, "unsupported"),
-        ("send", {"text": "hi", "when_busy": "force"}, "unsupported"),
+        ("key", {"keys": ["Enter"]}, "turned_off"),
+        ("answer", {"choice": "Yes"}, "turned_off"),
+        *((verb, {}, "turned_off") for verb in ("launch", "interrupt", "exit", "relaunch")),
+        ("send", {"text": "/help", "command": True}, "turned_off"),
+        ("send", {"text": "hi", "when_busy": "force"}, "turned_off"),
         ("send", {}, "bad_argument"),
         ("send", {"text": 7}, "bad_argument"),
         ("send", {"text": "hi", "txet": "hi"}, "bad_argument"),
@@ -172,7 +172,7 @@ def test_only_a_named_host_is_reached(serve, agent, tmux_target, monkeypatch):
         for name, value in sshd.client_env.items():
             monkeypatch.setenv(name, value)
         far = {"target": tmux_target, "host": "box"}
-        assert serve().call("send", **far, text="no")["reason"] == "unsupported"
+        assert serve().call("send", **far, text="no")["reason"] == "turned_off"
         wire = serve("--allow-host", "box")
         assert schemas(wire)["ask"]["host"]["enum"] == ["box"]
         wire.start("wait", **far, until="gone", timeout=600)

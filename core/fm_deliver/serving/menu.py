@@ -70,6 +70,6 @@ def parse(name: str, arguments: Mapping[str, object], permissions: Permissions) 
 
 def _turned_off(flag: str) -> InputError:
     return InputError(
-        Reason.UNSUPPORTED,
+        Reason.TURNED_OFF,
         f"That is turned off, and nothing was done. Your user can start this server with {flag}.",
     )

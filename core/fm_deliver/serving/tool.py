@@ -51,7 +51,7 @@ class PaneTool(HostTool, frozen=True, kw_only=True):
         """There an agent would wait for itself, speak as its user or approve its own tools."""
         if not self.host and is_own_pane(setup, self.target):
             raise InputError(
-                Reason.BAD_TARGET,
+                Reason.OWN_PANE,
                 "That is your own pane. Nothing was done. Choose another agent from `list`.",
             )
 
