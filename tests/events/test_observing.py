@@ -13,6 +13,7 @@ from fm_deliver.api.targets import locate
 from fm_deliver.delivery import sightings
 from fm_deliver.fleet.observation import Observation
 from fm_deliver.fleet.servers import Servers
+from fm_deliver.model.backend import Backend
 from fm_deliver.testing import PracticeAgent
 from fm_deliver_tmux.backend import Tmux
 from tests.support import practice_log
@@ -110,6 +111,27 @@ def test_the_log_tells_of_turns_that_no_look_saw(agent, tmux_server, config_fold
     assert [event.kind for event in found] == ["turn_finished", "turn_finished", "turn_failed"]
     assert "rate limit" in found[-1].detail
     assert "secret" not in repr(found)
+    assert one_pass() == []
+
+
+def test_a_backend_without_fingerprints_gives_the_same_events(
+    agent, pane, tmux_server, tmux_pane_id, monkeypatch
+):
+    monkeypatch.setattr(Tmux, "fingerprints", Backend.fingerprints)
+    tmux_server.open(["sh"])
+    stop = threading.Event()
+    watch = threading.Thread(target=fm_deliver.watch, kwargs={"stop": stop})
+    watch.start()
+    try:
+        assert len(until(sighted, "a sighting")) == 1
+        agent.open_dialog()
+        until(kinds, "the dialog")
+        tmux_server.run("kill-pane", "-t", tmux_pane_id)
+        until(lambda: "agent_gone" in kinds(), "the closed pane")
+    finally:
+        stop.set()
+        watch.join()
+    assert kinds() == ["dialog_opened", "agent_gone"]
     assert one_pass() == []
 
 
@@ -216,3 +238,23 @@ def test_stored_messages_are_events_and_make_their_server_known(
         agent.clear()
         until(lambda: "message_delivered" in kinds(), "the delivery")
     assert agent.messages() == ["one"]
+
+
+@pytest.mark.parametrize("deliverer", ["dying watch", "repeated send"])
+def test_a_stored_message_has_its_event_whoever_delivers_it(agent, pane, deliverer, monkeypatch):
+    assert pane.send("at once", durable=True, wait=20).ok
+    agent.type("draft")
+    until(lambda: pane.read().composer == "pending", "the draft")
+    assert pane.send("later", id="a", durable=True).outcome == "stored"
+    agent.clear()
+    until(lambda: pane.read().composer == "empty", "the draft to go")
+    if deliverer == "repeated send":
+        assert pane.send("later", id="a", durable=True, wait=20).ok
+    else:
+        with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+            patch.setattr("fm_deliver.fleet.stored_delivery.record_receipt", lambda *_: 1 / 0)
+            fm_deliver.watch(once=True)
+    fm_deliver.watch(once=True)
+    about_messages = [(e.kind, e.id, e.target) for e in fm_deliver.events() if e.id]
+    assert about_messages == [("message_delivered", "a", pane.target)]
+    assert agent.messages() == ["at once", "later"]

@@ -99,6 +99,35 @@ def test_an_id_makes_it_repeatable(crew, tmux_server):
     assert received(crew) == [["hello"]] * 3
 
 
+@pytest.mark.parametrize("durable", [False, True])
+def test_a_single_send_takes_up_the_id_of_a_broadcast(crew, durable):
+    first, second, _ = crew
+    crew[second].type("a draft")
+    reads(second, composer="pending")
+    fm_deliver.broadcast("hello", to=[first, second], id="k", wait=0)
+    crew[second].clear()
+    reads(second, composer="empty")
+    receipts = [fm_deliver.send(target, "hello", id="k", durable=durable) for target in crew]
+    assert [(r.ok, r.replayed) for r in receipts] == [(True, True), (True, False), (True, False)]
+    assert fm_deliver.send(first, "other", id="k").reason == "id_conflict"
+    assert all(r.replayed for r in fm_deliver.broadcast("hello", all=True, id="k"))
+    assert received(crew) == [["hello"]] * 3
+
+
+def test_all_covers_what_list_shows_on_other_servers(
+    tmp_path, config_folder, tmux_server, monkeypatch
+):
+    pupil = Pupil(tmp_path, config_folder, tmux_server)
+    monkeypatch.setenv("TMUX", f"{tmux_server.socket},{tmux_server.pid},0")
+    address = fm_deliver.launch("practice", name="far").target.rpartition(":")[2]
+    # The caller's pane has the same address, on another server.
+    monkeypatch.setenv("TMUX", f"{tmp_path}/elsewhere,1,0")
+    monkeypatch.setenv("TMUX_PANE", address)
+    listed = [row.reading.target for row in fm_deliver.overview().rows]
+    assert list(outcomes(fm_deliver.broadcast("hi", all=True))) == listed
+    assert (listed, pupil.messages) == ([tmux_server.target(address)], ["hi"])
+
+
 def test_filters(crew):
     first, second, third = crew
     crew[second].busy()

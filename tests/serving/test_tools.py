@@ -162,7 +162,7 @@ def test_an_agent_can_only_look_at_its_own_pane(
         "answer": {"choice": "Yes"},
         **{verb: {} for verb in ("wait", "interrupt", "exit", "relaunch")},
     }.items():
-        assert "your own pane" in wire.call(tool, target=tmux_target, **arguments)["detail"]
+        assert wire.call(tool, target=tmux_target, **arguments)["reason"] == "own_pane"
     assert agent.events("key", "paste") == []
 
 

@@ -9,6 +9,7 @@ from fm_deliver.api.addressee import addressee_in
 from fm_deliver.api.courier import Courier
 from fm_deliver.api.setup import Setup
 from fm_deliver.delivery.endpoint import Endpoint
+from fm_deliver.delivery.journal import AWAITED
 from fm_deliver.delivery.outbox import Outbox, Stored
 from fm_deliver.delivery.polling import pause
 from fm_deliver.delivery.progress import Terms
@@ -49,8 +50,12 @@ def send_durably(
             return journal.turn_away(replace(refusal, time=entry.receipt.time))
     receipt = entry.receipt if entry.text else journal.get(id).receipt
     # From here on the journal has the message, and an error must not say otherwise.
-    with suppress(Error):
-        _try_now(setup, endpoint.key, id, started + terms.wait)
+    awaiting = AWAITED.set(id if fresh else None)
+    try:
+        with suppress(Error):
+            _try_now(setup, endpoint.key, id, started + terms.wait)
+    finally:
+        AWAITED.reset(awaiting)
     with suppress(Error):
         receipt = journal.get(id).receipt
         if fresh and receipt.outcome == "failed" and receipt.reason is not Reason.CANCELLED:

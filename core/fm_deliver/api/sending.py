@@ -28,6 +28,7 @@ def send(
     sender: str | None = None,
 ) -> Receipt:
     started = time.monotonic()
+    given_id = id is not None
     id = journal.new_id() if id is None else id
     try:
         if ttl is not None and not durable:
@@ -42,6 +43,7 @@ def send(
 
             text = signed(text, sender, setup, command=command, remote=False)
         clean = message.clean(text)
+        id = setup.journal.id_in(endpoint.key, id) if given_id else id
         if durable:
             from fm_deliver.api.durable import send_durably
 

@@ -4,6 +4,7 @@ import hashlib
 import os
 import sqlite3
 import time
+from contextvars import ContextVar
 
 import msgspec
 
@@ -17,6 +18,10 @@ from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt
 
 _LONGEST_ID = 200
+_SUFFIX_DIGITS = 10
+
+AWAITED: ContextVar[str | None] = ContextVar("awaited", default=None)
+"""The durable message whose first sender is here to get its receipt, and so needs no event."""
 
 
 class Entry(msgspec.Struct, frozen=True, kw_only=True):
@@ -39,6 +44,11 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
 
 def new_id() -> str:
     return os.urandom(6).hex()
+
+
+def broadcast_id(id: str, pane: str) -> str:
+    """The id of one pane's message in the broadcast `id`."""
+    return f"{id}.{digest_of(ascii(pane))[:_SUFFIX_DIGITS]}"
 
 
 def checked_id(id: str) -> str:
@@ -69,6 +79,12 @@ class Journal:
         raise InputError(
             Reason.UNKNOWN_ID, f"No message has the id {id!r}. `fm-deliver log` lists them."
         )
+
+    def id_in(self, pane: str, id: str) -> str:
+        """A broadcast that has had this id has had it for this pane under a longer one."""
+        query = "SELECT id FROM messages WHERE id = ?"
+        rows = self.database.query(query, broadcast_id(checked_id(id), pane))
+        return str(rows[0]["id"]) if rows else id
 
     def receipts(self, limit: int | None = None) -> list[Receipt]:
         """The newest ones, oldest first."""
@@ -147,6 +163,11 @@ class Journal:
         with self.database.transaction() as connection:
             receipt = self.as_recorded(receipt)
             settled = receipt.outcome not in ("unconfirmed", "stored")
+            arrived = receipt.outcome in ("delivered", "queued")
+            if arrived and receipt.id != AWAITED.get() and self._is_durable(receipt.id):
+                from fm_deliver.delivery.arrivals import record_arrival
+
+                record_arrival(self, receipt)
             if receipt.outcome == "stored":
                 connection.execute(
                     "UPDATE outbox SET state = 'waiting' WHERE id = ?", (receipt.id,)
@@ -166,7 +187,7 @@ class Journal:
     def as_recorded(self, receipt: Receipt) -> Receipt:
         """An attempt that sent nothing leaves a durable message stored, whoever made it."""
         unsent = receipt.outcome in ("deferred", "failed")
-        if unsent and self.database.query("SELECT 1 FROM outbox WHERE id = ?", receipt.id):
+        if unsent and self._is_durable(receipt.id):
             detail = stored_detail(receipt.reason)
             return msgspec.structs.replace(receipt, outcome="stored", detail=detail)
         return receipt
@@ -180,6 +201,9 @@ class Journal:
                 (receipt.outcome, receipt.reason, receipt.detail, receipt.elapsed_ms, receipt.id),
             ).rowcount
             return receipt if changed else self.get(receipt.id).receipt
+
+    def _is_durable(self, id: str) -> bool:
+        return bool(self.database.query("SELECT 1 FROM outbox WHERE id = ?", id))
 
 
 def _json(value: msgspec.Struct) -> str:

@@ -1,11 +1,9 @@
 """Which panes a broadcast is for."""
 
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-import psutil
 from msgspec import Struct
 
 from fm_deliver.api.listing import name_of, survey
@@ -13,11 +11,11 @@ from fm_deliver.api.setup import Setup
 from fm_deliver.api.targets import locate
 from fm_deliver.delivery import turn
 from fm_deliver.delivery.endpoint import Endpoint, Look
+from fm_deliver.fleet.own_pane import Process, is_own
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
 
 ACTIVITIES = ("idle", "busy", "blocked", "unknown")
-Process = tuple[int, float]
 
 
 class Audience(Struct, frozen=True, kw_only=True):
@@ -47,14 +45,6 @@ class Chosen(NamedTuple):
     """The keys of the panes that were seen and left out."""
 
 
-def callers() -> tuple[Process, ...]:
-    found = []
-    with suppress(psutil.Error):
-        for process in psutil.Process().parents():
-            found.append((process.pid, process.create_time()))
-    return tuple(found)
-
-
 def choose(setup: Setup, audience: Audience) -> Chosen:
     _check(setup, audience)
     chosen = Chosen({}, {}, set())
@@ -71,11 +61,11 @@ def choose(setup: Setup, audience: Audience) -> Chosen:
         except Error as error:
             chosen.missed[target] = error
     if audience.all:
-        agents, unreadable = survey(setup)
+        agents, unreadable = survey(setup, remembered=True)
         chosen.missed.update(unreadable)
         for endpoint, look in agents:
             try:
-                if _is_own(endpoint, look, audience.callers):
+                if is_own(endpoint, audience.callers, look.capture):
                     chosen.passed_over.add(endpoint.key)
                 else:
                     consider(endpoint, endpoint.target, look)
@@ -111,12 +101,3 @@ def _fits(setup: Setup, audience: Audience, endpoint: Endpoint, look: Look | Non
             return False
     wanted = audience.only_activity
     return not wanted or turn.read(endpoint, setup.state).activity in wanted
-
-
-def _is_own(endpoint: Endpoint, look: Look, callers: Collection[Process]) -> bool:
-    if endpoint.backend.own_pane() == endpoint.address:
-        return True
-    pid = look.occupant.pid
-    with suppress(psutil.Error):
-        return pid is not None and (pid, psutil.Process(pid).create_time()) in callers
-    return False

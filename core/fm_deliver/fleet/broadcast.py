@@ -11,11 +11,12 @@ from msgspec.structs import replace
 from fm_deliver.api.messages import SendOptions
 from fm_deliver.api.setup import Setup
 from fm_deliver.api.terms import terms_from
-from fm_deliver.delivery.journal import Entry, checked_id, digest_of, new_id
+from fm_deliver.delivery.journal import Entry, broadcast_id, checked_id, digest_of, new_id
 from fm_deliver.delivery.message import clean
 from fm_deliver.delivery.send import receipt_for
-from fm_deliver.fleet.audience import Audience, Chosen, callers, choose
+from fm_deliver.fleet.audience import Audience, Chosen, choose
 from fm_deliver.fleet.fanning_out import fan_out
+from fm_deliver.fleet.own_pane import callers
 from fm_deliver.model.errors import BackendError, Error, InputError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt
@@ -23,7 +24,6 @@ from fm_deliver.model.receipt import Receipt
 EVERYONE = "*"
 """The target of a receipt that is about the whole broadcast."""
 _LONGEST_ID = 180
-_SUFFIX_DIGITS = 10
 
 Words = str | Iterable[str]
 Progress = Callable[[int, int], None]
@@ -138,7 +138,7 @@ def _here(
     earlier = _earlier(setup, id, text, options.get("command", False))
     chosen = choose(setup, audience)
     members = {
-        earlier.pop(key).receipt.id if key in earlier else _id_for(id, key): member
+        earlier.pop(key).receipt.id if key in earlier else broadcast_id(id, key): member
         for key, member in chosen.members.items()
     }
     untried = _untried(audience, chosen, earlier, id, started)
@@ -154,16 +154,12 @@ def _here(
     return receipts + untried
 
 
-def _id_for(id: str, pane: str) -> str:
-    return f"{id}.{digest_of(ascii(pane))[:_SUFFIX_DIGITS]}"
-
-
 def _earlier(setup: Setup, id: str, text: str, command: bool) -> dict[str, Entry]:
     """What was sent under this id, alone or in a broadcast, by pane."""
     rows = setup.journal.database.query(
         "SELECT id, pane FROM messages WHERE id >= ?1 AND id < ?1 || '/'", id
     )
-    ours = [row for row in rows if row["id"] in (id, _id_for(id, row["pane"]))]
+    ours = [row for row in rows if row["id"] in (id, broadcast_id(id, row["pane"]))]
     entries = {row["pane"]: setup.journal.get(row["id"]) for row in ours}
     message = (digest_of(text), command)
     if any((entry.digest, entry.command) != message for entry in entries.values()):
@@ -192,5 +188,5 @@ def _untried(
         else:
             receipts.append(replace(entry.receipt, replayed=True))
     for name, error in missed.items():
-        receipts.append(receipt_for(error, _id_for(id, name), name, started))
+        receipts.append(receipt_for(error, broadcast_id(id, name), name, started))
     return receipts

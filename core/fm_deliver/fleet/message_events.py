@@ -8,14 +8,14 @@ from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt
 
 _KINDS = {
-    "delivered": "message_delivered",
-    "queued": "message_delivered",
     "stored": "message_held",
     "unconfirmed": "message_unconfirmed",
 }
 
 
 def record_receipt(journal: Journal, pane: str, receipt: Receipt) -> None:
+    if receipt.outcome in ("delivered", "queued"):
+        return  # The journal recorded that event along with the receipt.
     failure = "message_expired" if receipt.reason is Reason.EXPIRED else "message_failed"
     kind = _KINDS.get(receipt.outcome, failure)
     launch = launches.latest_in(journal, pane)

@@ -1,16 +1,14 @@
 """A tool is a record of its arguments. Its docstring is what the calling model reads."""
 
-import os
 from typing import Annotated, Any, ClassVar
 
 import msgspec
-import psutil
 from msgspec import Meta, Struct
 
 from fm_deliver.api.pane import Pane, attach
 from fm_deliver.api.setup import Setup
 from fm_deliver.api.targets import locate
-from fm_deliver.delivery.endpoint import Endpoint
+from fm_deliver.fleet.own_pane import callers, is_own
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.serving.calls import OnCancel
@@ -58,20 +56,11 @@ class PaneTool(HostTool, frozen=True, kw_only=True):
 
 def is_own_pane(setup: Setup, target: str) -> bool:
     try:
-        return _runs_us(locate(setup, target))
+        return is_own(locate(setup, target), callers())
     except Error as error:
         if isinstance(error, InputError) or error.reason in (Reason.NO_PANE, Reason.NO_SERVER):
             return False  # The verb says that there is no such pane.
         raise
-
-
-def _runs_us(endpoint: Endpoint) -> bool:
-    if endpoint.backend.own_pane() == endpoint.address:
-        return True
-    # Clients may hold back the variables that name the pane.
-    lineage = {os.getpid(), *(parent.pid for parent in psutil.Process().parents())}
-    foreground = endpoint.backend.capture(endpoint.address).foreground or ()
-    return any(process.pid in lineage for process in foreground)
 
 
 def fields_of(record: object) -> Fields:
