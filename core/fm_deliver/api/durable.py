@@ -15,7 +15,6 @@ from fm_deliver.delivery.polling import pause
 from fm_deliver.delivery.progress import Terms
 from fm_deliver.delivery.send import receipt_for
 from fm_deliver.delivery.sight import Outgoing
-from fm_deliver.model.config import MAX_SECONDS
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt
@@ -34,7 +33,7 @@ def send_durably(
 ) -> Receipt:
     """`text` is clean. Raises only before the message is stored."""
     started = time.monotonic()
-    _check(endpoint, ttl)
+    _refuse_private(endpoint)
     journal, outbox = setup.journal, Outbox(setup.journal)
     entry = journal.claim(
         id, text, pane=endpoint.key, target=endpoint.target, asked=asked, command=terms.command
@@ -70,9 +69,7 @@ def send_durably(
     )
 
 
-def _check(endpoint: Endpoint, ttl: float | None) -> None:
-    if ttl is not None and not (isinstance(ttl, int | float) and 0 < ttl <= MAX_SECONDS):
-        raise InputError(Reason.BAD_ARGUMENT, "Give ttl in seconds: over 0, and up to a year.")
+def _refuse_private(endpoint: Endpoint) -> None:
     backends = endpoint.registry.backends
     if backends[parse_target(endpoint.key, backends).backend or ""].private:
         raise InputError(

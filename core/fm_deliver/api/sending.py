@@ -3,12 +3,11 @@
 import time
 
 from fm_deliver.api.setup import Setup
-from fm_deliver.api.terms import terms_from
+from fm_deliver.api.terms import check_ttl, terms_from
 from fm_deliver.delivery import journal, message
 from fm_deliver.delivery import send as delivery
 from fm_deliver.delivery.endpoint import Endpoint
-from fm_deliver.model.errors import Error, InputError
-from fm_deliver.model.reasons import Reason
+from fm_deliver.model.errors import Error
 from fm_deliver.model.receipt import Receipt, WhenBusy
 
 
@@ -31,8 +30,7 @@ def send(
     given_id = id is not None
     id = journal.new_id() if id is None else id
     try:
-        if ttl is not None and not durable:
-            raise InputError(Reason.BAD_ARGUMENT, "A ttl is for stored messages. Add --durable.")
+        check_ttl(ttl, durable=durable)
         if durable and wait is None:
             wait = 0
         terms = terms_from(

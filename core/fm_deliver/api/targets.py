@@ -3,6 +3,7 @@
 import os
 import re
 
+from fm_deliver.api import aliases
 from fm_deliver.api.backends import ask_each, worth_reporting
 from fm_deliver.api.setup import Setup
 from fm_deliver.delivery.endpoint import Endpoint
@@ -18,9 +19,30 @@ NAME = re.compile(r"[^\W\d_][\w.-]{0,63}")
 def locate(setup: Setup, text: str, harness: str | None = None) -> Endpoint:
     """The one place where a word becomes a pane."""
     target = parse_target(text, setup.registry.backends)
+    if target.backend is None and (found := aliases.find(setup.registry, text)):
+        return _by_alias(setup, text, found, harness)
     if NAME.fullmatch(text) and (named := _by_name(setup, target, harness)):
         return named
     return _by_address(setup.registry, target, harness)
+
+
+def _by_alias(setup: Setup, word: str, found: aliases.Found, harness: str | None) -> Endpoint:
+    """A bare address is not a second meaning: an alias is often its own pane's title too."""
+    endpoint = aliases.pane_of(setup.registry, found, harness)
+    if NAME.fullmatch(word):
+        from fm_deliver.control import launches, names
+
+        launch = launches.latest_named(setup.journal, word)
+        if (
+            launch
+            and launch.pane != endpoint.key
+            and (other := names.pane_of(setup.registry, launch))
+        ):
+            raise InputError(
+                Reason.AMBIGUOUS_TARGET,
+                f"{word!r} is the name of two panes. Use {endpoint.target} or {other.target}.",
+            )
+    return endpoint
 
 
 def _by_name(setup: Setup, target: Target, harness: str | None) -> Endpoint | None:

@@ -3,7 +3,7 @@
 import msgspec
 
 from fm_deliver.delivery.progress import Terms
-from fm_deliver.model.config import SendConfig
+from fm_deliver.model.config import MAX_SECONDS, SendConfig
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.reasons import Reason
 
@@ -22,3 +22,12 @@ def terms_from(defaults: SendConfig, *, command: bool = False, **given: object) 
     return Terms(
         wait=checked.wait, timeout=checked.timeout, when_busy=checked.when_busy, command=command
     )
+
+
+def check_ttl(ttl: float | None, *, durable: bool) -> None:
+    if ttl is None:
+        return
+    if not durable:
+        raise InputError(Reason.BAD_ARGUMENT, "A ttl is for stored messages. Add --durable.")
+    if not (isinstance(ttl, int | float) and 0 < ttl <= MAX_SECONDS):
+        raise InputError(Reason.BAD_ARGUMENT, "Give ttl in seconds: over 0, and up to a year.")

@@ -1,7 +1,7 @@
 """One pane on one server: the only place where the core looks at a pane or writes to it."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -57,6 +57,8 @@ class Endpoint:
         self.target = str(target)
         self.key = str(replace(target, server=backend.server or None))
         """The same for every way of naming this pane, from any process."""
+        self.before_write: Callable[[], None] = lambda: None
+        """Raises if the name that led here no longer holds."""
 
     def look(self, harness: str | None = None) -> Look:
         return self.look_at(self.backend.capture(self.address), harness)
@@ -73,6 +75,7 @@ class Endpoint:
         return Look(capture, reading, occupant, captured)
 
     def paste(self, pieces: Sequence[str], seen: Look) -> None:
+        self.before_write()
         for index, piece in enumerate(pieces):
             try:
                 self.backend.paste(self.address, piece, seen.capture)
@@ -81,4 +84,5 @@ class Endpoint:
                 raise
 
     def press(self, keys: Sequence[str], seen: Look) -> None:
+        self.before_write()
         self.backend.press(self.address, keys, seen.capture)

@@ -3,26 +3,19 @@
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Protocol
 
 from fm_deliver.api.setup import Setup
 from fm_deliver.delivery.presence import watching
 from fm_deliver.fleet.observation import Observation
+from fm_deliver.fleet.plugin_duties import AliasExcuse, plugin_duties
 from fm_deliver.fleet.servers import Servers
 from fm_deliver.fleet.stored_delivery import StoredDelivery
 from fm_deliver.fleet.watched_pane import QuietExcuse
 from fm_deliver.fleet.when_claims import KilledWhens
+from fm_deliver.model.duty import Duty
 from fm_deliver.model.receipt import Receipt
 
 _ROUND_SECONDS = 0.1
-
-
-class Duty(Protocol):
-    def tick(self) -> None:
-        """Start what is due, and return at once. An exception ends the watch."""
-
-    def finish(self) -> None:
-        """Wait for the work that is under way, and start no more."""
 
 
 def watch(
@@ -61,9 +54,10 @@ def watch(
 def _duties(setup: Setup, report: Callable[[Receipt], None], *, once: bool) -> list[Duty]:
     """All that a watch does. A duty records events of any kind with `delivery.events.record`."""
     servers = Servers(setup)
-    quiet_excuses: list[QuietExcuse] = []
+    quiet_excuses: list[QuietExcuse] = [AliasExcuse(setup.registry)]
     return [
         StoredDelivery(setup, servers, report, once=once),
         Observation(setup, servers, quiet_excuses, once=once),
         KilledWhens(setup.journal),
+        *plugin_duties(setup, once=once),
     ]

@@ -2,10 +2,13 @@
 
 from typing import TYPE_CHECKING
 
+from fm_deliver.model.alias import Alias, Started
 from fm_deliver.model.backend import Backend, BackendSpec, Checked, PaneInfo, Program
 from fm_deliver.model.capture import Capture, Process
-from fm_deliver.model.errors import BackendError
+from fm_deliver.model.duty import Duty
+from fm_deliver.model.errors import BackendError, Error
 from fm_deliver.model.keys import key_bytes
+from fm_deliver.model.operation import Operation
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.session_log import LogEvent, RunningAgent, SessionLog
 from fm_deliver.plugin.hooks import API_VERSION, hookimpl
@@ -19,15 +22,19 @@ if TYPE_CHECKING:
 
 __all__ = [
     "API_VERSION",
+    "Alias",
     "Backend",
     "BackendError",
     "BackendSpec",
     "Capture",
     "Checked",
+    "Duty",
+    "Error",
     "JsonLinesLog",
     "JsonSocket",
     "LogEvent",
     "Neighbours",
+    "Operation",
     "PaneInfo",
     "Process",
     "Program",
@@ -35,6 +42,7 @@ __all__ = [
     "Record",
     "RunningAgent",
     "SessionLog",
+    "Started",
     "Terminal",
     "check_launch",
     "foreground_of",

@@ -1,11 +1,15 @@
 """The hooks. An implementation may take only the arguments that it needs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from os import PathLike
+from typing import Any
 
 import pluggy
 
+from fm_deliver.model.alias import Alias, Started
 from fm_deliver.model.backend import BackendSpec
+from fm_deliver.model.duty import Duty
+from fm_deliver.model.operation import Operation
 
 PROJECT = "fm_deliver"
 API_VERSION = 1
@@ -28,4 +32,40 @@ def register_harnesses() -> Iterable[str | PathLike[str]]:
 
     A package without this hook offers every `*.toml` file in its own folder.
     """
+    raise NotImplementedError
+
+
+@hookspec
+def find_alias(word: str) -> Alias | None:
+    """Say which pane a target means, or None if the word is not yours. An `Error` refuses it."""
+    raise NotImplementedError
+
+
+@hookspec
+def list_aliases() -> Iterable[Alias]:
+    """Give all your aliases, so that panes can be shown under them."""
+    raise NotImplementedError
+
+
+@hookspec
+def agent_started(agent: Started) -> None:
+    """Hear of a launch or a relaunch, before its message is sent. An `Error` is reported."""
+    raise NotImplementedError
+
+
+@hookspec
+def register_duties(setup: Any, once: bool) -> Iterable[Duty]:
+    """Add work to `watch`. `setup` is for the library's calls, and `once` means one round."""
+    raise NotImplementedError
+
+
+@hookspec
+def excuse_quiet(name: str) -> bool:
+    """Say whether the pane with this alias of yours is meant to be quiet just now."""
+    raise NotImplementedError
+
+
+@hookspec
+def register_operations() -> Mapping[str, Operation]:
+    """Name what other hosts may ask of this one. Built-in names can't be replaced."""
     raise NotImplementedError

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from fm_deliver.model.backend import Backend, BackendSpec
 from fm_deliver.model.config import PluginsConfig
-from fm_deliver.model.errors import BackendError, ConfigError, InputError, PluginError
+from fm_deliver.model.errors import BackendError, ConfigError, Error, InputError, PluginError
 from fm_deliver.model.harness import Harness
 from fm_deliver.model.reasons import Reason
 from fm_deliver.plugin import hooks
@@ -29,7 +29,8 @@ from fm_deliver.plugin.harness_files import (
 
 Offer = TypeVar("Offer")
 
-_HOOKS = {"register_backends", "register_harnesses"}
+_HOOKS = {name for name, value in vars(hooks).items() if hasattr(value, f"{hooks.PROJECT}_spec")}
+_MAY_REFUSE = ("find_alias", "agent_started")
 
 
 class Problem(Struct, frozen=True):
@@ -51,10 +52,11 @@ class Registry:
         self._overrides, self._timeout = overrides, timeout
         self._manager = pluggy.PluginManager(hooks.PROJECT)
         self._manager.add_hookspecs(hooks)
+        self._broken: set[tuple[str, str]] = set()
         self._modules: dict[str, ModuleType] = {}
         for name, module in plugins:
             if refusal := self._register(name, module):
-                self._skip(name, refusal)
+                self.skip(name, refusal)
 
     @cached_property
     def backends(self) -> Mapping[str, BackendSpec]:
@@ -107,6 +109,32 @@ class Registry:
             detail = f"The backend {name} {described(fault)} as it loaded. {remedy(plugin)}"
             raise PluginError(Reason.BAD_PLUGIN, detail) from fault
 
+    def ask(
+        self, hook: str, check: Callable[[Any], Offer], only: str | None = None, /, **given: object
+    ) -> dict[str, Offer]:
+        """Each plugin's answer, unless it is None. An `Error` is a plugin's way to refuse.
+
+        A hook that fails in any other way is noted, and not called again.
+        """
+        answers = {}
+        for each in getattr(self._manager.hook, hook).get_hookimpls():
+            plugin = each.plugin_name
+            usable = plugin in self._modules and (plugin, hook) not in self._broken
+            if not usable or only not in (None, plugin):
+                continue
+            function = partial(each.function, *(given[name] for name in each.argnames))
+            try:
+                answer = Call(partial(_checked, function, check)).result(self._timeout)
+            except FAULTS as fault:
+                if isinstance(fault, Error) and hook in _MAY_REFUSE:
+                    raise
+                self._broken.add((plugin, hook))
+                self.skip(plugin, f"Its {hook} {described(fault)}")
+                continue
+            if answer is not None:
+                answers[plugin] = answer
+        return answers
+
     def pass_over(self, backend: str, detail: str) -> None:
         """Note that a backend broke its contract, and that the work went on without it."""
         self.problems.append(Problem(self.origins["backend", backend], detail))
@@ -155,7 +183,7 @@ class Registry:
             call = Call(lambda: [check(offer) for function in own for offer in function()])
             return call.result(self._timeout)
         except FAULTS as fault:
-            self._skip(plugin, f"Its {hook} {described(fault)}")
+            self.skip(plugin, f"Its {hook} {described(fault)}")
             return []
 
     def _harness_files(self, plugin: str) -> list[Path]:
@@ -170,13 +198,18 @@ class Registry:
 
     def _claim(self, kind: str, name: str, plugin: str) -> bool:
         if owner := self.origins.get((kind, name)):
-            self._skip(plugin, f"The plugin {owner} already has the {kind} {name!r}")
+            self.skip(plugin, f"The plugin {owner} already has the {kind} {name!r}")
             return False
         self.origins[kind, name] = plugin
         return True
 
-    def _skip(self, plugin: str, why: str) -> None:
+    def skip(self, plugin: str, why: str) -> None:
         self.problems.append(Problem(plugin, f"{why}. {remedy(plugin)}"))
+
+
+def _checked(function: Callable[[], object], check: Callable[[Any], Offer]) -> Offer | None:
+    answer = function()
+    return None if answer is None else check(answer)
 
 
 def _checked_spec(offer: BackendSpec) -> BackendSpec:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from fm_deliver.api.hosts import ssh, wire
 from fm_deliver.api.hosts.attempt import Attempt
-from fm_deliver.api.hosts.operations import OPERATIONS
+from fm_deliver.api.hosts.operations import operation_named
 from fm_deliver.model.config import HostConfig
 from fm_deliver.model.errors import BackendError, Error
 from fm_deliver.model.reasons import Reason
@@ -42,6 +42,7 @@ class Host:
     def __init__(self, name: str, setup: "Setup | None" = None) -> None:
         self.name = ssh.checked_host(name)
         config = setup.config if setup else read_config(config_folder())
+        self._setup = setup
         self._config = config.hosts.get(name, HostConfig())
 
     def call(self, operation: str, returns: type[T], /, **arguments: object) -> T:
@@ -52,7 +53,9 @@ class Host:
         """
         given = {name: value for name, value in arguments.items() if value is not None}
         request = wire.Request(id=os.urandom(16).hex(), operation=operation, arguments=given)
-        changes = OPERATIONS[operation].effect != "reads"
+        if (row := operation_named(operation, self._setup)) is None:
+            raise Error(Reason.UNSUPPORTED, f"No plugin that is loaded offers {operation!r}.")
+        changes = row.effect != "reads"
         answer = self._exchange(request, changes)
         if answer.fault:
             raise self.claim(answer.fault).error()

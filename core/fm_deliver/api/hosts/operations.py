@@ -1,16 +1,11 @@
 """All that one host can ask of another. A new operation is a new row."""
 
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING
 
+from fm_deliver.model.operation import Operation as Operation
 
-class Operation(NamedTuple):
-    function: str
-    """`module:name`. It gets `setup` and the request's arguments by keyword, and returns what
-    msgspec can encode. A method of `Pane` runs on the pane that the argument `pane` attaches.
-    A function with the parameter `spent` gets the seconds since the request was first sent."""
-    effect: Literal["reads", "resumable", "once"]
-    """If the process on the host dies half way, only `resumable` changes are taken up again."""
-
+if TYPE_CHECKING:
+    from fm_deliver.api.setup import Setup
 
 OPERATIONS = {
     "locate": Operation("fm_deliver.api.hosts.served:locate", "reads"),
@@ -35,3 +30,17 @@ OPERATIONS = {
     "launch": Operation("fm_deliver.api.hosts.served:launch", "once"),
     "relaunch": Operation("fm_deliver.api.pane:Pane.relaunch", "once"),
 }
+
+
+def operation_named(name: str, setup: "Setup | None" = None) -> Operation | None:
+    """Plugins are loaded only for a name that is not in the table."""
+    if name in OPERATIONS:
+        return OPERATIONS[name]
+    from fm_deliver.api.setup import Setup
+
+    offers = (setup or Setup()).registry.ask("register_operations", _checked)
+    return next((table[name] for table in offers.values() if name in table), None)
+
+
+def _checked(table: dict[str, Operation]) -> dict[str, Operation]:
+    return {name: Operation(*row) for name, row in table.items()}

@@ -10,7 +10,7 @@ from functools import partial
 from inspect import signature
 
 from fm_deliver.api.hosts import ledger, wire
-from fm_deliver.api.hosts.operations import OPERATIONS, Operation
+from fm_deliver.api.hosts.operations import Operation, operation_named
 from fm_deliver.api.pane import attach
 from fm_deliver.api.setup import Setup
 from fm_deliver.model.errors import Error
@@ -67,9 +67,9 @@ def _understood(line: bytes) -> tuple[wire.Request, Operation]:
         request = wire.read_request(line)
     except (ValueError, TypeError):
         raise _unknown("request") from None
-    if request.version != wire.VERSION or request.operation not in OPERATIONS:
+    if request.version != wire.VERSION or not (operation := operation_named(request.operation)):
         raise _unknown("request")
-    return request, OPERATIONS[request.operation]
+    return request, operation
 
 
 def _carry_out(operation: Operation, request: wire.Request) -> wire.Answer:

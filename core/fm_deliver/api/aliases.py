@@ -1,0 +1,106 @@
+"""The names that plugins give to panes: from a word to its pane, and back."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import NamedTuple
+
+from fm_deliver.delivery.endpoint import Endpoint
+from fm_deliver.model.alias import Alias
+from fm_deliver.model.errors import Error, InputError, PluginError
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.target import Target, parse_target
+from fm_deliver.plugin.calls import FAULTS, Call, described
+from fm_deliver.plugin.guard import remedy
+from fm_deliver.plugin.registry import Registry
+
+
+class Found(NamedTuple):
+    plugin: str
+    alias: Alias
+
+    def check(self) -> None:
+        try:
+            if self.alias.check:
+                self.alias.check()
+        except Error:
+            raise
+        except FAULTS as fault:
+            detail = f"The check of {self.alias.name!r} {described(fault)}. {remedy(self.plugin)}"
+            raise PluginError(Reason.BAD_PLUGIN, detail) from fault
+
+
+def find(registry: Registry, word: str) -> Found | None:
+    answers = registry.ask("find_alias", _checked, word=word)
+    if len(answers) > 1:
+        meanings = ", ".join(alias.target for alias in answers.values())
+        raise InputError(
+            Reason.AMBIGUOUS_TARGET, f"Several plugins know {word!r}. Use one of: {meanings}."
+        )
+    return next((Found(*answer) for answer in answers.items()), None)
+
+
+def everything(registry: Registry) -> list[Found]:
+    answers = registry.ask("list_aliases", lambda offers: list(map(_checked, offers)))
+    return [Found(plugin, alias) for plugin, offers in answers.items() for alias in offers]
+
+
+def pane_of(registry: Registry, found: Found, harness: str | None = None) -> Endpoint:
+    """The alias decides backend and harness. No other pane is tried."""
+    alias = found.alias
+    if alias.host is not None:
+        raise InputError(
+            Reason.UNSUPPORTED,
+            f"{alias.name} is on {alias.host}. Use `--host {alias.host} {alias.target}`.",
+        )
+    endpoint = _endpoint(registry, alias, harness_of(alias, harness))
+    endpoint.before_write = found.check
+    return endpoint
+
+
+def harness_of(alias: Alias, asked: str | None) -> str | None:
+    if asked and alias.harness and asked != alias.harness:
+        raise InputError(
+            Reason.BAD_ARGUMENT, f"{alias.name} is on record as {alias.harness}. Drop --harness."
+        )
+    return alias.harness or asked
+
+
+def by_pane(registry: Registry, among: Iterable[Found] | None = None) -> dict[str, list[Found]]:
+    """By `Endpoint.key`. Those on other hosts, and those whose pane has gone, are left out."""
+    candidates = everything(registry) if among is None else among
+    local = [found for found in candidates if found.alias.host is None]
+    calls = [Call(partial(_endpoint, registry, found.alias, None)) for found in local]
+    panes: dict[str, list[Found]] = {}
+    for found, call in zip(local, calls, strict=True):
+        try:
+            panes.setdefault(call.result().key, []).append(found)
+        except Error:
+            continue
+    return panes
+
+
+def _endpoint(registry: Registry, alias: Alias, harness: str | None) -> Endpoint:
+    target = parse_target(alias.target, registry.backends)
+    if target.backend is None:
+        raise Error(Reason.BACKEND_MISSING, f"The backend of {alias.target} is not loaded.")
+    backend = registry.backend(target.backend, target.server)
+    usual = not target.server or backend.server == registry.backend(target.backend).server
+    address = backend.find(target.address)
+    if alias.identity and backend.capture(address).identity != alias.identity:
+        raise InputError(
+            Reason.PANE_REPLACED, f"The pane of {alias.name} has gone, and another has its id."
+        )
+    shown = Target(
+        backend=target.backend, server=None if usual else backend.server, address=address
+    )
+    return Endpoint(registry, shown, backend, harness)
+
+
+def _checked(offer: object) -> Alias:
+    if not isinstance(offer, Alias):
+        raise TypeError(f"{type(offer).__name__} is no Alias")
+    optional = (offer.harness, offer.host, offer.identity)
+    texts = (offer.name, offer.target, *(text for text in optional if text is not None))
+    if not all(isinstance(text, str) for text in texts):
+        raise TypeError("An Alias has a field that is not text")
+    return offer

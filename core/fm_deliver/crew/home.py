@@ -1,0 +1,43 @@
+"""A firstmate home, and the only way from a task's id to one of its files."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from fm_deliver.model.errors import InputError
+from fm_deliver.model.reasons import Reason
+
+_TASK_ID = re.compile(r"[A-Za-z0-9_][A-Za-z0-9._-]{0,127}")
+
+
+def is_task_id(word: str) -> bool:
+    return bool(_TASK_ID.fullmatch(word)) and ".." not in word
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+    state: Path
+
+    @classmethod
+    def at(cls, root: str | os.PathLike[str]) -> "Home":
+        folder = Path(root).absolute()
+        return cls(folder, folder / "state")
+
+    @classmethod
+    def from_env(cls) -> "Home | None":
+        if not (root := os.environ.get("FM_HOME")):
+            return None
+        home, override = cls.at(root), os.environ.get("FM_STATE_OVERRIDE")
+        return cls(home.root, Path(override).absolute()) if override else home
+
+    def path(self, task_id: str, suffix: str) -> Path:
+        """`suffix` includes its dot, as in `.meta`."""
+        if not is_task_id(task_id):
+            raise InputError(
+                Reason.BAD_TARGET,
+                f"{task_id!r} can't be a task id. Give up to 128 ASCII letters, digits, _ - or "
+                "single dots, with no dot or dash first.",
+            )
+        return self.state / f"{task_id}{suffix}"

@@ -1,0 +1,94 @@
+"""Tasks: what their records say, in our words."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from fm_deliver.crew.home import Home, is_task_id
+from fm_deliver.crew.record import IDENTITY, malformed, read_fields
+from fm_deliver.model.errors import InputError
+from fm_deliver.model.reasons import Reason
+
+BACKENDS = ("tmux", "herdr", "zellij", "cmux", "orca")
+_BY_PREFIX = ("claude", "codex", "opencode", "grok", "kimi", "cursor", "muse", "agy")
+_EXACT = {"pi-signed": "pi"}
+
+
+@dataclass(frozen=True)
+class Task:
+    id: str
+    kind: str | None
+    harness: str | None
+    """Our name for it."""
+    target: str
+    """`BACKEND:ADDRESS`, on `remote_host` if there is one."""
+    remote_host: str | None
+    remote_root: str | None
+    fields: Mapping[str, str]
+    """The whole record."""
+
+
+def find_task(home: Home, word: str) -> Task | None:
+    """The task that `word` names, as its id or as `fm-<id>`. A record in doubt is an error."""
+    ids = dict.fromkeys((word, word.removeprefix("fm-")))
+    found = [task for id in ids if is_task_id(id) and (task := read_task(home, id))]
+    if len(found) > 1:
+        raise InputError(
+            Reason.AMBIGUOUS_TARGET,
+            f"{word!r} fits two tasks. Use {found[1].id} or fm-{found[0].id}.",
+        )
+    return found[0] if found else None
+
+
+def tasks(home: Home) -> list[Task]:
+    """By id. Records that can't be used are left out."""
+    found = []
+    for path in sorted(home.state.glob("*.meta")):
+        with suppress(InputError):
+            if task := read_task(home, path.stem):
+                found.append(task)
+    return found
+
+
+def read_task(home: Home, id: str) -> Task | None:
+    path = home.path(id, ".meta")
+    fields = read_fields(path)
+    if fields is None:
+        return None
+    if (owner := fields.get("endpoint_task_id") or id) != id:
+        raise malformed(path, f"belongs to the task {owner!r}")
+    host = fields.get("remote_host") or None
+    if fields.get("window", "").startswith("remote:") and not host:
+        raise malformed(path, "is remote and has no `remote_host`")
+    backend = fields.get("remote_backend" if host else "backend") or "tmux"
+    key = "remote_target" if host else address_key(backend)
+    if backend not in BACKENDS:
+        raise malformed(path, f"has the unknown backend {backend!r}")
+    if not (address := fields.get(key)):
+        raise malformed(path, f"has no `{key}`")
+    return Task(
+        id=id,
+        kind=fields.get("kind") or None,
+        harness=harness_name(fields.get("harness", "")),
+        target=f"{backend}:{address}",
+        remote_host=host,
+        remote_root=fields.get("remote_root") or None,
+        fields=fields,
+    )
+
+
+def check_unchanged(home: Home, task: Task) -> None:
+    """Refuse a task that was retired, relaunched or moved since it was read."""
+    now = read_task(home, task.id)
+    if now is None or any(now.fields.get(key) != task.fields.get(key) for key in IDENTITY):
+        change = "relaunched or moved" if now else "retired"
+        raise InputError(Reason.PANE_REPLACED, f"The task {task.id} was {change} meanwhile.")
+
+
+def address_key(backend: str) -> str:
+    return "terminal" if backend == "orca" else "window"
+
+
+def harness_name(recorded: str) -> str | None:
+    family = next((name for name in _BY_PREFIX if recorded.startswith(name)), None)
+    return family or _EXACT.get(recorded, recorded) or None
