@@ -1,0 +1,28 @@
+import click
+
+from fm_deliver.cli import options, output
+from fm_deliver.crew.decisions import decisions
+
+
+@click.command("decisions")
+@click.argument("task", required=False)
+@options.json
+def command(task: str | None, json: bool) -> int:
+    """List the open decisions in a firstmate home.
+
+    FM_HOME names the home. To answer one, give its key to `send --resolve-key`.
+
+    \b
+    Examples:
+      fm-deliver decisions
+      fm-deliver decisions t1 --json
+    """
+    found = decisions(task)
+    if json:
+        output.as_json(found)
+    elif found:
+        rows = [(each.task, each.key, each.verb, each.note) for each in found]
+        output.table(("TASK", "KEY", "VERB", "NOTE"), rows)
+    else:
+        output.tell("No decision is open.")
+    return 0

@@ -1,0 +1,134 @@
+"""firstmate's lock: a symbolic link to a fresh directory whose `pid` file names the holder."""
+
+import fcntl
+import os
+import shutil
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from fm_deliver.model.errors import Error
+from fm_deliver.model.reasons import Reason
+
+WAIT_SECONDS = 5.0
+_POLL_SECONDS = 0.01
+_OWNERLESS_SECONDS = 2.0
+_held: set[tuple[int, int, Path]] = set()
+
+
+@contextmanager
+def holding(inbox: Path, *, wait: float = WAIT_SECONDS) -> Iterator[None]:
+    """Hold the inbox's `.seq.lock`, making the inbox if need be. A thread may nest this."""
+    inbox = Path(os.path.realpath(inbox))
+    claim = (os.getpid(), threading.get_ident(), inbox)
+    if claim in _held:
+        yield
+        return
+    lock = inbox / ".seq.lock"
+    deadline = time.monotonic() + wait
+
+    def until(acquired: Callable[[], bool]) -> None:
+        while not acquired():
+            if time.monotonic() >= deadline:
+                raise Error(
+                    Reason.LOCKED,
+                    f"Another writer held {lock} for {wait:g} s. Nothing was recorded. Try again.",
+                )
+            time.sleep(_POLL_SECONDS)
+
+    with ExitStack() as stack:
+        try:
+            inbox.mkdir(exist_ok=True)
+            # Our own writers also queue in the kernel, so that only one at a time can
+            # judge the link dead. A second would remove the link that the first has just made.
+            folder = os.open(inbox, os.O_RDONLY)
+            stack.callback(os.close, folder)
+            until(lambda: _flock(folder))
+            until(lambda: _take(lock, stack) or _take_over(lock, stack))
+        except OSError as error:
+            raise Error(
+                Reason.BAD_FILE,
+                f"Can't lock {inbox}: {error.strerror}. Nothing was recorded. Check that folder.",
+            ) from error
+        _held.add(claim)
+        stack.callback(_held.discard, claim)
+        yield
+
+
+def holder(lock: Path) -> int | None:
+    try:
+        return int((lock / "pid").read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None
+
+
+def is_running(pid: int) -> bool:
+    try:
+        return pid > 0 and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except (psutil.NoSuchProcess, OverflowError):
+        return False
+    except psutil.AccessDenied:
+        return True
+
+
+def _flock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _take(lock: Path, stack: ExitStack) -> bool:
+    if os.path.lexists(lock):
+        return False
+    owner = Path(tempfile.mkdtemp(prefix=f"{lock.name}.owner.", dir=lock.parent))
+    with ExitStack() as attempt:
+        attempt.callback(_remove, lock, owner)
+        (owner / "pid").write_text(f"{os.getpid()}\n")
+        try:
+            lock.symlink_to(owner)
+        except FileExistsError:
+            return False
+        stack.push(attempt.pop_all())
+    return True
+
+
+def _take_over(lock: Path, stack: ExitStack) -> bool:
+    """firstmate's scripts take turns at a dead lock by holding a second one, `.steal`."""
+    if not _dead_owner(lock):
+        return False
+    turn = lock.with_name(f"{lock.name}.steal")
+    if owner := _dead_owner(turn):
+        _remove(turn, owner)
+    with ExitStack() as stealing:
+        if not _take(turn, stealing):
+            return False
+        if owner := _dead_owner(lock):
+            _remove(lock, owner)
+        return _take(lock, stack)
+
+
+def _dead_owner(lock: Path) -> Path | None:
+    try:
+        age = time.time() - lock.lstat().st_mtime
+        owner = lock.parent / lock.readlink()
+    except FileNotFoundError:
+        return None
+    pid = holder(owner)
+    dead = age > _OWNERLESS_SECONDS if pid is None else not is_running(pid)
+    return owner if dead else None
+
+
+def _remove(lock: Path, owner: Path) -> None:
+    """A failure here must not undo a written record: the next writer takes the lock over."""
+    with suppress(OSError):
+        if lock.parent / lock.readlink() == owner:
+            lock.unlink()
+    if owner.parent == lock.parent and owner.name.startswith(f"{lock.name}.owner."):
+        shutil.rmtree(owner, ignore_errors=True)
