@@ -14,7 +14,7 @@ from tests.support import needs
 from tests.support.tmux_server import TmuxServer
 from tests.support.waiting import until
 
-INHERITED = ("TMUX", "ZELLIJ", "HERDR", "CMUX", "ORCA", "FM_DELIVER")
+INHERITED = ("TMUX", "ZELLIJ", "HERDR", "CMUX", "ORCA", "FM_DELIVER", "FM_HOME", "FM_STATE")
 OWN_FOLDERS = ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "TMUX_TMPDIR")
 
 os.environ["FM_LAB_PREFIX"] = str(needs.LAB_PREFIX)

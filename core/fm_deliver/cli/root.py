@@ -32,6 +32,7 @@ COMMANDS = (
     "watch",
     "events",
     "when",
+    "decisions",
     "mcp",
     "completion",
     "record",
