@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from fm_deliver.api.stored import cancel as cancel
     from fm_deliver.api.stored import stored_counts as stored_counts
     from fm_deliver.api.stored import stored_text as stored_text
+    from fm_deliver.crew.decisions import Decision as Decision
+    from fm_deliver.crew.decisions import decisions as decisions
     from fm_deliver.fleet.broadcast import BroadcastInterrupted as BroadcastInterrupted
     from fm_deliver.fleet.broadcast import broadcast as broadcast
     from fm_deliver.fleet.events import acknowledge as acknowledge
@@ -49,6 +51,7 @@ _HOMES = {
     "Cancellation": "api.stored",
     "BroadcastInterrupted": "fleet.broadcast",
     "ConfigError": "model.errors",
+    "Decision": "crew.decisions",
     "Dialog": "model.reading",
     "Error": "model.errors",
     "Event": "model.event",
@@ -69,6 +72,7 @@ _HOMES = {
     "broadcast": "fleet.broadcast",
     "cancel": "api.stored",
     "classify": "api.captures",
+    "decisions": "crew.decisions",
     "doctor": "api.checkup",
     "events": "fleet.events",
     "follow_events": "fleet.events",

@@ -19,7 +19,8 @@ def command(task: str | None, json: bool) -> int:
     """
     found = decisions(task)
     if json:
-        output.as_json(found)
+        for decision in found:
+            output.as_json(decision)
     elif found:
         rows = [(each.task, each.key, each.verb, each.note) for each in found]
         output.table(("TASK", "KEY", "VERB", "NOTE"), rows)

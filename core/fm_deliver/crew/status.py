@@ -36,8 +36,7 @@ def fold(log: Path) -> dict[str, tuple[str, str]]:
                     continue
                 if key.startswith("pending-reply-") and not _REPLY_NOTE.match(note):
                     continue
-                if key in opened:
-                    del opened[key]
+                opened.pop(key, None)
                 if verb in {"needs-decision", "blocked"}:
                     opened[key] = (verb, note[:LONGEST_NOTE])
     except FileNotFoundError:
