@@ -89,6 +89,26 @@ _FORMAT_1 = (
         ending TEXT,                -- JSON: how it ended
         time REAL NOT NULL          -- of the latest step
     )""",
+    """CREATE TABLE inbox_ids (
+        id TEXT PRIMARY KEY,
+        inbox TEXT NOT NULL,        -- the folder
+        digest TEXT NOT NULL,       -- SHA-256 of the text
+        highest INTEGER NOT NULL,   -- the inbox's highest number before the write
+        record TEXT,                -- the file's name, once it is known to be written
+        time REAL NOT NULL
+    )""",
+    """CREATE TABLE answers (
+        id TEXT NOT NULL,           -- of the message that closed the decision
+        key TEXT NOT NULL,
+        time REAL NOT NULL,
+        PRIMARY KEY (id, key)
+    )""",
+    """CREATE TABLE doorbells (
+        inbox TEXT PRIMARY KEY,     -- the folder, after its host if it has one
+        obstacle TEXT,              -- what kept the latest ring out
+        counts TEXT,                -- JSON: what watch has done about the oldest unread record
+        noted REAL NOT NULL         -- when a ring was last tried
+    )""",
 )
 
 MIGRATIONS = (_FORMAT_1,)

@@ -46,6 +46,13 @@ class WatchConfig(Rules, frozen=True, kw_only=True):
     """How long a stored message may wait before that is an event. 0: never."""
 
 
+class InboxConfig(Rules, frozen=True, kw_only=True):
+    ring_every: Annotated[float, Meta(gt=0, le=MAX_SECONDS)] = 90
+    """How long a record in a task's inbox may stay unread before `watch` rings again."""
+    rings: Annotated[int, Meta(ge=0, le=1000)] = 3
+    """How often `watch` rings again before the unread record is an event."""
+
+
 class JournalConfig(Rules, frozen=True, kw_only=True):
     keep_days: Annotated[float, Meta(gt=0, le=36500)] = 30
     """How long events and settled receipts are kept, and so how long an id guards a message."""
@@ -70,6 +77,7 @@ class Config(Rules, frozen=True, kw_only=True):
     wait: WaitConfig = WaitConfig()
     ask: AskConfig = AskConfig()
     watch: WatchConfig = WatchConfig()
+    inbox: InboxConfig = InboxConfig()
     journal: JournalConfig = JournalConfig()
     plugins: PluginsConfig = PluginsConfig()
     hosts: dict[str, HostConfig] = {}  # noqa: RUF012

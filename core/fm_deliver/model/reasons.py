@@ -132,6 +132,13 @@ class Reason(StrEnum):
     HOST_NOT_SET_UP = "host_not_set_up"
     """The host has no fm-deliver, or one that is not compatible."""
 
+    IN_INBOX = "in_inbox"
+    """The message is a record in the task's inbox, whether or not its doorbell rang."""
+    SECONDMATE = "secondmate"
+    """The task is a secondmate, whose messages need routing records that only firstmate writes."""
+    DECISION_LEFT_OPEN = "decision_left_open"
+    """The answer went through, and the line that closes its decision could not be written."""
+
     BLANK_MESSAGE = "blank_message"
     """The message has nothing but white space in it."""
     INVALID_UTF8 = "invalid_utf8"
