@@ -73,6 +73,14 @@ def test_a_failed_close_gives_the_line_and_does_not_bring_the_log_back(home, log
     assert not log.exists()
 
 
+def test_a_linked_log_leads_to_no_other_file(home, log):
+    home.path("t2", ".status").symlink_to(log)
+    assert fm_deliver.decisions("t2") == []
+    with pytest.raises(fm_deliver.Error, match="do not resend"):
+        close(home, "t2", ["api"], "REST")
+    assert log.read_text() == ASKED
+
+
 @pytest.mark.parametrize("task", ["../t1", "a/b", "t2", "t1\n", ""])
 def test_a_name_that_is_no_task_is_refused(home, log, task):
     (home.root / "t1.status").write_text(ASKED)

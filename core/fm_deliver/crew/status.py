@@ -26,9 +26,11 @@ _REPLY_NOTE = re.compile(r"pending-reply-[^:]*:|answered:|tracked by ")
 
 
 def fold(log: Path) -> dict[str, tuple[str, str]]:
-    """Each open key's verb and note, oldest first. A missing log has none."""
+    """Each open key's verb and note, oldest first. A missing log has none, nor has a link."""
     opened: dict[str, tuple[str, str]] = {}
     try:
+        if log.is_symlink():
+            return {}
         for block in _whole_lines(log):
             for verb, tagged, leading, note in _DECISION.findall(block):
                 key = tagged or leading or "default"
@@ -65,7 +67,7 @@ def is_paused(home: Home, task_id: str) -> bool:
 def append(log: Path, lines: Sequence[str]) -> None:
     """One write, so that no other writer's line lands inside ours. Raises `OSError`."""
     text = "".join(f"{line}\n" for line in lines)
-    with os.fdopen(os.open(log, os.O_RDWR | os.O_APPEND), "ab") as file:
+    with os.fdopen(os.open(log, os.O_RDWR | os.O_APPEND | os.O_NOFOLLOW), "ab") as file:
         size = os.fstat(file.fileno()).st_size
         if size and os.pread(file.fileno(), 1, size - 1) != b"\n":
             text = f"{UNFINISHED}\n{text}"
