@@ -1,5 +1,8 @@
 import pytest
 
+from fm_deliver.api.setup import Setup
+from fm_deliver.api.terms import terms_from
+from fm_deliver.delivery.outbox import Addressee, Outbox, Stored
 from tests.support.command import report, run
 
 
@@ -39,6 +42,16 @@ def test_resolve_finishes_a_message_without_typing_it_again(agent, unconfirmed):
     assert agent.messages() == ["hello"]
     assert agent.pastes().count("hello") == 1
     assert report("log")["outcome"] == "delivered"
+
+
+def test_resolve_of_a_durable_message_is_an_event(agent, tmux_target, unconfirmed):
+    entry = Setup().journal.get(unconfirmed)
+    terms = terms_from(Setup().config.send)
+    stored = Stored(id=unconfirmed, addressee=Addressee(run=entry.occupant), terms=terms)
+    assert Outbox(Setup().journal).add(stored, "hello", entry.receipt.reason)
+    report("resolve", unconfirmed)
+    event = report("events")
+    assert (event["kind"], event["id"]) == ("message_delivered", unconfirmed)
 
 
 def test_resolve_sees_that_a_person_submitted_it(agent, unconfirmed, shows):

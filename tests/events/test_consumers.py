@@ -61,6 +61,12 @@ def test_what_gives_no_event_says_why(words, code, reason):
     assert report("events", *words, code=code)["reason"] == reason
 
 
+def test_a_refused_command_acknowledges_nothing(journal):
+    event = add(journal)
+    assert run("events", f"--ack={event.seq}", "--block", "--timeout=-1").code == 1
+    assert fm_deliver.events() == [event]
+
+
 @pytest.mark.parametrize("flag", ["--block", "--follow"])
 def test_a_waiting_reader_is_woken_and_ends_with_its_pipe(journal, flag):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}

@@ -65,6 +65,7 @@ def test_a_killed_watch_loses_nothing_and_a_death_meanwhile_is_reported_once(age
         (dialog,) = fm_deliver.events(block=True, timeout=20)
     assert (dialog.kind, dialog.target) == ("dialog_opened", pane.target)
     assert dialog.data["choices"]
+    assert dialog.detail.endswith(f"It asks: {dialog.data['question']}")
     assert one_pass() == []
     pid = agent.die().pid
     until(lambda: ended(pid), "the agent's end")

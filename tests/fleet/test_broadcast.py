@@ -100,7 +100,7 @@ def test_an_id_makes_it_repeatable(crew, tmux_server):
 
 
 @pytest.mark.parametrize("durable", [False, True])
-def test_a_single_send_takes_up_the_id_of_a_broadcast(crew, durable):
+def test_a_single_send_takes_up_the_id_of_a_broadcast(crew, durable, tmux_server):
     first, second, _ = crew
     crew[second].type("a draft")
     reads(second, composer="pending")
@@ -111,6 +111,15 @@ def test_a_single_send_takes_up_the_id_of_a_broadcast(crew, durable):
     assert [(r.ok, r.replayed) for r in receipts] == [(True, True), (True, False), (True, False)]
     assert fm_deliver.send(first, "other", id="k").reason == "id_conflict"
     assert all(r.replayed for r in fm_deliver.broadcast("hello", all=True, id="k"))
+    tmux_server.run("kill-pane", "-t", first.removeprefix("tmux:"))
+    assert outcomes([fm_deliver.send(first, "hello", id="k")]) == {first: ("delivered", True)}
+    assert received(crew) == [["hello"]] * 3
+
+
+def test_ask_with_the_id_of_a_broadcast_collects_the_reply(crew):
+    first = next(iter(crew))
+    fm_deliver.broadcast("hello", all=True, id="k")
+    assert "Reply 1." in fm_deliver.attach(first).ask("hello", id="k").reply
     assert received(crew) == [["hello"]] * 3
 
 
@@ -153,6 +162,8 @@ def test_a_name_is_a_filter_and_a_reply_address(crew, tmp_path, config_folder, t
     [
         (["--all", " "], 1, "blank_message"),
         (["--all", "--wait=-1", "hi"], 1, "bad_argument"),
+        (["--all", "--ttl=3", "hi"], 1, "bad_argument"),
+        (["--all", "--durable", "--ttl=-1", "hi"], 1, "bad_argument"),
         (["--all", "--only-harness=nope", "hi"], 1, "unknown_harness"),
         (["--all", "--from=me", "--command", "/help"], 1, "bad_argument"),
         (["--only-name=a", "%1", "hi"], 2, "bad_argument"),
@@ -173,6 +184,14 @@ def test_durable_stores_for_those_that_are_in_the_way(crew):
     reads(second, composer="empty")
     fm_deliver.watch(once=True)
     assert received(crew) == [["hello"]] * 3
+
+
+def test_the_summary_does_not_count_a_stored_message_as_delivered(crew):
+    second = list(crew)[1]
+    crew[second].type("a draft")
+    reads(second, composer="pending")
+    result = run("send", "--all", "--to=%99", "--durable", "--id=a b", "hello")
+    assert "1 failed, 2 delivered, 1 stored. The same command with --id 'a b'" in result.stderr
 
 
 def test_ctrl_c_gives_true_receipts(crew):

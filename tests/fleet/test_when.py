@@ -10,6 +10,7 @@ import fm_deliver
 from fm_deliver.api.setup import Setup
 from fm_deliver.delivery.events import unacknowledged
 from fm_deliver.fleet.when_claims import KilledWhens
+from tests.launching.pupil import Pupil
 from tests.support.command import EXECUTABLE, report, run
 from tests.support.sshd import HOST, Sshd
 from tests.support.waiting import until
@@ -112,6 +113,26 @@ def test_only_a_killed_one_is_reported_as_killed():
     assert (while_it_lived, endings()) == ([], ["killed"])
 
 
+def test_a_watch_reports_a_killed_one():
+    with subprocess.Popen([EXECUTABLE, "when", "--succeeds=false", "--", "true"]) as process:
+        until(is_waiting, "it to wait")
+        process.kill()
+    fm_deliver.watch(once=True)
+    assert endings() == ["killed"]
+
+
+def test_its_event_names_the_pane_as_other_events_do(
+    tmux_server, tmp_path, config_folder, monkeypatch
+):
+    monkeypatch.setenv("TMUX", f"{tmux_server.socket},{tmux_server.pid},0")
+    Pupil(tmp_path, config_folder, tmux_server)
+    launched = fm_deliver.launch("practice", name="api")
+    assert fm_deliver.when(["true"], target="api", state="idle", **QUICK).harness == "practice"
+    (event,) = fm_deliver.events()
+    pane = tmux_server.target(launched.target.split(":")[-1])
+    assert (event.target, event.name, event.harness) == (pane, "api", "practice")
+
+
 @pytest.mark.ssh
 def test_a_pane_on_another_host(tmux_target, tally):
     with Sshd() as sshd:
@@ -125,7 +146,7 @@ def test_other_endings(tally):
         failed = fm_deliver.when(tally.then("exit 7"), succeeds=["true"], id="k", **QUICK)
         assert (failed.exit_code, failed.status) == (1, 7)
     for check in (["false"], ["sleep", "600"]):
-        assert fm_deliver.when(tally.argv, succeeds=check, timeout=0.1).exit_code == 4
+        assert fm_deliver.when(tally.argv, succeeds=check, looks=1, timeout=0.1).exit_code == 4
     assert fm_deliver.when(tally.argv, succeeds=["sh", "-c", "exit 2"], **QUICK).exit_code == 1
     assert endings() == ["action_failed", "timed_out", "timed_out", "check_failed"]
     assert tally.count == 1
@@ -191,6 +212,7 @@ def test_interrupted(tally, check, code, reason):
         (["--is=idle", "%1"], 2, "bad_argument"),
         (["--succeeds='", "--", "true"], 2, "bad_argument"),
         (["--succeeds=true", "--every=nan", "--", "true"], 1, "bad_argument"),
+        (["--succeeds=true", "--timeout=2", "--", "true"], 1, "bad_argument"),
         (["--succeeds=true", "--", "echo hello"], 1, "program_missing"),
     ],
 )

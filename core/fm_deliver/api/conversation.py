@@ -64,6 +64,7 @@ def ask(
         if wait is None:
             limits = replace(limits, wait=min(limits.wait, limits.timeout))
         terms = terms_from(setup.config.send, wait=wait)
+        id = setup.journal.id_in(endpoint.key, id)
         return asking.ask(endpoint, setup.journal, clean(text), limits, terms, id=id, asked=asked)
     except Error as error:
         return asking.without_reply(receipt_for(error, id, endpoint.target, started))
@@ -85,12 +86,13 @@ def ask_target(
         endpoint = locate(setup, target, harness)
     except Error as error:
         with suppress(Error):
-            entry = setup.journal.get(id)
-            named = target in (entry.asked, entry.pane, entry.receipt.target)
-            same = named and entry.digest == digest_of(message := clean(text))
+            named = (e for e in setup.journal.under(id) if e.was_sent_to(target))
+            entry = next(named, None) or setup.journal.get(id)
+            message = clean(text)
+            same = entry.was_sent_to(target) and entry.digest == digest_of(message)
             entry = replace(entry, receipt=replace(entry.receipt, replayed=True))
             if same and entry.receipt.ok:
-                witness = Witness(setup.registry, setup.state, id, keep=True)
+                witness = Witness(setup.registry, setup.state, entry.receipt.id, keep=True)
                 limits = setup.config.ask
                 got = asking.collect(None, setup.journal, entry, message, witness, limits, started)
                 if got.reason is Reason.AGENT_GONE and _may_run(entry.occupant, error):

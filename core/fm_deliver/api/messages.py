@@ -127,10 +127,10 @@ def log(
 def recorded_receipt(setup: Setup, id: str, target: str, text: str | bytes) -> Receipt | None:
     """How far this very message has got, for a sender that could not see its pane through."""
     with suppress(Error):
-        entry = setup.journal.get(id)
-        named = target in (entry.asked, entry.pane, entry.receipt.target)
+        digest = digest_of(clean(text))
+        entries = [entry for entry in setup.journal.under(id) if entry.digest == digest]
+        named = [e for e in entries if e.was_sent_to(target)]
         # Another name may mean the same pane: enough for doubt, though not for success.
-        in_doubt = entry.receipt.outcome == "unconfirmed"
-        if entry.digest == digest_of(clean(text)) and (named or in_doubt):
-            return entry.receipt
+        if found := named or [e for e in entries if e.receipt.outcome == "unconfirmed"]:
+            return found[0].receipt
     return None

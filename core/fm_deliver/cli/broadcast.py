@@ -1,8 +1,10 @@
 """`send --to` and `send --all`."""
 
+import shlex
 import signal
 import sys
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -48,9 +50,10 @@ def send(
         elif setup and not is_watched(setup.state):
             output.tell("No watch is running, so stored messages wait. Start `fm-deliver watch`.")
     if code and len(receipts) > 1:
+        counts = Counter(receipt.outcome for receipt in receipts)
         output.tell(
-            f"{sum(receipt.ok for receipt in receipts)} of {len(receipts)} have it. The same "
-            f"command with --id {id} tries the others again, and sends to none twice."
+            f"{', '.join(f'{count} {outcome}' for outcome, count in counts.items())}. The same "
+            f"command with --id {shlex.quote(id)} tries the rest again, and sends to none twice."
         )
     return code
 

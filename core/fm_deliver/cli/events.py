@@ -10,7 +10,13 @@ import click
 
 from fm_deliver.cli import options, output
 from fm_deliver.delivery.presence import is_watched
-from fm_deliver.fleet.events import DEFAULT_CONSUMER, acknowledge, events, follow_events
+from fm_deliver.fleet.events import (
+    DEFAULT_CONSUMER,
+    acknowledge,
+    check_timeout,
+    events,
+    follow_events,
+)
 from fm_deliver.model.errors import Error
 from fm_deliver.model.event import Event
 from fm_deliver.model.reasons import Reason
@@ -46,6 +52,7 @@ def command(
         raise click.UsageError("Give --block or --follow, not both.")
     if timeout is not None and not block:
         raise click.UsageError("--timeout goes with --block.")
+    check_timeout(timeout, block=block)
     setup = options.load_setup()
     if ack is not None:
         place = acknowledge(ack, consumer, setup=setup)

@@ -41,6 +41,9 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
         given_up = self.receipt.outcome == "failed" and self.text is not None
         return self.receipt.ok or given_up or self.receipt.reason is Reason.CANCELLED
 
+    def was_sent_to(self, target: str) -> bool:
+        return target in (self.asked, self.pane, self.receipt.target)
+
 
 def new_id() -> str:
     return os.urandom(6).hex()
@@ -79,6 +82,12 @@ class Journal:
         raise InputError(
             Reason.UNKNOWN_ID, f"No message has the id {id!r}. `fm-deliver log` lists them."
         )
+
+    def under(self, id: str) -> list[Entry]:
+        """What was sent under this id, alone or in a broadcast."""
+        query = "SELECT * FROM messages WHERE id >= ?1 AND id < ?1 || '/'"
+        rows = self.database.query(query, checked_id(id))
+        return [_entry(row) for row in rows if row["id"] in (id, broadcast_id(id, row["pane"]))]
 
     def id_in(self, pane: str, id: str) -> str:
         """A broadcast that has had this id has had it for this pane under a longer one."""

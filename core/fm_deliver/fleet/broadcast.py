@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from fm_deliver.api.messages import SendOptions
 from fm_deliver.api.setup import Setup
-from fm_deliver.api.terms import terms_from
+from fm_deliver.api.terms import check_ttl, terms_from
 from fm_deliver.delivery.journal import Entry, broadcast_id, checked_id, digest_of, new_id
 from fm_deliver.delivery.message import clean
 from fm_deliver.delivery.send import receipt_for
@@ -135,6 +135,7 @@ def _here(
         timeout=options.get("timeout"),
         when_busy=options.get("when_busy"),
     )
+    check_ttl(options.get("ttl"), durable=options.get("durable", False))
     earlier = _earlier(setup, id, text, options.get("command", False))
     chosen = choose(setup, audience)
     members = {
@@ -156,11 +157,7 @@ def _here(
 
 def _earlier(setup: Setup, id: str, text: str, command: bool) -> dict[str, Entry]:
     """What was sent under this id, alone or in a broadcast, by pane."""
-    rows = setup.journal.database.query(
-        "SELECT id, pane FROM messages WHERE id >= ?1 AND id < ?1 || '/'", id
-    )
-    ours = [row for row in rows if row["id"] in (id, broadcast_id(id, row["pane"]))]
-    entries = {row["pane"]: setup.journal.get(row["id"]) for row in ours}
+    entries = {entry.pane: entry for entry in setup.journal.under(id)}
     message = (digest_of(text), command)
     if any((entry.digest, entry.command) != message for entry in entries.values()):
         detail = f"The id {id!r} was used for other text. Choose another id."

@@ -29,10 +29,7 @@ def events(
     With `block`, wait until there is one. The list is empty if `timeout` seconds pass first.
     """
     _check_consumer(consumer)
-    if timeout is not None and not (block and 0 <= timeout <= MAX_SECONDS):
-        raise InputError(
-            Reason.BAD_ARGUMENT, "A timeout goes with block, and is 0 seconds to a year."
-        )
+    check_timeout(timeout, block=block)
     journal = (setup or Setup()).journal
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
     while True:
@@ -67,6 +64,13 @@ def acknowledge(seq: int, consumer: str = DEFAULT_CONSUMER, *, setup: Setup | No
     if type(seq) is not int:
         raise InputError(Reason.BAD_ARGUMENT, "Give an event's `seq`, which is a whole number.")
     return kept.acknowledge((setup or Setup()).journal, consumer, seq)
+
+
+def check_timeout(timeout: float | None, *, block: bool) -> None:
+    if timeout is not None and not (block and 0 <= timeout <= MAX_SECONDS):
+        raise InputError(
+            Reason.BAD_ARGUMENT, "A timeout goes with block, and is 0 seconds to a year."
+        )
 
 
 def _check_consumer(name: str) -> None:

@@ -78,8 +78,9 @@ def _digest(reading: Reading) -> str:
 
 
 def _dialog_opened(reading: Reading) -> Event:
-    event = Event(kind="dialog_opened", detail="A dialog is open. `fm-deliver answer` it.")
+    event = Event(kind="dialog_opened", detail="A dialog waits for an answer.")
     if dialog := reading.dialog:
         data = {"dialog": dialog.kind, "question": dialog.question, "choices": [*dialog.choices]}
-        return replace(event, data=data)
+        detail = f"{event.detail} It asks: {dialog.question}" if dialog.question else event.detail
+        return replace(event, detail=detail, data=data)
     return event

@@ -16,6 +16,7 @@ from fm_deliver.delivery import events
 from fm_deliver.delivery.journal import Journal
 from fm_deliver.delivery.journal_file import explained
 from fm_deliver.delivery.lock import lock
+from fm_deliver.fleet.when_conditions import Subject
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.event import Event
 from fm_deliver.model.firing import Firing
@@ -49,7 +50,9 @@ class Claim:
                 "Choose another id.",
             )
         if row["step"] != "ended":
-            return self.end(_killed(self.id, row["target"], row["step"]))
+            return self.end(
+                _killed(self.id, row["target"], row["step"]), Subject(key=row["target"])
+            )
         try:
             return msgspec.json.decode(row["ending"] or "", type=Firing)
         except msgspec.DecodeError:
@@ -72,10 +75,11 @@ class Claim:
                 (self.id, digest, target, step, time.time()),
             )
 
-    def end(self, ending: Firing) -> Firing:
+    def end(self, ending: Firing, subject: Subject) -> Firing:
         event = Event(
             kind="when_ended",
-            target=ending.target or None,
+            target=subject.key or None,
+            name=subject.name,
             harness=ending.harness,
             id=self.id,
             reason=ending.reason,

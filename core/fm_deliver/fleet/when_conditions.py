@@ -6,7 +6,7 @@ import subprocess
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from fm_deliver.api.pane import Pane
 from fm_deliver.control.follow import Follower
@@ -22,6 +22,16 @@ _FINAL = (Reason.AGENT_GONE, Reason.TURN_FAILED, Reason.JOURNAL_UNUSABLE)
 
 class Condition(Protocol):
     def holds(self, deadline: float) -> bool: ...
+
+
+class Subject(NamedTuple):
+    """The pane that a condition is about, if there is one."""
+
+    target: str = ""
+    key: str = ""
+    """The target with its server, as events give it."""
+    name: str | None = None
+    harness: str | None = None
 
 
 class PaneIs:
