@@ -27,3 +27,13 @@ def write_task(home: Home):
         return path
 
     return write
+
+
+@pytest.fixture
+def crewmate(write_task, tmux_server, tmux_pane_id, monkeypatch):
+    """The `Pane` of the task t1, which is the practice agent."""
+    from fm_deliver import attach
+
+    monkeypatch.setenv("TMUX", f"{tmux_server.socket},{tmux_server.pid},0")
+    write_task("t1", window=tmux_pane_id, harness="practice")
+    return attach("t1")

@@ -1,3 +1,4 @@
+import os
 import time
 from typing import TYPE_CHECKING, Unpack, get_args
 
@@ -34,6 +35,13 @@ if TYPE_CHECKING:
     help="Store what can't go in now, for `watch` to deliver. --wait is then 0 unless given.",
 )
 @click.option("--ttl", type=float, metavar="S", help="Seconds until a stored message expires.")
+@click.option("--inbox", is_flag=True, help="Write to a firstmate task's inbox, and ring for it.")
+@click.option(
+    "--resolve-key",
+    metavar="KEY",
+    multiple=True,
+    help="Close this open decision of a firstmate task, once the message is proven or stored.",
+)
 @click.option("--from", "sender", metavar="NAME", help="Say who wrote, and how to reply.")
 @click.option(
     "--to",
@@ -65,6 +73,8 @@ def command(
     harness: str | None,
     host: str | None,
     id: str | None,
+    inbox: bool,
+    resolve_key: tuple[str, ...],
     sender: str | None,
     to: tuple[str, ...],
     all: bool,
@@ -87,6 +97,9 @@ def command(
       fm-deliver send --all --only-activity idle --from lead "main has moved."
     """
     only = {"only_harness": only_harness, "only_name": only_name, "only_activity": only_activity}
+    for_task = inbox or bool(resolve_key)
+    if for_task and (to or all or host is not None):
+        raise click.UsageError("--inbox and --resolve-key take one task: no --to, --all or --host.")
     if to or all:
         from fm_deliver.cli import broadcast
 
@@ -117,19 +130,37 @@ def command(
     try:
         message = text.gather(words, file)
         setup = options.load_setup()
-        if sender is not None:
-            from fm_deliver.api.signature import signed
+        if for_task or os.environ.get("FM_HOME"):
+            from fm_deliver.cli import fm_send
+            from fm_deliver.crew import sending
 
-            message = signed(
-                message, sender, setup, command=terms["command"], remote=False
-            ).encode()
-        receipt = send(target, message, harness=harness, id=id, setup=setup, **terms)
+            fm_send.warn_of_watcher()
+            receipt = sending.send(
+                target,
+                message,
+                inbox=inbox,
+                resolve_keys=resolve_key,
+                harness=harness,
+                id=id,
+                sender=sender,
+                setup=setup,
+                **terms,
+            )
+            fm_send.warn_of_doorbell(receipt)
+        else:
+            if sender is not None:
+                from fm_deliver.api.signature import signed
+
+                message = signed(
+                    message, sender, setup, command=terms["command"], remote=False
+                ).encode()
+            receipt = send(target, message, harness=harness, id=id, setup=setup, **terms)
     except Error as error:
         receipt = receipt_for(error, id, target, started)
     except KeyboardInterrupt:
         recorded = recorded_receipt(setup, id, target, message) if setup else None
         stopped = Error(Reason.INTERRUPTED, "Interrupted.")
         receipt = recorded or receipt_for(stopped, id, target, started)
-    if setup and receipt.outcome == "stored" and not is_watched(setup.state):
+    if setup and receipt.outcome == "stored" and not inbox and not is_watched(setup.state):
         output.tell("No watch is running, so the message will wait. Start `fm-deliver watch`.")
     return output.receipt(receipt, json)

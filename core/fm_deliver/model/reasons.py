@@ -136,8 +136,6 @@ class Reason(StrEnum):
     """The message is a record in the task's inbox, whether or not its doorbell rang."""
     SECONDMATE = "secondmate"
     """The task is a secondmate, whose messages need routing records that only firstmate writes."""
-    DECISION_LEFT_OPEN = "decision_left_open"
-    """The answer went through, and the line that closes its decision could not be written."""
 
     BLANK_MESSAGE = "blank_message"
     """The message has nothing but white space in it."""

@@ -1,0 +1,109 @@
+"""`fm-send`, with the arguments and exit codes of firstmate's `fm-send.sh`."""
+
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+import click
+
+from fm_deliver.api.pane import attach
+from fm_deliver.cli import options, output
+from fm_deliver.cli.root import run
+from fm_deliver.crew import watcher
+from fm_deliver.crew.home import Home
+from fm_deliver.crew.sending import RANG, send
+from fm_deliver.crew.tasks import Task, find_task
+from fm_deliver.model.errors import Error, InputError
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.receipt import Receipt
+
+_SLASH_COMMAND = re.compile(r"/[^\s/]+(\s|\Z)")
+_SKILL_CALL = re.compile(r"\$[a-z][\w:-]*(\s|\Z)")
+
+
+@click.command(
+    "fm-send",
+    context_settings={"allow_interspersed_args": False, "help_option_names": ["-h", "--help"]},
+)
+@click.argument("target")
+@click.argument("words", metavar="[--resolve-key KEY]... TEXT... | --key KEY", nargs=-1)
+def command(target: str, words: tuple[str, ...]) -> int:
+    """Send text or a key to a task of the firstmate home that FM_HOME names.
+
+    Text for a task id or fm-ID goes to its inbox. Slash commands, skill calls and text for an
+    explicit address are typed. --resolve-key closes that open decision.
+
+    Exit 0: confirmed, or recorded in the inbox. 3: unconfirmed, don't resend. Other: failed.
+
+    \b
+    Examples:
+      fm-send t1 --resolve-key api Use REST.
+      fm-send t1 --key Escape
+    """
+    keys, rest = _split_off_keys(words)
+    if not rest or (rest[0] == "--key" and (keys or len(rest) != 2)):
+        raise click.UsageError("Give TEXT, or --key with one key and nothing else.")
+    home = Home.from_env()
+    if home is None:
+        raise InputError(Reason.BAD_ARGUMENT, "Set FM_HOME to firstmate's home. Nothing was sent.")
+    task = find_task(home, target)
+    if task is None and ":" not in target and not target.startswith("%"):
+        raise InputError(
+            Reason.NO_PANE,
+            f"{home.state} has no task {target!r}, and nothing was sent. "
+            "Give a task id, fm-ID or an explicit address.",
+        )
+    warn_of_watcher()
+    setup = options.load_setup()
+    if rest[0] == "--key":
+        if task and task.remote_host:
+            attach(task.target, harness=task.harness, host=task.remote_host, setup=setup).key(
+                rest[1]
+            )
+        else:
+            attach(target, setup=setup).key(rest[1])
+        return 0
+    text = " ".join(rest)
+    is_command = _is_command(text, target, task)
+    inbox = task is not None and not is_command
+    receipt = send(
+        target, os.fsencode(text), inbox=inbox, resolve_keys=keys, command=is_command, setup=setup
+    )
+    if not receipt.ok:
+        return output.receipt(receipt, json=False)
+    warn_of_doorbell(receipt)
+    return 0
+
+
+def main() -> None:
+    run(command)
+
+
+def warn_of_watcher() -> None:
+    if (home := Home.from_env()) and (warning := watcher.warning(home)):
+        output.tell(warning)
+
+
+def warn_of_doorbell(receipt: Receipt) -> None:
+    if receipt.reason is Reason.IN_INBOX and not receipt.detail.endswith(RANG):
+        output.tell(receipt.detail)
+
+
+def _split_off_keys(words: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Only leading words are options: the text may hold anything."""
+    keys, rest = [], list(words)
+    while rest and rest[0].partition("=")[0] == "--resolve-key":
+        _, joined, key = rest.pop(0).partition("=")
+        if not (joined or rest):
+            raise click.UsageError("--resolve-key needs a KEY.")
+        keys.append(key if joined else rest.pop(0))
+    return keys, rest
+
+
+def _is_command(text: str, target: str, task: Task | None) -> bool:
+    if not _SKILL_CALL.match(text):
+        return bool(_SLASH_COMMAND.match(text))
+    with suppress(Error):
+        return (task.harness if task else attach(target).read().harness) == "codex"
+    return False

@@ -1,0 +1,58 @@
+import subprocess
+
+import pytest
+
+from fm_deliver.crew.doorbell import doorbell
+from tests.live import staging
+from tests.live.lab import Lab
+from tests.live.lab.home import FM_DELIVER
+from tests.support.watch import running_watch
+
+
+def fm_send(*words):
+    done = subprocess.run(
+        [FM_DELIVER.with_name("fm-send"), *words], capture_output=True, timeout=120
+    )
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("name", ["claude", "codex", "pi"])
+def test_an_answer_is_recorded_rung_and_resolved_and_waits_out_a_draft(name):
+    with Lab(name) as lab, lab.home.as_user(FM_HOME=str(lab.home.path / "fm"), **inside(lab)):
+        state, bell = lab.home.path / "fm/state", doorbell("t1.inbox")
+        lab.home.write(
+            {
+                "fm/state/t1.meta": f"window={lab.target.rpartition(':')[2]}\nharness={name}\n",
+                "fm/state/t1.status": "needs-decision [key=api]: which?\n",
+            }
+        )
+
+        def rings():
+            return sum(turn.strip() == bell for turn in lab.model.turns())
+
+        fm_send("t1", "--resolve-key", "api", "Use", "REST.")
+        lab.wait(rings, "the doorbell")
+        staging.wait_idle(lab)
+        (record,) = state.rglob("*.msg")
+        assert record.read_text().endswith("\n--\nUse REST.\n")
+        assert (rings(), len(lab.model.turns())) == (1, 1)
+        lines = (state / "t1.status").read_text().splitlines()
+        assert lines[1:] == ["resolved [key=api]: answered: Use REST."]
+        record.rename(record.parent / "handled" / record.name)
+
+        lab.paste(draft := staging.token())
+        lab.wait_for(draft)
+        with running_watch():
+            fm_send("t1", "And", "test", "it.")
+            assert (state / "t1.inbox/002.msg").exists()
+            assert (lab.home.fm("state", lab.target, "--json").json["text"], rings()) == (draft, 1)
+            staging.erase(lab, draft)
+            lab.wait(lambda: rings() == 2, "the second doorbell")
+            staging.wait_idle(lab)
+        assert [turn.strip() for turn in lab.model.turns()] == [bell, bell]
+
+
+def inside(lab):
+    """A task's record names no server, so the caller has to be in it."""
+    socket = lab.target.partition("@")[2].rpartition(":")[0]
+    return {"TMUX": f"{socket},0,0"} if socket else {}
