@@ -1,8 +1,11 @@
 """The names that plugins give to panes: from a word to its pane, and back."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from fm_deliver.delivery.endpoint import Endpoint
 from fm_deliver.model.alias import Alias
@@ -29,7 +32,12 @@ class Found(NamedTuple):
             raise PluginError(Reason.BAD_PLUGIN, detail) from fault
 
 
+ByPane = dict[str, list[Found]]
+
+
 def find(registry: Registry, word: str) -> Found | None:
+    if ":" in word:
+        return None  # An explicit address means a pane, whatever any plugin knows.
     answers = registry.ask("find_alias", _checked, word=word)
     if len(answers) > 1:
         meanings = ", ".join(alias.target for alias in answers.values())
@@ -53,8 +61,17 @@ def pane_of(registry: Registry, found: Found, harness: str | None = None) -> End
             f"{alias.name} is on {alias.host}. Use `--host {alias.host} {alias.target}`.",
         )
     endpoint = _endpoint(registry, alias, harness_of(alias, harness))
-    endpoint.before_write = found.check
+    endpoint.alias = replace(alias, check=found.check)
     return endpoint
+
+
+def renew(registry: Registry, endpoint: Endpoint) -> None:
+    """Take up the alias as it is after our own relaunch. Failing that, the old check refuses."""
+    with suppress(Error):
+        if endpoint.alias and (found := find(registry, endpoint.alias.name)):
+            now = pane_of(registry, found)
+            if now.key == endpoint.key:
+                endpoint.alias = now.alias
 
 
 def harness_of(alias: Alias, asked: str | None) -> str | None:
@@ -65,12 +82,12 @@ def harness_of(alias: Alias, asked: str | None) -> str | None:
     return alias.harness or asked
 
 
-def by_pane(registry: Registry, among: Iterable[Found] | None = None) -> dict[str, list[Found]]:
+def by_pane(registry: Registry, among: Iterable[Found] | None = None) -> ByPane:
     """By `Endpoint.key`. Those on other hosts, and those whose pane has gone, are left out."""
     candidates = everything(registry) if among is None else among
     local = [found for found in candidates if found.alias.host is None]
     calls = [Call(partial(_endpoint, registry, found.alias, None)) for found in local]
-    panes: dict[str, list[Found]] = {}
+    panes: ByPane = {}
     for found, call in zip(local, calls, strict=True):
         try:
             panes.setdefault(call.result().key, []).append(found)
@@ -86,10 +103,6 @@ def _endpoint(registry: Registry, alias: Alias, harness: str | None) -> Endpoint
     backend = registry.backend(target.backend, target.server)
     usual = not target.server or backend.server == registry.backend(target.backend).server
     address = backend.find(target.address)
-    if alias.identity and backend.capture(address).identity != alias.identity:
-        raise InputError(
-            Reason.PANE_REPLACED, f"The pane of {alias.name} has gone, and another has its id."
-        )
     shown = Target(
         backend=target.backend, server=None if usual else backend.server, address=address
     )
@@ -99,7 +112,7 @@ def _endpoint(registry: Registry, alias: Alias, harness: str | None) -> Endpoint
 def _checked(offer: object) -> Alias:
     if not isinstance(offer, Alias):
         raise TypeError(f"{type(offer).__name__} is no Alias")
-    optional = (offer.harness, offer.host, offer.identity)
+    optional = (offer.harness, offer.host, offer.no_messages)
     texts = (offer.name, offer.target, *(text for text in optional if text is not None))
     if not all(isinstance(text, str) for text in texts):
         raise TypeError("An Alias has a field that is not text")

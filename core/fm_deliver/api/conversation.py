@@ -7,6 +7,7 @@ from typing import TypeVar, get_args
 import msgspec
 from msgspec.structs import replace
 
+from fm_deliver.api.pane import far_pane
 from fm_deliver.api.setup import Setup
 from fm_deliver.api.targets import locate
 from fm_deliver.api.terms import terms_from
@@ -60,6 +61,7 @@ def ask(
     started = time.monotonic()
     id = new_id() if id is None else id
     try:
+        endpoint.check_takes_messages()
         limits = _limits(setup.config.ask, wait=wait, timeout=timeout)
         if wait is None:
             limits = replace(limits, wait=min(limits.wait, limits.timeout))
@@ -83,6 +85,8 @@ def ask_target(
     """As `ask`. If the pane has gone, the reply to an earlier ask may still be in the log."""
     started = time.monotonic()
     try:
+        if far := far_pane(setup, target, harness):
+            return far.ask(text, wait=wait, timeout=timeout, id=id)
         endpoint = locate(setup, target, harness)
     except Error as error:
         with suppress(Error):

@@ -2,11 +2,12 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 
 from msgspec.structs import replace
 
+from fm_deliver.api import aliases, starts
 from fm_deliver.api.pane import Pane
 from fm_deliver.api.setup import Setup
 from fm_deliver.api.steering import time_limit
@@ -60,8 +61,36 @@ def launch(
             args=args,
             timeout=timeout,
         )
+    return launch_here(
+        setup or Setup(),
+        harness,
+        name=name,
+        cwd=cwd,
+        model=model,
+        message=message,
+        worktree=worktree,
+        args=args,
+        timeout=timeout,
+    )
+
+
+def launch_here(
+    setup: Setup,
+    harness: str,
+    *,
+    name: str | None = None,
+    cwd: str | os.PathLike[str] | None = None,
+    model: str | None = None,
+    message: str | bytes | None = None,
+    worktree: str | bool = False,
+    args: Sequence[str] = (),
+    timeout: float | None = None,
+    label: str | None = None,
+    env: Mapping[str, str] | None = None,
+    opened: Callable[[Endpoint, Profile], None] | None = None,
+) -> Pane:
+    """`label` names the pane in its multiplexer. `opened` is called before any waiting."""
     started = time.monotonic()
-    setup = setup or Setup()
     registry = setup.registry
     seconds = _seconds(setup, timeout)
     text = None if message is None else clean(message)
@@ -76,12 +105,22 @@ def launch(
     branch = (name or f"{harness}-{new_id()[:6]}") if worktree is True else (worktree or None)
     with lock(setup.state, f"the name {name}", started + seconds) if name else nullcontext():
         if name is not None:
-            _check_name(setup, name)
+            check_name(setup, name)
         endpoint, record = open_agent(
-            registry, setup.journal, _backend(setup), profile, name=name, branch=branch
+            registry,
+            setup.journal,
+            backend_for_launch(setup),
+            profile,
+            name=name,
+            branch=branch,
+            label=label,
+            added_env=env,
         )
+    if opened:
+        opened(endpoint, record.profile)
     pane = Pane(setup, endpoint, asked=name)
     result = await_agent(endpoint, setup.journal, record, seconds)
+    result = starts.announce(setup.registry, result, model, [])
     pane.launched = _timed(_greet(pane, result, text), started)
     return pane
 
@@ -105,6 +144,11 @@ def relaunch(
         text = None if message is None else clean(message)
         words = None if args is None else _words(args)
         request = Request(resume=resume, harness=harness, model=model, args=words)
+        known_as = aliases.by_pane(setup.registry).get(endpoint.key, [])
+        starts.check_relaunch(known_as, harness)
+        endpoint.before_write()
+        if text is not None:
+            endpoint.check_takes_messages()
         result = relaunch(endpoint, setup.journal, request, seconds, text)
     except Error as error:
         if error.reason is Reason.LOCKED:
@@ -118,6 +162,9 @@ def relaunch(
         return _timed(result, started)
     if endpoint.harness and result.activity != "gone":
         endpoint.harness = result.harness
+    result = starts.announce(setup.registry, result, model, known_as)
+    if endpoint.alias and starts.agent_runs(result):
+        aliases.renew(setup.registry, endpoint)
     return _timed(_greet(Pane(setup, endpoint), result, text), started)
 
 
@@ -131,7 +178,7 @@ def _words(args: Sequence[str]) -> tuple[str, ...]:
     return tuple(args)
 
 
-def _backend(setup: Setup) -> str:
+def backend_for_launch(setup: Setup) -> str:
     detached = (name for name, spec in setup.registry.backends.items() if spec.detached)
     if name := surrounding_backend(setup.registry) or next(detached, None):
         return name
@@ -140,14 +187,15 @@ def _backend(setup: Setup) -> str:
     )
 
 
-def _check_name(setup: Setup, name: str) -> None:
+def check_name(setup: Setup, name: str) -> None:
     if not NAME.fullmatch(name):
         raise InputError(
             Reason.BAD_ARGUMENT,
             f"{name!r} can't be a name. Give a letter, then up to 63 letters, digits, _ - or dots.",
         )
     try:
-        holder = locate(setup, name).target
+        found = aliases.find(setup.registry, name)
+        holder = found.alias.target if found else locate(setup, name).target
     except Error as error:
         if error.reason in (Reason.BACKEND_TIMEOUT, Reason.JOURNAL_UNUSABLE, Reason.ACCESS_DENIED):
             raise

@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 from functools import partial
 
+from fm_deliver.api import aliases
 from fm_deliver.api.backlog import Backlog, backlogs
 from fm_deliver.api.hosts.wire import Fault
 from fm_deliver.api.pane import Pane
@@ -41,8 +42,9 @@ def listing(*, host: str | None = None, setup: Setup | None = None) -> Listing:
     setup = setup or Setup()
     stored = backlogs(setup)
     agents, errors = survey(setup, remembered=True)
+    aliased = aliases.by_pane(setup.registry)
     calls = [
-        Call(partial(_row, setup, endpoint, look, stored.pop(endpoint.key, None)))
+        Call(partial(_row, setup, endpoint, look, stored.pop(endpoint.key, None), aliased))
         for endpoint, look in agents
     ]
     return Listing(
@@ -52,8 +54,16 @@ def listing(*, host: str | None = None, setup: Setup | None = None) -> Listing:
     )
 
 
-def name_of(setup: Setup, endpoint: Endpoint, look: Look) -> str | None:
-    """The one place where a pane gets its name. Listing needs no working journal."""
+def name_of(
+    setup: Setup, endpoint: Endpoint, look: Look, aliased: aliases.ByPane | None = None
+) -> str | None:
+    """The one place where a pane gets its name. Listing needs no working journal.
+
+    A caller with many panes passes `aliased`, so that each alias is looked up once.
+    """
+    aliased = aliases.by_pane(setup.registry) if aliased is None else aliased
+    if endpoint.key in aliased:
+        return aliased[endpoint.key][0].alias.name
     try:
         launch = launch_in(setup.journal, endpoint, look)
     except JournalError:
@@ -61,7 +71,9 @@ def name_of(setup: Setup, endpoint: Endpoint, look: Look) -> str | None:
     return launch.name if launch else None
 
 
-def _row(setup: Setup, endpoint: Endpoint, look: Look, backlog: Backlog | None) -> Row:
+def _row(
+    setup: Setup, endpoint: Endpoint, look: Look, backlog: Backlog | None, aliased: aliases.ByPane
+) -> Row:
     last = turn.last_event(endpoint, look, setup.state)
     now = time.time()
     reading = turn.with_log(look.reading, last, now)
@@ -71,7 +83,7 @@ def _row(setup: Setup, endpoint: Endpoint, look: Look, backlog: Backlog | None) 
             since = sightings.since(setup.journal, endpoint.key, look.occupant, reading.activity)
     return Row(
         reading,
-        name_of(setup, endpoint, look),
+        name_of(setup, endpoint, look, aliased),
         cwd=_directory(look),
         activity_ms=None if since is None else max(0, round((now - since) * 1000)),
         stored=backlog.messages if backlog else 0,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from msgspec.structs import replace
 
-from fm_deliver.api.pane import attach
+from fm_deliver.api.pane import Pane, far_pane
 from fm_deliver.api.setup import Setup
 from fm_deliver.api.targets import locate
 from fm_deliver.api.terms import terms_from
@@ -53,11 +53,13 @@ def send(
     id = new_id() if id is None else id
     try:
         setup = setup or Setup()
+        if far := far_pane(setup, target, harness):
+            return far.send(text, id=id, sender=sender, **options)
         if sender is not None:
             from fm_deliver.api.signature import signed
 
             text = signed(text, sender, setup, command=options.get("command", False), remote=False)
-        pane = attach(target, harness=harness, setup=setup)
+        pane = Pane(setup, locate(setup, target, harness), asked=target)
     except Error as error:
         # A pane that can't be found now doesn't undo what this id has already done there.
         earlier = recorded_receipt(setup, id, target, text) if setup else None
@@ -113,6 +115,8 @@ def log(
     `target` may be a name, or a pane that has gone. A time is text such as `2h` or `2026-12-01`,
     a `datetime`, a `timedelta` before now, or seconds since the epoch. `until` is not included.
     """
+    if host is None and target and (far := far_pane(setup := setup or Setup(), target)):
+        host, target = far.host, far.target
     if host is not None:
         from fm_deliver.api.hosts import messages
 

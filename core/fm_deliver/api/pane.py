@@ -13,6 +13,7 @@ from fm_deliver.model.result import Interruption, Launched, Reply, Result
 from fm_deliver.model.target import Target
 
 if TYPE_CHECKING:
+    from fm_deliver.api.hosts.aliased import AliasedPane
     from fm_deliver.api.setup import Setup
     from fm_deliver.delivery.endpoint import Endpoint
 
@@ -165,7 +166,9 @@ class Pane:
         """Press keys such as `Escape` or `C-c`, whatever the screen shows."""
         parsed = [parse_key(key) for key in keys]
         backend, address = self._endpoint.backend, self._endpoint.address
-        backend.press(address, parsed, backend.capture(address))
+        capture = backend.capture(address)
+        self._endpoint.before_write()
+        backend.press(address, parsed, capture)
 
     def close(self) -> None:
         """End an agent that `spawn` started. Any other pane is left as it is."""
@@ -202,7 +205,21 @@ def attach(
     from fm_deliver.api.targets import locate
 
     setup = setup or Setup()
+    if far := far_pane(setup, target, harness):
+        return far.locate()
     return Pane(setup, locate(setup, target, harness), asked=target)
+
+
+def far_pane(setup: "Setup", word: str, harness: str | None = None) -> "AliasedPane | None":
+    """The pane on another host that a plugin knows as `word`. That host is not asked."""
+    from fm_deliver.api import aliases
+
+    found = aliases.find(setup.registry, word)
+    if found is None or found.alias.host is None:
+        return None
+    from fm_deliver.api.hosts.aliased import AliasedPane
+
+    return AliasedPane(setup, found, found.alias.host, harness)
 
 
 def spawn(

@@ -10,6 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from fm_deliver.api.captures import KNOWLEDGE
+from fm_deliver.api.pane import far_pane
 from fm_deliver.api.setup import Setup
 from fm_deliver.api.targets import locate
 from fm_deliver.delivery.endpoint import Look
@@ -50,6 +51,8 @@ def record(
     """
     if name is not None and os.path.basename(name) in ("", ".", "..", ".ansi", ".json"):
         raise InputError(Reason.BAD_FILE, f"{str(name)!r} names no file. Give one, as cases/idle.")
+    if host is None and (elsewhere := far_pane(setup := setup or Setup(), target, harness)):
+        host, target, harness = elsewhere.host, elsewhere.target, elsewhere.harness
     if host is None:
         seen = snapshot(setup or Setup(), target, scenario, harness)
     else:

@@ -40,6 +40,7 @@ def send(
             from fm_deliver.api.signature import signed
 
             text = signed(text, sender, setup, command=command, remote=False)
+        endpoint.check_takes_messages()
         clean = message.clean(text)
         id = setup.journal.id_in(endpoint.key, id) if given_id else id
         if durable:

@@ -19,7 +19,7 @@ NAME = re.compile(r"[^\W\d_][\w.-]{0,63}")
 def locate(setup: Setup, text: str, harness: str | None = None) -> Endpoint:
     """The one place where a word becomes a pane."""
     target = parse_target(text, setup.registry.backends)
-    if target.backend is None and (found := aliases.find(setup.registry, text)):
+    if found := aliases.find(setup.registry, text):
         return _by_alias(setup, text, found, harness)
     if NAME.fullmatch(text) and (named := _by_name(setup, target, harness)):
         return named

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from fm_deliver.api.aliases import by_pane
 from fm_deliver.api.listing import name_of
 from fm_deliver.api.setup import Setup
 from fm_deliver.api.survey import survey
@@ -10,7 +11,8 @@ from fm_deliver.api.survey import survey
 def target_words(setup: Setup, start: str) -> list[str]:
     """Names and targets of live agents; bare addresses too, once one has been begun."""
     agents, _ = survey(setup, remembered=True)
-    words = [name for agent in agents if (name := name_of(setup, *agent))]
+    aliased = by_pane(setup.registry)
+    words = [name for agent in agents if (name := name_of(setup, *agent, aliased))]
     words += [endpoint.target for endpoint, _ in agents]
     if start:
         usual = (each for each, _ in agents if "@" not in each.target.partition(":")[0])

@@ -1,10 +1,14 @@
 import os
+from collections.abc import Callable
+from functools import partial
 
 import click
 
 from fm_deliver.api.launching import launch
+from fm_deliver.api.pane import Pane
 from fm_deliver.cli import options, output
-from fm_deliver.model.errors import Error
+from fm_deliver.model.errors import Error, InputError
+from fm_deliver.model.reasons import Reason
 
 model = click.option("--model", metavar="MODEL", help="The model, as the agent names it.")
 message = click.option("--message", metavar="TEXT", help="Send this once the agent is ready.")
@@ -26,6 +30,11 @@ arguments = click.argument("args", metavar="[-- ARG...]", nargs=-1)
     metavar="[BRANCH]",
     help="Work in a new git worktree, on a new branch.  [the name]",
 )
+@click.option("--task", metavar="ID", help="Record it as this task of the home in FM_HOME.")
+@click.option("--reason-code", metavar="CODE", help="With --task: why an agent is needed.")
+@click.option(
+    "--tooling-gap-item", metavar="ID", help="With TOOLING_GAP: the backlog's open item for it."
+)
 @timeout
 @options.host
 @options.json
@@ -37,6 +46,9 @@ def command(
     model: str | None,
     message: str | None,
     worktree: str | None,
+    task: str | None,
+    reason_code: str | None,
+    tooling_gap_item: str | None,
     timeout: float | None,
     host: str | None,
     json: bool,
@@ -51,7 +63,19 @@ def command(
       fm-deliver launch HARNESS --name api --worktree --message "Run the tests."
     """
     try:
-        pane = launch(
+        start: Callable[..., Pane] = partial(launch, host=host)
+        if task is not None and host is None:
+            from fm_deliver.crew.lifecycle import launch_task
+
+            start = partial(
+                launch_task, task, reason_code=reason_code, tooling_gap_item=tooling_gap_item
+            )
+        elif (task, reason_code, tooling_gap_item) != (None, None, None):
+            raise InputError(
+                Reason.BAD_ARGUMENT,
+                "Give --task without --host: its reason goes in a record on this machine.",
+            )
+        pane = start(
             harness,
             name=name,
             cwd=cwd,
@@ -60,7 +84,6 @@ def command(
             worktree=worktree is not None and (worktree or True),
             args=args,
             timeout=timeout,
-            host=host,
             setup=options.setup_for(host),
         )
     except Error as error:

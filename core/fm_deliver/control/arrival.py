@@ -49,6 +49,7 @@ def await_agent(endpoint: Endpoint, journal: Journal, launch: Launch, timeout: f
                 break
             pause(started)
         if begun:
+            result = replace(result, started=True)
             record_arrival(endpoint, journal, launch, look)
     except Error as error:
         return replace(result, reason=error.reason, detail=f"{error.detail} The agent may run.")

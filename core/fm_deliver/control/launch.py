@@ -1,6 +1,7 @@
 """Opening a pane with a new agent in it."""
 
 import os
+from collections.abc import Mapping
 from contextlib import nullcontext
 
 from msgspec.structs import replace
@@ -26,15 +27,17 @@ def open_agent(
     *,
     name: str | None,
     branch: str | None,
+    label: str | None = None,
+    added_env: Mapping[str, str] | None = None,
 ) -> tuple[Endpoint, Launch]:
     """Start the agent without waiting for it. The caller holds the lock of `name`."""
-    env = inheritable(os.environ, registry)
+    env = inheritable({**os.environ, **(added_env or {})}, registry)
     argv = command_line(registry.harness(profile.harness), profile, env)
     backend = registry.backend(backend_name)
     token = new_id()
     script = StartScript(journal.database.state, token)
     # The label is not the bare name, which would be an alias of every pane that joins this one.
-    label = f"{name} ({profile.harness})" if name else None
+    label = label or (f"{name} ({profile.harness})" if name else None)
     with journal.database.transaction():
         pass  # An unusable journal is refused before anything is started.
     with new_worktree(profile.cwd, branch) if branch else nullcontext(profile.cwd) as cwd:

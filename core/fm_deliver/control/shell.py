@@ -65,6 +65,7 @@ def start_in(endpoint: Endpoint, script: StartScript, *, just_stopped: bool) -> 
                 endpoint.press(["Enter"], look)
                 return
             if not pasted and _restarts(endpoint) and (capture.dead or (alone and unused)):
+                endpoint.before_write()
                 endpoint.backend.restart(endpoint.address, script.as_pane, capture)
                 return
             if line and bare and not after and not pasted:

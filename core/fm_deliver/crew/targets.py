@@ -6,6 +6,11 @@ from fm_deliver.crew.home import Home
 from fm_deliver.crew.tasks import Task, check_unchanged, find_task, tasks
 from fm_deliver.model.alias import Alias
 
+_SECONDMATE = (
+    "{} is a secondmate, whose messages need routing records that only firstmate writes. "
+    "Use its own fm-send.sh."
+)
+
 
 def alias_for(home: Home, word: str) -> Alias | None:
     task = find_task(home, word)
@@ -21,6 +26,8 @@ def _alias(home: Home, task: Task) -> Alias:
         name=task.id,
         target=task.target,
         harness=task.harness,
+        variant=task.harness != (task.fields.get("harness") or None),
+        no_messages=_SECONDMATE.format(task.id) if task.kind == "secondmate" else None,
         host=task.remote_host,
         check=partial(check_unchanged, home, task),
     )

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
+from fm_deliver.crew.addresses import BACKENDS, address_key, target_of
 from fm_deliver.crew.home import Home, is_task_id
 from fm_deliver.crew.record import IDENTITY, malformed, read_fields
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.reasons import Reason
 
-BACKENDS = ("tmux", "herdr", "zellij", "cmux", "orca")
 _BY_PREFIX = ("claude", "codex", "opencode", "grok", "kimi", "cursor", "muse", "agy")
 _EXACT = {"pi-signed": "pi"}
 
@@ -21,7 +21,7 @@ class Task:
     harness: str | None
     """Our name for it."""
     target: str
-    """`BACKEND:ADDRESS`, on `remote_host` if there is one."""
+    """`BACKEND[@SERVER]:ADDRESS`, on `remote_host` if there is one."""
     remote_host: str | None
     remote_root: str | None
     fields: Mapping[str, str]
@@ -70,7 +70,7 @@ def read_task(home: Home, id: str) -> Task | None:
         id=id,
         kind=fields.get("kind") or None,
         harness=harness_name(fields.get("harness", "")),
-        target=f"{backend}:{address}",
+        target=target_of(backend, address, None if host else fields.get("fm_deliver_server")),
         remote_host=host,
         remote_root=fields.get("remote_root") or None,
         fields=fields,
@@ -83,10 +83,6 @@ def check_unchanged(home: Home, task: Task) -> None:
     if now is None or any(now.fields.get(key) != task.fields.get(key) for key in IDENTITY):
         change = "relaunched or moved" if now else "retired"
         raise InputError(Reason.PANE_REPLACED, f"The task {task.id} was {change} meanwhile.")
-
-
-def address_key(backend: str) -> str:
-    return "terminal" if backend == "orca" else "window"
 
 
 def harness_name(recorded: str) -> str | None:

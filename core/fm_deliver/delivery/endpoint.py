@@ -1,17 +1,19 @@
 """One pane on one server: the only place where the core looks at a pane or writes to it."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from fm_deliver.composer.identify import agent_process
 from fm_deliver.composer.read import read
+from fm_deliver.model.alias import Alias
 from fm_deliver.model.backend import Backend
 from fm_deliver.model.capture import Capture
-from fm_deliver.model.errors import BackendError
+from fm_deliver.model.errors import BackendError, InputError
 from fm_deliver.model.reading import Reading
+from fm_deliver.model.reasons import Reason
 from fm_deliver.model.target import Target
 from fm_deliver.plugin.registry import Registry
 
@@ -57,8 +59,8 @@ class Endpoint:
         self.target = str(target)
         self.key = str(replace(target, server=backend.server or None))
         """The same for every way of naming this pane, from any process."""
-        self.before_write: Callable[[], None] = lambda: None
-        """Raises if the name that led here no longer holds."""
+        self.alias: Alias | None = None
+        """The plugin's name that led here, if one did."""
 
     def look(self, harness: str | None = None) -> Look:
         return self.look_at(self.backend.capture(self.address), harness)
@@ -73,6 +75,14 @@ class Endpoint:
             if process:
                 occupant = replace(occupant, pid=process.pid, started=process.started)
         return Look(capture, reading, occupant, captured)
+
+    def check_takes_messages(self) -> None:
+        if self.alias and self.alias.no_messages:
+            raise InputError(Reason.UNSUPPORTED, self.alias.no_messages)
+
+    def before_write(self) -> None:
+        if self.alias and self.alias.check:
+            self.alias.check()
 
     def paste(self, pieces: Sequence[str], seen: Look) -> None:
         self.before_write()

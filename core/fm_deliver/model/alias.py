@@ -13,8 +13,10 @@ class Alias(Struct, frozen=True, kw_only=True):
     harness: str | None = None
     host: str | None = None
     """The ssh destination of a pane on another machine."""
-    identity: str | None = None
-    """`Capture.identity`, if known. A pane with another is not the one that was meant."""
+    variant: bool = False
+    """The agent reads as `harness` but starts in another way, so a relaunch has to name one."""
+    no_messages: str | None = None
+    """Why `send` and `ask` are refused under this name. Other verbs still work."""
     check: Callable[[], None] | None = None
     """Called just before each write. It raises an `Error` if the name no longer holds."""
 
@@ -22,11 +24,11 @@ class Alias(Struct, frozen=True, kw_only=True):
 class Started(Struct, frozen=True, kw_only=True):
     """An agent that a launch or a relaunch has started."""
 
-    names: tuple[str, ...]
-    """The plugin's own aliases for that pane, as they were before a relaunch."""
+    names: tuple[str, ...] = ()
+    """After a relaunch, the plugin's own aliases for that pane."""
     target: str
-    """With its server."""
-    identity: str
+    host: str | None = None
     harness: str
     cwd: str
     model: str | None
+    """None if fm-deliver did not choose it."""

@@ -48,6 +48,8 @@ class Launched(Result, frozen=True, kw_only=True):
 
     name: str | None = None
     cwd: str | None = None
+    started: bool = False
+    """The new agent's program was run, whatever became of it."""
     session: str | None = None
     """The conversation that was resumed."""
     receipt: Receipt | None = None

@@ -135,6 +135,9 @@ class Registry:
                 answers[plugin] = answer
         return answers
 
+    def having(self, hook: str) -> list[str]:
+        return [each.plugin_name for each in getattr(self._manager.hook, hook).get_hookimpls()]
+
     def pass_over(self, backend: str, detail: str) -> None:
         """Note that a backend broke its contract, and that the work went on without it."""
         self.problems.append(Problem(self.origins["backend", backend], detail))

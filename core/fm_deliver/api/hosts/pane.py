@@ -68,6 +68,7 @@ class RemotePane(Pane):
         return result
 
     def key(self, *keys: str) -> None:
+        self._before("key", {})
         self._host.call("key", type(None), pane=self._address, keys=keys)
 
     def close(self) -> None:
@@ -83,9 +84,13 @@ class RemotePane(Pane):
     def _message(self, id: str | None) -> Message:
         return Message(self._host.name, self._target, id, self._own_setup)
 
+    def _before(self, operation: str, arguments: dict[str, Any]) -> None:
+        """Where a subclass may refuse a verb."""
+
     def _verb(self, operation: str, kind: type[R], **arguments: object) -> R:
         started = time.monotonic()
         try:
+            self._before(operation, arguments)
             return self._host.call(operation, kind, pane=self._address, **arguments)
         except Error as error:
             outcome = error.outcome

@@ -1,0 +1,112 @@
+"""Writing a task's record at a launch, and rewriting it after a relaunch."""
+
+import os
+import time
+from contextlib import suppress
+from typing import Any
+
+from fm_deliver.api.launching import backend_for_launch, check_name, launch_here
+from fm_deliver.api.pane import Pane
+from fm_deliver.api.setup import Setup
+from fm_deliver.api.targets import NAME
+from fm_deliver.control.launches import Profile
+from fm_deliver.crew.addresses import RECORDABLE, address_key, recorded_form
+from fm_deliver.crew.home import Home
+from fm_deliver.crew.launch_reasons import reason_fields
+from fm_deliver.crew.record import check_value, write_fields
+from fm_deliver.crew.tasks import find_task, read_task
+from fm_deliver.delivery.endpoint import Endpoint
+from fm_deliver.delivery.lock import lock
+from fm_deliver.model.alias import Started
+from fm_deliver.model.errors import BackendError, Error, InputError
+from fm_deliver.model.reasons import Reason
+
+
+def launch_task(
+    id: str,
+    harness: str,
+    *,
+    reason_code: str | None = None,
+    tooling_gap_item: str | None = None,
+    setup: Setup | None = None,
+    **options: Any,
+) -> Pane:
+    """`launch`, with a record that is written as soon as the pane is open."""
+    setup, home = setup or Setup(), _writable_home()
+    path, label = home.path(id, ".meta"), f"fm-{id}"
+    why = reason_fields(home, reason_code, tooling_gap_item)
+    project = os.path.abspath(options.get("cwd") or ".")
+    check_value("directory", project)
+    check_value("model", options.get("model") or "")
+    if (backend := backend_for_launch(setup)) not in RECORDABLE:
+        raise InputError(
+            Reason.UNSUPPORTED, f"A task can't be recorded on {backend}. Launch it with firstmate."
+        )
+
+    def record(endpoint: Endpoint, profile: Profile) -> None:
+        try:
+            fields = {
+                address_key(backend): recorded_form(backend, endpoint, label),
+                "endpoint_task_id": id,
+                "worktree": profile.cwd,
+                "project": project,
+                "harness": profile.harness,
+                "kind": "ship",
+                "model": profile.model,
+                "spawn_gen": _generation(),
+                "backend": None if backend == "tmux" else backend,
+                "fm_deliver_server": endpoint.backend.server or None,
+            }
+            write_fields(path, fields | why, new=True)
+        except Error as error:
+            detail = f"{error.detail} The agent runs in {endpoint.target}, without a record."
+            raise BackendError(error.reason, detail, maybe_written=True) from error
+
+    with lock(setup.state, f"the task {path}", time.monotonic()):
+        _check_free(setup, home, id)
+        _forget_reading(home, id)
+        if options.get("worktree") is True and not options.get("name"):
+            options["worktree"] = label
+        env = {"FM_TASK_INBOX": str(home.path(id, ".inbox"))}
+        return launch_here(setup, harness, label=label, env=env, opened=record, **options)
+
+
+def record_relaunch(home: Home, agent: Started) -> None:
+    for id in agent.names:
+        if (task := read_task(home, id)) is None:
+            continue  # It was retired meanwhile.
+        changes: dict[str, str | None] = {"harness": agent.harness, "spawn_gen": _generation()}
+        if task.harness not in (None, agent.harness):
+            changes |= {"model": None, "effort": None}
+        if agent.model is not None:
+            changes["model"] = agent.model
+        write_fields(home.path(id, ".meta"), changes)
+        _forget_reading(home, id)
+
+
+def _writable_home() -> Home:
+    if (home := Home.from_env()) is None:
+        raise InputError(Reason.BAD_ARGUMENT, "A task needs a firstmate home. Set FM_HOME.")
+    if not (home.state.is_dir() and os.access(home.state, os.W_OK | os.X_OK)):
+        raise InputError(Reason.BAD_FILE, f"Can't write in {home.state}. Check FM_HOME.")
+    return home
+
+
+def _check_free(setup: Setup, home: Home, id: str) -> None:
+    if task := find_task(home, id) or find_task(home, f"fm-{id}"):
+        raise InputError(
+            Reason.NAME_TAKEN, f"The task {task.id} exists. Choose another id, or `relaunch` it."
+        )
+    if NAME.fullmatch(id):
+        check_name(setup, id)
+
+
+def _forget_reading(home: Home, id: str) -> None:
+    """A new agent has read nothing of its inbox."""
+    for receipt in (home.path(id, ".inbox") / ".read").glob("*.msg"):
+        with suppress(OSError):
+            receipt.unlink()
+
+
+def _generation() -> str:
+    return f"s{int(time.time())}.{os.urandom(4).hex()}"

@@ -1,0 +1,81 @@
+import pytest
+
+import fm_deliver
+from fm_deliver.crew.lifecycle import launch_task
+from fm_deliver.crew.record import read_fields
+from tests.launching.pupil import Pupil
+from tests.support.command import report
+
+
+@pytest.fixture
+def pupil(home, tmp_path, config_folder, tmux_server, monkeypatch):
+    monkeypatch.setenv("TMUX", f"{tmux_server.socket},{tmux_server.pid},0")
+    monkeypatch.setenv("SHELL", "/bin/sh")
+    backlog = "\ufeff- [ ] gap.1 a linter\r\n- [x] gap-2 done\r\n- [ ] gap-30 see gap-4\r\n"
+    (home.root / "data" / "backlog.md").write_bytes(backlog.encode())
+    return Pupil(tmp_path, config_folder, tmux_server)
+
+
+def test_a_launch_writes_a_record_and_a_relaunch_keeps_the_rest_of_it(home, pupil, monkeypatch):
+    why = ("--reason-code", "TOOLING_GAP", "--tooling-gap-item", "gap.1")
+    report("launch", "practice", "--task", "t1", "--model", "m", *why)
+    path = home.path("t1", ".meta")
+    first = read_fields(path)
+    assert first["window"].endswith(":fm-t1")
+    assert (first["reasoning_required"], first["tooling_gap_item"]) == ("no", "gap.1")
+    before = f"zeta=1\n# a remark\n{path.read_text()}alpha=a=b\n"
+    path.write_text(before)
+    monkeypatch.delenv("TMUX")
+
+    report("relaunch", "t1", "--model", "n", "--message", "Go on.")
+    generation = read_fields(path)["spawn_gen"]
+    assert generation != first["spawn_gen"]
+    expected = before.replace(first["spawn_gen"], generation).replace("model=m\n", "model=n\n")
+    assert path.read_text() == expected
+    assert pupil.messages == ["Go on."]
+    assert pupil.running[0]["env"]["FM_TASK_INBOX"] == str(home.path("t1", ".inbox"))
+    assert [each.name for each in home.state.iterdir()] == ["t1.meta"]
+
+
+def test_a_refused_or_failed_relaunch_leaves_the_record_alone(home, pupil):
+    launch_task("t1", "practice", reason_code="SYNTHESIS")
+    path = home.path("t1", ".meta")
+    before = path.read_text()
+    assert "reasoning_required=yes\n" in before
+    assert fm_deliver.attach("t1").relaunch(harness="nobody").reason == "unknown_harness"
+    assert fm_deliver.attach("t1").relaunch(args=["--fail"]).reason == "agent_gone"
+    assert path.read_text() == before
+    with pytest.raises(fm_deliver.InputError, match="exists"):
+        launch_task("t1", "practice")
+
+
+def test_a_variant_needs_its_successor_named_which_resets_model_and_effort(home, pupil, write_task):
+    pane = fm_deliver.launch("practice")
+    address = pane.target.removeprefix("tmux:")
+    path = write_task("t1", window=address, harness="grok-2", model="m", effort="high")
+    assert "--as" in pane.relaunch().detail
+    assert len(pupil.starts) == 1
+    assert pane.relaunch(harness="practice").ok
+    fields = read_fields(path)
+    assert (fields["harness"], fields.keys() & {"model", "effort"}) == ("practice", set())
+
+
+@pytest.mark.parametrize(
+    ("id", "options"),
+    [
+        ("../t1", {}),
+        ("a/b", {}),
+        ("t1", {"model": "m\nwindow=other:1"}),
+        ("t1", {"reason_code": "synthesis"}),
+        ("t1", {"reason_code": "TOOLING_GAP"}),
+        ("t1", {"reason_code": "SYNTHESIS", "tooling_gap_item": "gap.1"}),
+        *(
+            ("t1", {"reason_code": "TOOLING_GAP", "tooling_gap_item": item})
+            for item in ("gap-2", "gap-3", "gap-4", "gap..", "", "gap.1 a")
+        ),
+    ],
+)
+def test_bad_input_starts_nothing_and_writes_nothing(home, pupil, id, options):
+    with pytest.raises(fm_deliver.InputError):
+        launch_task(id, "practice", **options)
+    assert (pupil.starts, list(home.root.rglob("*.meta"))) == ([], [])
