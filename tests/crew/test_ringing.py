@@ -1,14 +1,14 @@
 import time
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
 
 import fm_deliver
 from fm_deliver.api.setup import Setup
-from fm_deliver.crew import ringing
+from fm_deliver.crew import ringing, send
 from fm_deliver.crew.doorbell import doorbell
 from fm_deliver.crew.inbox import write_record
-from fm_deliver.crew.sending import send
 from tests.support.sshd import HOST, Sshd
 from tests.support.waiting import until
 from tests.support.watch import running_watch
@@ -108,16 +108,24 @@ def far(write_task, tmux_server, tmux_pane_id, tmp_path, config_folder, monkeypa
         yield sshd
 
 
-@pytest.mark.sshd
+@pytest.mark.ssh
 def test_another_host_gets_one_record_however_often_ssh_drops(home, far, agent, watch_after):
     """The first two answers are lost, and the host forgets that it gave them."""
     far.profile.write_text(
         'if [ "$(wc -l < "$HOME/commands")" -le 2 ]; then\n'
-        '  /bin/sh -c "$SSH_ORIGINAL_COMMAND" | { IFS= read -r hello; echo "$hello"; cat >"$HOME/lost"; }\n'
-        '  rm -r "$HOME/.local/state/fm-deliver/requests"; kill -9 $PPID; exit\n'
+        '  /bin/sh -c "$SSH_ORIGINAL_COMMAND" | { read -r a; echo "$a"; cat >> "$HOME/lost"; }\n'
+        '  rm -r "$HOME/.local/state/fm-deliver/requests"\n'
+        '  touch "$HOME/answered"; exec cat > /dev/null\n'
         "fi\n"
     )
-    receipt = send("t1", "hi", inbox=True, wait=30)
+    answered = far.folder / "answered"
+    with ThreadPoolExecutor() as pool:
+        sending = pool.submit(send, "t1", "hi", inbox=True, wait=30)
+        for _ in range(2):
+            until(answered.exists, "the lost answer")
+            answered.unlink()
+            far.cut()
+        receipt = sending.result()
     assert (receipt.outcome, receipt.host, receipt.replayed) == ("stored", HOST, True), receipt
     assert [path.name for path in far.inbox.rglob("*.msg")] == ["001.msg"]
     assert (agent.messages(), list(home.state.glob("*.inbox"))) == ([BELL], [])
@@ -126,7 +134,7 @@ def test_another_host_gets_one_record_however_often_ssh_drops(home, far, agent, 
     until(lambda: agent.messages() == [BELL] * 2, "the second ring")
 
 
-@pytest.mark.sshd
+@pytest.mark.ssh
 def test_an_unreachable_host_has_no_record_and_no_dead_agent(far, watch_after):
     far.accepting = False
     receipt = send("t1", "hi", inbox=True)

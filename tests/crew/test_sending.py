@@ -5,9 +5,8 @@ from pathlib import Path
 import pytest
 
 from fm_deliver.api.setup import Setup
-from fm_deliver.crew import decisions, sending_once, status
+from fm_deliver.crew import decisions, send, sending_once, status
 from fm_deliver.crew.doorbell import doorbell
-from fm_deliver.crew.sending import send
 from tests.support.command import EXECUTABLE, report
 from tests.support.waiting import until
 
