@@ -79,3 +79,16 @@ def test_bad_input_starts_nothing_and_writes_nothing(home, pupil, id, options):
     with pytest.raises(fm_deliver.InputError):
         launch_task(id, "practice", **options)
     assert (pupil.starts, list(home.root.rglob("*.meta"))) == ([], [])
+
+
+def test_a_task_whose_agent_has_ended_gets_no_text_and_can_be_relaunched(home, pupil, write_task):
+    path = write_task("t1", window=pupil.start_by_hand(), harness="practice", effort="high")
+    fm_deliver.watch(once=True)
+    pane = fm_deliver.attach("t1")
+    assert pane.exit().ok
+    assert pane.send("echo hello").reason == "agent_gone"
+    fm_deliver.watch(once=True)
+    assert {event.name for event in fm_deliver.events()} == {"t1"}
+    assert pane.relaunch().ok
+    assert pane.send("hello").ok
+    assert (pupil.messages, read_fields(path)["effort"]) == (["hello"], "high")

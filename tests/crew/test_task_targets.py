@@ -1,12 +1,19 @@
+import os
 import subprocess
 import sys
+import tempfile
 
 import pytest
 
 import fm_deliver
+from fm_deliver.api.setup import Setup
+from fm_deliver.api.targets import locate
+from fm_deliver.crew.addresses import address_key, recorded_form
 from fm_deliver.crew.tasks import find_task
+from tests.multiplexers import herdr, orca
 from tests.support.command import report, run
 from tests.support.sshd import HOST, Sshd
+from tests.support.waiting import until
 
 
 @pytest.fixture
@@ -104,6 +111,25 @@ def test_firstmates_words_become_ours(home, record, target, harness):
     assert (task.target, task.harness) == (target, harness)
 
 
+@pytest.mark.parametrize("stand_in", [herdr, orca], ids=["herdr", "orca"])
+def test_the_address_that_we_record_leads_back_to_the_pane(stand_in, write_task, agent):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        stand_in.serve(folder, dict(os.environ)) as running,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        for name, value in running.env.items():
+            patch.setenv(name, value)
+        setup, name = Setup(), running.backend
+        backend = setup.registry.backend(name, running.server)
+        endpoint = locate(setup, running.target(backend.open(agent.argv, cwd=folder)))
+        place = {address_key(name): recorded_form(name, endpoint, "fm-t1")}
+        write_task("t1", backend=name, fm_deliver_server=backend.server, **place)
+        until(lambda: fm_deliver.attach("t1").read().composer == "empty", "the composer")
+        assert fm_deliver.send("t1", "hello").ok
+    assert agent.messages() == ["hello"]
+
+
 @pytest.mark.ssh
 def test_a_remote_task_is_reached_on_its_host(
     write_task, agent, tmux_server, tmux_pane_id, monkeypatch
@@ -115,6 +141,8 @@ def test_a_remote_task_is_reached_on_its_host(
         assert report("send", "t1", "hello")["host"] == HOST
         pane = fm_deliver.attach("t1")
         assert [receipt.host for receipt in fm_deliver.log(target="t1")] == [HOST]
+        assert report("state", "t1")["host"] == HOST
+        assert run("when", "t1", "--is", "idle", "--", "true").code == 0
         record.unlink()
         assert pane.send("late").reason == pane.exit().reason == "pane_replaced"
     assert agent.messages() == ["hello"]

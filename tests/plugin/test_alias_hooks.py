@@ -35,6 +35,7 @@ def test_a_broken_plugin_is_named_and_the_others_still_work(
     for result, part in ((sent, "find_alias"), (listed, "list_aliases"), (watched, "duty")):
         assert result.code == 0
         assert result.stderr.count(f"Skipped the plugin broken: Its {part}") == 1
+    assert "duty_failed" in [event["kind"] for event in run("events", "--json").objects]
 
 
 def test_a_word_that_two_plugins_know_is_refused(tmp_path, agent, tmux_target):

@@ -5,9 +5,12 @@ from collections.abc import Callable
 
 from fm_deliver.api import aliases
 from fm_deliver.api.setup import Setup
+from fm_deliver.delivery import events
 from fm_deliver.delivery.endpoint import Endpoint, Look
 from fm_deliver.model.duty import Duty
 from fm_deliver.model.errors import JournalError
+from fm_deliver.model.event import Event
+from fm_deliver.model.reasons import Reason
 from fm_deliver.plugin.calls import FAULTS, described
 from fm_deliver.plugin.registry import Registry
 
@@ -18,14 +21,12 @@ def plugin_duties(setup: Setup, *, once: bool) -> list[Duty]:
     offers: dict[str, list[Duty]] = setup.registry.ask(
         "register_duties", list, setup=setup, once=once
     )
-    return [
-        _Guarded(setup.registry, plugin, duty) for plugin, own in offers.items() for duty in own
-    ]
+    return [_Guarded(setup, plugin, duty) for plugin, own in offers.items() for duty in own]
 
 
 class _Guarded:
-    def __init__(self, registry: Registry, plugin: str, duty: Duty) -> None:
-        self._registry, self._plugin, self._duty = registry, plugin, duty
+    def __init__(self, setup: Setup, plugin: str, duty: Duty) -> None:
+        self._setup, self._plugin, self._duty = setup, plugin, duty
         self._broken = False
 
     def tick(self) -> None:
@@ -42,7 +43,12 @@ class _Guarded:
             raise
         except FAULTS as fault:
             self._broken = True
-            self._registry.skip(self._plugin, f"Its duty {described(fault, quoting=False)}")
+            what = described(fault, quoting=False)
+            self._setup.registry.skip(self._plugin, f"Its duty {what}")
+            # Skipped plugins are named as a command ends, and a watch may run for weeks.
+            detail = f"A duty of the plugin {self._plugin} {what}. Mend that and restart `watch`."
+            event = Event(kind="duty_failed", reason=Reason.BAD_PLUGIN, detail=detail)
+            events.record(self._setup.journal, event)
 
 
 class AliasExcuse:

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from fm_deliver.api.aliases import by_pane
 from fm_deliver.api.setup import Setup
 from fm_deliver.composer.identify import identify
 from fm_deliver.control import launches
@@ -135,10 +136,12 @@ class WatchedPane:
 
     def _commit(self, seen: Sighting, found: Sequence[Event], *, keep: bool) -> None:
         journal, key = self._setup.journal, self.endpoint.key
+        known_as = by_pane(self._setup.registry).get(key) if found else None
         with journal.database.transaction(synced=bool(found)):
             launch = launches.latest_in(journal, key) if found else None
             ours = launch and (launch.run.may_be(seen.run) or launch.replaced == seen.run)
             name = launch.name if launch and ours else None
+            name = known_as[0].alias.name if known_as else name
             for event in found:
                 events.record(journal, replace(event, target=key, name=name, harness=seen.harness))
             sightings.save(journal, self._server, key, seen if keep else None)

@@ -9,7 +9,7 @@ from typing import IO, Any
 from msgspec.structs import replace
 
 from fm_deliver.api.listing import name_of
-from fm_deliver.api.pane import attach
+from fm_deliver.api.pane import attach, far_pane
 from fm_deliver.api.setup import Setup
 from fm_deliver.api.targets import locate
 from fm_deliver.control.wait import Until
@@ -138,7 +138,7 @@ def _condition(setup: Setup, plan: Plan) -> tuple[Condition, Subject]:
             )
     if plan.succeeds:
         return Succeeds(plan.succeeds), Subject()
-    if plan.host is not None:
+    if plan.host is not None or far_pane(setup, plan.target or ""):
         pane = attach(plan.target or "", harness=plan.harness, host=plan.host, setup=setup)
         harness = pane.read().harness
         return FarPaneIs(pane, plan.state or ""), Subject(pane.target, pane.target, None, harness)
