@@ -161,6 +161,11 @@ def command(
         recorded = recorded_receipt(setup, id, target, message) if setup else None
         stopped = Error(Reason.INTERRUPTED, "Interrupted.")
         receipt = recorded or receipt_for(stopped, id, target, started)
-    if setup and receipt.outcome == "stored" and not inbox and not is_watched(setup.state):
-        output.tell("No watch is running, so the message will wait. Start `fm-deliver watch`.")
+    if setup and receipt.outcome == "stored" and not inbox:
+        if receipt.host is not None:
+            from fm_deliver.cli import far
+
+            far.warn_if_unwatched(receipt.host)
+        elif not is_watched(setup.state):
+            output.tell("No watch is running, so the message will wait. Start `fm-deliver watch`.")
     return output.receipt(receipt, json)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from fm_deliver.api import aliases
 from fm_deliver.api.listing import name_of, survey
 from fm_deliver.api.setup import Setup
 from fm_deliver.api.targets import locate
@@ -48,9 +49,10 @@ class Chosen(NamedTuple):
 def choose(setup: Setup, audience: Audience) -> Chosen:
     _check(setup, audience)
     chosen = Chosen({}, {}, set())
+    aliased = aliases.by_pane(setup.registry) if audience.only_name else {}
 
     def consider(endpoint: Endpoint, asked: str, look: Look | None) -> None:
-        if _fits(setup, audience, endpoint, look):
+        if _fits(setup, audience, endpoint, look, aliased):
             chosen.members.setdefault(endpoint.key, Member(endpoint, asked))
         else:
             chosen.passed_over.add(endpoint.key)
@@ -90,13 +92,15 @@ def _harness_names(setup: Setup, words: Sequence[str]) -> set[str]:
     return {setup.registry.harness(word).name for word in words}
 
 
-def _fits(setup: Setup, audience: Audience, endpoint: Endpoint, look: Look | None) -> bool:
+def _fits(
+    setup: Setup, audience: Audience, endpoint: Endpoint, look: Look | None, aliased: aliases.ByPane
+) -> bool:
     if audience.only_harness:
         look = look or endpoint.look()
         if look.reading.harness not in _harness_names(setup, audience.only_harness):
             return False
     if audience.only_name:
-        name = name_of(setup, endpoint, look or endpoint.look())
+        name = name_of(setup, endpoint, look or endpoint.look(), aliased)
         if not (name and any(fnmatchcase(name, pattern) for pattern in audience.only_name)):
             return False
     wanted = audience.only_activity
