@@ -6,10 +6,10 @@ python -m benchmarks.broadcast
 import os
 import resource
 import statistics
-import sys
 import time
 from contextlib import ExitStack
 
+from benchmarks.report import Row
 from fm_deliver.testing import PracticeAgent
 from tests.conftest import private_home
 from tests.support.command import run
@@ -29,7 +29,7 @@ def timed(*words: str) -> tuple[float, float]:
     return time.monotonic() - started, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used
 
 
-def main() -> int:
+def rows() -> list[Row]:
     with private_home(), TmuxServer() as server, ExitStack() as stack:
         os.environ["TMUX"] = f"{server.socket},{server.pid},0"
         agents = [stack.enter_context(PracticeAgent()) for _ in range(AGENTS)]
@@ -39,14 +39,16 @@ def main() -> int:
         pairs = [(timed(panes[n], "one"), timed("--all", f"all {n}")) for n in range(RUNS)]
         for agent in agents:
             assert [m for m in agent.messages() if m != "one"] == [f"all {n}" for n in range(RUNS)]
-    ratios = []
-    for index, measure in enumerate(("clock", "processor")):
-        one, every = (statistics.median(pair[side][index] for pair in pairs) for side in (0, 1))
-        ratios.append(every / one)
-        print(f"{measure}: one {one:.2f} s, {AGENTS} {every:.2f} s, {every / one:.1f} times")
-    print(f"medians of {RUNS}, load {os.getloadavg()[0]:.1f}")
-    return int(ratios[0] > MOST_SENDS)
+    (one, one_cpu), (every, every_cpu) = (
+        map(statistics.median, zip(*side, strict=True)) for side in zip(*pairs, strict=True)
+    )
+    detail = (
+        f"{every * 1000:.0f} ms against {one * 1000:.0f} ms; "
+        f"on the processor, {every_cpu * 1000:.0f} ms against {one_cpu * 1000:.0f} ms"
+    )
+    work = f"a broadcast to {AGENTS} practice agents"
+    return [Row(work, every / one, MOST_SENDS, "x one send", detail)]
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    print(*rows(), sep="\n")

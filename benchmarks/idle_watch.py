@@ -16,6 +16,7 @@ from pathlib import Path
 import psutil
 
 import fm_deliver
+from benchmarks.report import Row
 from fm_deliver.api.setup import Setup
 from fm_deliver.testing import PracticeAgent
 from tests.conftest import private_home
@@ -25,6 +26,7 @@ from tests.support.waiting import until
 
 AGENTS = SHELLS = 50
 WINDOW_SECONDS = 20
+MEMORY_ROUNDS = 15
 MOST_PERCENT, MOST_SECONDS, MOST_MB, MOST_GROWTH_MB = 5, 3, 80, 2
 
 
@@ -54,24 +56,49 @@ def delay(kind: str, setup: Setup) -> float:
     return seconds
 
 
+def watched_fleet(stack: ExitStack):
+    """Gives the server, the agents, their panes, a setup, and a watch that has seen them all."""
+    stack.enter_context(private_home())
+    tmux = stack.enter_context(TmuxServer())
+    os.environ["TMUX"] = f"{tmux.socket},{tmux.pid},0"
+    agents = [stack.enter_context(PracticeAgent()) for _ in range(AGENTS)]
+    panes = [tmux.open(agent.argv) for agent in agents]
+    for _ in range(SHELLS):
+        tmux.open(["sh"])
+    for agent in agents:
+        agent.status()
+    setup = Setup()
+    process = stack.enter_context(
+        subprocess.Popen([EXECUTABLE, "watch"], stdout=subprocess.DEVNULL)
+    )
+    stack.callback(process.terminate)
+    query = setup.journal.database.query
+    until(lambda: len(query("SELECT 1 FROM sightings")) == AGENTS, "every agent", 120)
+    return tmux, agents, panes, setup, psutil.Process(process.pid)
+
+
+def rows() -> list[Row]:
+    """Memory alone. In each round an agent opens a dialog, and the watch reports it."""
+    with ExitStack() as stack:
+        _, agents, _, setup, watch = watched_fleet(stack)
+        sizes, began = [], time.monotonic()
+        for agent in agents[: MEMORY_ROUNDS + 1]:
+            agent.open_dialog()
+            delay("dialog_opened", setup)
+            sizes.append(megabytes(watch, "VmRSS"))
+        peak, seconds = megabytes(watch, "VmHWM"), time.monotonic() - began
+    work = f"`watch` over {AGENTS + SHELLS} panes"
+    span = f"{sizes[0]:.1f} MB, then {sizes[-1]:.1f} MB; {MEMORY_ROUNDS} events in {seconds:.0f} s"
+    return [
+        Row(f"peak memory of {work}", peak, MOST_MB, "MB"),
+        Row(f"growth of {work}", sizes[-1] - sizes[0], MOST_GROWTH_MB, "MB", span),
+    ]
+
+
 def main() -> int:
     with ExitStack() as stack:
-        stack.enter_context(private_home())
-        tmux = stack.enter_context(TmuxServer())
-        os.environ["TMUX"] = f"{tmux.socket},{tmux.pid},0"
-        agents = [stack.enter_context(PracticeAgent()) for _ in range(AGENTS)]
-        panes = [tmux.open(agent.argv) for agent in agents]
-        for _ in range(SHELLS):
-            tmux.open(["sh"])
-        for agent in agents:
-            agent.status()
-        setup = Setup()
-        process = stack.enter_context(subprocess.Popen([EXECUTABLE, "watch"]))
-        stack.callback(process.terminate)
-        watch, server = psutil.Process(process.pid), psutil.Process(tmux.pid)
-        query = setup.journal.database.query
-        until(lambda: len(query("SELECT 1 FROM sightings")) == AGENTS, "every agent", 120)
-
+        tmux, agents, panes, setup, watch = watched_fleet(stack)
+        server = psutil.Process(tmux.pid)
         cost("just started", watch, server)
         early = megabytes(watch, "VmRSS")
         percent = cost("idle", watch, server)

@@ -1,19 +1,24 @@
 """What `send --host` costs over an open connection, against a local send plus `ssh HOST true`.
 
-Run it from the repository: python -m benchmarks.warm_host [ROUNDS]
+Run it from the repository: python -m benchmarks.warm_host
 """
 
 import os
 import statistics
 import subprocess
-import sys
 import time
+from unittest.mock import patch
 
+from benchmarks.report import Row
 from fm_deliver.api.hosts.ssh import ssh_command
 from fm_deliver.testing import PracticeAgent
+from tests.conftest import private_home
 from tests.support.command import EXECUTABLE
 from tests.support.sshd import HOST, Sshd
 from tests.support.tmux_server import TmuxServer
+
+ROUNDS = 15
+MOST_TIMES = 1.5
 
 
 def milliseconds(argv):
@@ -22,23 +27,33 @@ def milliseconds(argv):
     return (time.perf_counter() - started) * 1000
 
 
-def main(rounds=15):
-    with PracticeAgent() as agent, TmuxServer() as tmux, Sshd() as sshd:
-        own = str(sshd.folder / "local")
-        os.environ.update(sshd.client_env, XDG_CONFIG_HOME=own, XDG_STATE_HOME=own)
+def rows() -> list[Row]:
+    with (
+        private_home(),
+        PracticeAgent() as agent,
+        TmuxServer() as tmux,
+        Sshd() as sshd,
+        patch.dict(os.environ, sshd.client_env),
+    ):
         target = tmux.target(tmux.open(agent.argv))
         agent.status()
-        commands = {
-            "local send": [EXECUTABLE, "send", target, "hello"],
-            "ssh true": [*ssh_command(HOST, 10, shared=True), "true"],
-            "send --host": [EXECUTABLE, "send", "--host", HOST, target, "hello"],
-        }
-        _warm_up, *rows = [list(map(milliseconds, commands.values())) for _ in range(rounds + 1)]
-    medians = local, ssh, far = [statistics.median(column) for column in zip(*rows, strict=True)]
-    for name, median in zip(commands, medians, strict=True):
-        print(f"{name}: {median:.0f} ms")
-    print(f"ratio: {far / (local + ssh):.2f}")
+        commands = [
+            [EXECUTABLE, "send", target, "hello"],
+            [*ssh_command(HOST, 10, shared=True), "true"],
+            [EXECUTABLE, "send", "--host", HOST, target, "hello"],
+        ]
+        _warm_up, *rounds = [list(map(milliseconds, commands)) for _ in range(ROUNDS + 1)]
+    local, ssh, far = map(statistics.median, zip(*rounds, strict=True))
+    return [
+        Row(
+            "`send --host`, on a warm connection",
+            far / (local + ssh),
+            MOST_TIMES,
+            "x (a local send + `ssh HOST true`)",
+            f"{far:.0f} ms against {local:.0f} ms + {ssh:.0f} ms",
+        )
+    ]
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    print(*rows(), sep="\n")
