@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from fm_deliver.delivery.machine import Machine
 from fm_deliver.delivery.progress import Terms, Verdict
+from fm_deliver.model.pattern import Pattern
 from fm_deliver.model.reasons import Reason
 from tests.delivery.world import World, empty, harness, pending, unknown
 
@@ -123,6 +124,24 @@ def test_a_submit_key_that_became_a_newline_is_pressed_again_in_the_same_send():
     machine = Machine(TEXT, Terms(wait=3, timeout=3), {"model": harness(least_gap_ms=50)}, 0)
     for tick in range(30):
         world.newline = "\n" not in world.composer
+        action = machine.decide(world.reading(), tick * TICK)
+        if isinstance(action, Verdict):
+            break
+        if action:
+            world.write(action)
+            machine.wrote(action, tick * TICK)
+    assert action == Verdict("delivered", Reason.IN_HISTORY)
+    assert (world.submitted, machine.progress.presses) == ([TEXT], 2)
+
+
+def test_a_submit_key_that_a_starting_agent_turned_down_is_pressed_again_in_the_same_send():
+    world = World()
+    world.swallow_submit = True
+    rules = harness(too_early=Pattern("^Still starting"))
+    machine = Machine(TEXT, Terms(wait=3, timeout=3), {"model": rules}, 0)
+    for tick in range(30):
+        if machine.progress.presses and not world.history:
+            world.swallow_submit, world.history = False, ["Still starting"]
         action = machine.decide(world.reading(), tick * TICK)
         if isinstance(action, Verdict):
             break

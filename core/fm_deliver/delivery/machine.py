@@ -201,7 +201,7 @@ class Machine:
         }.get(sight, reading.reason)
 
     def _doubt(self, sight: Sight, reading: Reading) -> Reason:
-        ours = sight in (Sight.OURS, Sight.OURS_BUT_BUSY, Sight.OURS_AND_A_NEWLINE)
+        ours = sight in (Sight.OURS, Sight.OURS_BUT_BUSY, Sight.OURS_AFTER_EARLY_KEY)
         if self.progress.forced and (ours or sight is Sight.DIALOG):
             return Reason.MAY_HAVE_ANSWERED_DIALOG
         if sight in (Sight.GONE, Sight.DIALOG, Sight.UNREADABLE):

@@ -50,7 +50,7 @@ class Outgoing:
             and held is Sight.OURS
             and self._key_was_early(reading)
         ):
-            return Sight.OURS_AND_A_NEWLINE
+            return Sight.OURS_AFTER_EARLY_KEY
         return held
 
     def holds_exactly_ours(self, reading: Reading) -> bool:
@@ -152,6 +152,9 @@ class Outgoing:
         return Sight.PROVEN if own_dialog and proof.gained_a_head(before, now) else None
 
     def _key_was_early(self, reading: Reading) -> bool:
+        said = self.harness.submit.too_early
+        if said and said.search("\n".join(reading.layout.history)):
+            return True
         ends_in_a_newline = (reading.text or "").rstrip(" ").endswith("\n")
         return ends_in_a_newline and self.harness.submit.least_gap_ms > 0
 

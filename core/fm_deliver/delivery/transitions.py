@@ -5,7 +5,7 @@ What must be true before a write:
 - PASTE: the composer is provably empty, and no submit key was ever pressed for this message.
 - SUBMIT: the composer holds exactly our text, with the cursor at its end.
 - RESUBMIT: the same, in a recovery, with the agent idle and shown to be responsive. Only once.
-  A send starts that recovery itself if the agent has taken the key for a newline.
+  A send starts that recovery itself if the agent shows that the key came too early.
 - WITHDRAW: our text is last in the composer, with the cursor at its end.
 - PROBE: an earlier sender's write may still wait in the terminal's input, behind a frozen screen.
   We paste one character and erase it. Once it shows, the agent has read all that came before.
@@ -46,8 +46,8 @@ class Sight(Enum):
     EMPTY_BUT_BUSY = auto()
     OURS = auto()
     OURS_BUT_BUSY = auto()
-    OURS_AND_A_NEWLINE = auto()
-    """The agent was slow, and took the submit key for the end of the paste."""
+    OURS_AFTER_EARLY_KEY = auto()
+    """The agent took the submit key for the end of the paste, or said that it is not ready."""
     PART_OF_OURS = auto()
     OURS_AFTER_FOREIGN = auto()
     FOREIGN = auto()
@@ -132,7 +132,7 @@ TRANSITIONS: dict[Phase, _Rules] = {
     Phase.SUBMITTED: {
         Sight.PROVEN: Rule(now=Step.SUCCEED),
         Sight.REJECTED: Rule(now=Step.REJECT),
-        Sight.OURS_AND_A_NEWLINE: Rule(steady=Step.PROBE),
+        Sight.OURS_AFTER_EARLY_KEY: Rule(steady=Step.PROBE),
         Sight.GONE: Rule(now=Step.GIVE_UP),
         None: Rule(),
     },

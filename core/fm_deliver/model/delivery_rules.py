@@ -50,6 +50,8 @@ class SubmitRules(Rules, frozen=True, kw_only=True):
     """While a dialog is open and the composer holds text, `key` submits that text."""
     least_gap_ms: Annotated[int, Meta(ge=0, le=5000)] = 0
     """The agent takes the key for a newline if it comes sooner than this after the paste."""
+    too_early: Pattern | None = None
+    """What a starting agent says, above its composer, when it turns the key down."""
     ms_per_char: Annotated[int, Meta(ge=0, le=1000)] = 0
     """For an agent that is slow to take long text: the wait for proof grows by this much for each
     character, by five minutes at most."""
