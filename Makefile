@@ -7,13 +7,14 @@ ZELLIJ_VERSION := 0.45.1
 CMUX_TUI_VERSION := 0.13.4
 CMUX_TUI := $(FM_LAB_PREFIX)/cmux-tui/bin/cmux
 
-.PHONY: help demo test lab examples zellij test-live test-soak lint format
+.PHONY: help demo test lab examples zellij test-live test-soak bench lint format
 
 help:
 	@echo "make demo       show a delivery, a draft kept and a dialog left alone"
 	@echo "make test       run the tests that need no real agent"
 	@echo "make test-live  install the lab and test on real agents (Linux, micromamba)"
 	@echo "make test-soak  the long runs on real agents"
+	@echo "make bench      measure speed on real agents (about 3 minutes)"
 	@echo "make examples   install the example plugins, for their tests"
 	@echo "make zellij     build zellij, for its tests (cargo; about 10 minutes, once)"
 	@echo "make lint       check style, types and layers"
@@ -40,6 +41,9 @@ test-live: lab examples
 
 test-soak: lab
 	$(LAB) isolate -- $(BIN)/pytest -n 2 --dist loadgroup -m "live and soak" $(ARGS)
+
+bench: lab
+	@$(BIN)/python -m benchmarks.bench $(ARGS)
 
 examples: .venv/examples
 
