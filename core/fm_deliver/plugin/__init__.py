@@ -1,63 +1,79 @@
 """All that a plugin imports. docs/plugin-api.md is the guide."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from fm_deliver.model.alias import Alias, Started
-from fm_deliver.model.backend import Backend, BackendSpec, Checked, PaneInfo, Program
-from fm_deliver.model.capture import Capture, Process
-from fm_deliver.model.duty import Duty
-from fm_deliver.model.errors import BackendError, Error
-from fm_deliver.model.keys import key_bytes
-from fm_deliver.model.operation import Operation
-from fm_deliver.model.reasons import Reason
-from fm_deliver.model.session_log import LogEvent, RunningAgent, SessionLog
-from fm_deliver.plugin.hooks import API_VERSION, hookimpl
-from fm_deliver.plugin.json_lines import JsonLinesLog, Neighbours, Record
-from fm_deliver.plugin.processes import foreground_of, leader_changed
-from fm_deliver.plugin.programs import check_launch, run_program
-from fm_deliver.plugin.sockets import JsonSocket
-
 if TYPE_CHECKING:
-    from fm_deliver.screen.terminal import Terminal
+    from fm_deliver.model.alias import Alias as Alias
+    from fm_deliver.model.alias import Started as Started
+    from fm_deliver.model.backend import Backend as Backend
+    from fm_deliver.model.backend import BackendSpec as BackendSpec
+    from fm_deliver.model.backend import Checked as Checked
+    from fm_deliver.model.backend import PaneInfo as PaneInfo
+    from fm_deliver.model.backend import Program as Program
+    from fm_deliver.model.capture import Capture as Capture
+    from fm_deliver.model.capture import Process as Process
+    from fm_deliver.model.duty import Duty as Duty
+    from fm_deliver.model.errors import BackendError as BackendError
+    from fm_deliver.model.errors import Error as Error
+    from fm_deliver.model.keys import key_bytes as key_bytes
+    from fm_deliver.model.operation import Operation as Operation
+    from fm_deliver.model.reasons import Reason as Reason
+    from fm_deliver.model.session_log import LogEvent as LogEvent
+    from fm_deliver.model.session_log import RunningAgent as RunningAgent
+    from fm_deliver.model.session_log import SessionLog as SessionLog
+    from fm_deliver.plugin.hooks import API_VERSION as API_VERSION
+    from fm_deliver.plugin.hooks import hookimpl as hookimpl
+    from fm_deliver.plugin.json_lines import JsonLinesLog as JsonLinesLog
+    from fm_deliver.plugin.json_lines import Neighbours as Neighbours
+    from fm_deliver.plugin.json_lines import Record as Record
+    from fm_deliver.plugin.processes import foreground_of as foreground_of
+    from fm_deliver.plugin.processes import leader_changed as leader_changed
+    from fm_deliver.plugin.programs import check_launch as check_launch
+    from fm_deliver.plugin.programs import run_program as run_program
+    from fm_deliver.plugin.sockets import JsonSocket as JsonSocket
+    from fm_deliver.screen.terminal import Terminal as Terminal
 
-__all__ = [
-    "API_VERSION",
-    "Alias",
-    "Backend",
-    "BackendError",
-    "BackendSpec",
-    "Capture",
-    "Checked",
-    "Duty",
-    "Error",
-    "JsonLinesLog",
-    "JsonSocket",
-    "LogEvent",
-    "Neighbours",
-    "Operation",
-    "PaneInfo",
-    "Process",
-    "Program",
-    "Reason",
-    "Record",
-    "RunningAgent",
-    "SessionLog",
-    "Started",
-    "Terminal",
-    "check_launch",
-    "foreground_of",
-    "hookimpl",
-    "key_bytes",
-    "leader_changed",
-    "run_program",
-]
+_HOMES = {
+    "API_VERSION": "plugin.hooks",
+    "Alias": "model.alias",
+    "Backend": "model.backend",
+    "BackendError": "model.errors",
+    "BackendSpec": "model.backend",
+    "Capture": "model.capture",
+    "Checked": "model.backend",
+    "Duty": "model.duty",
+    "Error": "model.errors",
+    "JsonLinesLog": "plugin.json_lines",
+    "JsonSocket": "plugin.sockets",
+    "LogEvent": "model.session_log",
+    "Neighbours": "plugin.json_lines",
+    "Operation": "model.operation",
+    "PaneInfo": "model.backend",
+    "Process": "model.capture",
+    "Program": "model.backend",
+    "Reason": "model.reasons",
+    "Record": "plugin.json_lines",
+    "RunningAgent": "model.session_log",
+    "SessionLog": "model.session_log",
+    "Started": "model.alias",
+    "Terminal": "screen.terminal",
+    "check_launch": "plugin.programs",
+    "foreground_of": "plugin.processes",
+    "hookimpl": "plugin.hooks",
+    "key_bytes": "model.keys",
+    "leader_changed": "plugin.processes",
+    "run_program": "plugin.programs",
+}
 
 if not TYPE_CHECKING:
+    __all__ = sorted(_HOMES)
 
     def __getattr__(name: str) -> object:
-        # pyte takes longer to import than a whole send, and few backends need it.
-        if name == "Terminal":
-            from fm_deliver.screen.terminal import Terminal
+        # Every command loads this package, and none needs all of it.
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"fm_deliver.{_HOMES[name]}"), name)
 
-            return Terminal
-        raise AttributeError(name)
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,4 +1,4 @@
-"""Where the user's config and state are."""
+"""Where the user's config, state and cache are."""
 
 import os
 from pathlib import Path
@@ -10,6 +10,10 @@ def config_folder() -> Path:
 
 def state_folder() -> Path:
     return _xdg("XDG_STATE_HOME", ".local/state")
+
+
+def cache_folder() -> Path:
+    return _xdg("XDG_CACHE_HOME", ".cache")
 
 
 def _xdg(variable: str, default: str) -> Path:

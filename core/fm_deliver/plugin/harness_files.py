@@ -12,15 +12,15 @@ from fm_deliver.model.harness import Harness
 from fm_deliver.model.keys import parse_key
 from fm_deliver.model.pattern import Pattern
 from fm_deliver.model.reasons import Reason
+from fm_deliver.plugin.cache import remembered
 
 Table = dict[str, Any]
 
 
 def read_toml(path: Path) -> Table:
-    import tomllib
-
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        return remembered(f"table {path}", text, lambda: _parsed(text))
     except (OSError, ValueError) as error:
         raise malformed(path, error) from error
 
@@ -55,8 +55,19 @@ def overlay(base: Table, override: Table) -> Table:
 
 def to_harness(table: Table, path: Path) -> Harness:
     """Check everything, patterns included, so that no mistake surfaces in the middle of a send."""
+    sources: list[str] = []
+
+    def noted_pattern(kind: type, source: object) -> Pattern:
+        pattern = _pattern(kind, source)
+        sources.append(pattern.source)
+        return pattern
+
+    def check_patterns() -> None:
+        msgspec.convert(table, Harness, dec_hook=_checked_pattern)
+
     try:
-        harness = msgspec.convert(table, Harness, dec_hook=_checked_pattern)
+        harness = msgspec.convert(table, Harness, dec_hook=noted_pattern)
+        remembered(f"patterns {path}", sources, check_patterns)
         parse_key(harness.submit.key)
         parse_key(harness.submit.command_key)
     except (msgspec.ValidationError, InputError) as error:
@@ -76,10 +87,20 @@ def unreadable(path: Path, error: OSError) -> ConfigError:
     )
 
 
-def _checked_pattern(kind: type, source: object) -> Pattern:
+def _parsed(text: str) -> Table:
+    import tomllib
+
+    return tomllib.loads(text)
+
+
+def _pattern(kind: type, source: object) -> Pattern:
     if kind is not Pattern or not isinstance(source, str):
         raise TypeError("Expected a pattern, as a string")
-    pattern = Pattern(source)
+    return Pattern(source)
+
+
+def _checked_pattern(kind: type, source: object) -> Pattern:
+    pattern = _pattern(kind, source)
     try:
         pattern.compiled  # noqa: B018 - compiling is the check
     except re.error as error:
