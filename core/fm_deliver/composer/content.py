@@ -93,8 +93,7 @@ class Interior:
             (number, index - line.start)
             for number, line in enumerate(self._lines)
             if cursor is None or cursor[1] == line.y
-            for index in range(line.start, grid.drawn_length(line.y))
-            if grid.style(line.y, index).reverse
+            for index in grid.reversed_cells(line.y, line.start)
         ]
         return reversed_cells[0] if len(reversed_cells) == 1 else None
 

@@ -1,25 +1,26 @@
 """Who is in the pane, going by its foreground processes."""
 
-import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
 
 from fm_deliver.model.capture import Process
 from fm_deliver.model.harness import Harness
+from fm_deliver.model.pattern import Pattern
 
-_SHELLS = re.compile(r"(?:ba|da|a|z|k|mk|c|tc|fi|xon|elvi|pw|o|ya)?sh|nu")
-_INTERPRETERS = re.compile(r"node(?:js)?|MainThread|bun|deno|[Pp]ython[\d.]*")
-_PLAIN_PROGRAMS = re.compile(
+_SHELLS = Pattern(r"(?:ba|da|a|z|k|mk|c|tc|fi|xon|elvi|pw|o|ya)?sh|nu")
+_INTERPRETERS = Pattern(r"node(?:js)?|MainThread|bun|deno|[Pp]ython[\d.]*")
+_PLAIN_PROGRAMS = Pattern(
     r"cat|bat|tac|less|more|most|man|pager|head|tail|tee|watch|sleep|grep|sed|awk|git"
     r"|n?vim?(?:\.\w+)?|view|nano|pico|emacs|hx|micro|[hb]?top"
 )
 """They can show an agent's screen, but never pass keys on to one."""
-_DECORATED_NAME = re.compile(r"[-.]?(.*?)(?:-wrapped_*)?(?:\.(?:[cm]?js|exe|py))?", re.DOTALL)
+_DECORATED_NAME = Pattern(r"(?s)[-.]?(.*?)(?:-wrapped_*)?(?:\.(?:[cm]?js|exe|py))?")
 _SHELL_OPTIONS_WITH_VALUE = {"--rcfile", "--init-file", "--init-command", "-o", "-O", "+o", "+O"}
 _INTERPRETER_OPTIONS_WITH_VALUE = {"-r", "--require", "--import", "--loader", "-X", "-W"}
-_INLINE_CODE = re.compile(r"-[a-zA-Z]*c[a-zA-Z]*|--command(?:=.*)?|-e|--eval", re.DOTALL)
+_INLINE_CODE = Pattern(r"(?s)-[a-zA-Z]*c[a-zA-Z]*|--command(?:=.*)?|-e|--eval")
 
 
 class Occupant(Struct, frozen=True, kw_only=True):
@@ -34,8 +35,9 @@ def identify(foreground: Sequence[Process] | None, harnesses: Mapping[str, Harne
     if not foreground:
         return Occupant(kind="unknown")
     for process in _shells_last(foreground):
+        paths = _paths(process)
         for name, harness in harnesses.items():
-            if is_agent(process, harness):
+            if _runs(paths, harness):
                 return Occupant(kind="agent", harness=name, process=process)
     if all(map(_is_interactive_shell, foreground)):
         return Occupant(kind="shell")
@@ -49,12 +51,18 @@ def agent_process(foreground: Sequence[Process] | None, harness: Harness) -> Pro
 
 
 def is_agent(process: Process, harness: Harness) -> bool:
+    return _runs(_paths(process), harness)
+
+
+def _runs(paths: Sequence[str], harness: Harness) -> bool:
     rules = harness.process
-    return any(
-        any(name.fullmatch(_name(path)) for name in rules.names)
-        or any(pattern.search(path) for pattern in rules.paths)
-        for path in _paths(process)
-    )
+    for path in paths:
+        name = _name(path)
+        if any(each.fullmatch(name) for each in rules.names):
+            return True
+        if any(each.search(path) for each in rules.paths):
+            return True
+    return False
 
 
 def _shells_last(foreground: Sequence[Process]) -> list[Process]:
@@ -85,6 +93,7 @@ def _script(argv: Sequence[str], options_with_value: set[str]) -> str | None:
     return None
 
 
+@lru_cache(maxsize=256)
 def _name(path: str) -> str:
     found = _DECORATED_NAME.fullmatch(path.strip().rpartition("/")[2])
     return found[1] if found else path

@@ -3,7 +3,6 @@
 from msgspec import Struct
 
 from fm_deliver.composer.content import Interior
-from fm_deliver.composer.dialogs import find_dialog
 from fm_deliver.composer.frames import FINDERS
 from fm_deliver.composer.frames.frame import Frame
 from fm_deliver.composer.marks import WIDEST_ROW, Surroundings
@@ -91,6 +90,8 @@ def _later_output(grid: Grid, frame: Frame) -> str:
 
 
 def _dialog_doubt(grid: Grid, frame: Frame, harness: Harness) -> str:
+    from fm_deliver.composer.dialogs import find_dialog
+
     seen = find_dialog(grid, harness)
     if seen is None:
         return ""

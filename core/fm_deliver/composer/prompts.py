@@ -1,12 +1,11 @@
 """Recognising a shell's prompt, for when the pane's processes can't be seen."""
 
-import re
-
 from fm_deliver.composer.marks import WIDEST_ROW
+from fm_deliver.model.pattern import Pattern
 from fm_deliver.screen.grid import Grid
 
-_WAITING = re.compile(r"[$#%❯λ]|➜ .*|[^\s@]+@.*>|[^\s›❯].*(?:[$#❯]|\D%)")
-_WITH_COMMAND = re.compile(r"[$#%❯➜λ] |[^\s@]+@.*[$#%] |\[\d+\][+-]? +[A-Za-z]+  ")
+_WAITING = Pattern(r"[$#%❯λ]|➜ .*|[^\s@]+@.*>|[^\s›❯].*(?:[$#❯]|\D%)")
+_WITH_COMMAND = Pattern(r"[$#%❯➜λ] |[^\s@]+@.*[$#%] |\[\d+\][+-]? +[A-Za-z]+  ")
 
 
 def is_shell_row(row: str) -> bool:

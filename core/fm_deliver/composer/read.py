@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
-from fm_deliver.composer.dialogs import find_dialog
 from fm_deliver.composer.identify import Occupant, identify, is_agent
 from fm_deliver.composer.locate import Located, locate
 from fm_deliver.composer.prompts import waiting_prompt
@@ -68,6 +67,8 @@ def _read_screen(
 def _read_dialog(
     grid: Grid, candidates: list[Harness], name: str | None, evidence: list[str]
 ) -> Reading | None:
+    from fm_deliver.composer.dialogs import find_dialog
+
     sightings = [(seen, each.name) for each in candidates if (seen := find_dialog(grid, each))]
     if not sightings:
         return None
@@ -126,6 +127,8 @@ def _read_composer(grid: Grid, located: Located, evidence: list[str]) -> Reading
     )
     if not around.show(rules.beside_dialog):
         return reading
+    from fm_deliver.composer.dialogs import find_dialog
+
     evidence.append("a dialog waits above the composer")
     seen = find_dialog(grid, harness, above=top)
     return replace(

@@ -1,8 +1,8 @@
 """Characters as a person counts them, and the cells that they take."""
 
-import re
+from fm_deliver.model.pattern import Pattern
 
-_MAYBE_NOT_NARROW = re.compile(
+_MAYBE_NOT_NARROW = Pattern(
     "[^\x00-\u02ff\u0370-\u0482\u2010-\u2027\u2030-\u205e\u2190-\u22ff\u2500-\u25fc\u276f"
     "\u2800-\u28ff]"
 )

@@ -1,7 +1,6 @@
 """A captured screen as rows of plain text, with styles worked out only for the rows asked for."""
 
 import re
-from copy import copy
 
 from fm_deliver.model.capture import Capture
 from fm_deliver.screen.graphemes import index_at, width
@@ -39,6 +38,8 @@ class Grid:
         self._styles: dict[int, list[Style]] = {}
 
     def without_cursor(self) -> "Grid":
+        from copy import copy
+
         blind = copy(self)
         blind.cursor = blind.cursor_visible = None
         return blind
@@ -54,9 +55,12 @@ class Grid:
         styles = self._styles.get(y) or self._style_row(y)
         return styles[min(index, len(styles) - 1)]
 
-    def drawn_length(self, y: int) -> int:
-        """The length of a row with its trailing spaces, which can have a style."""
-        return len(_SGR.sub("", self._source[y])) if 0 <= y < len(self.rows) else 0
+    def reversed_cells(self, y: int, start: int) -> list[int]:
+        """The indexes in reverse video from `start` on, trailing spaces included."""
+        if not (self.styled and 0 <= y < len(self.rows)):
+            return []
+        styles = self._styles.get(y) or self._style_row(y)
+        return [index for index, style in enumerate(styles[start:-1], start) if style.reverse]
 
     def _style_row(self, y: int) -> list[Style]:
         style = self._style_before(y)

@@ -1,14 +1,13 @@
 """A composer right of a bar: a blank row, the text, a blank row, a status row and a foot."""
 
-import re
-
 from fm_deliver.composer.frames.frame import Frame, Line
+from fm_deliver.model.pattern import Pattern
 from fm_deliver.model.screen_rules import ComposerRules, FrameRule
 from fm_deliver.screen.graphemes import index_at
 from fm_deliver.screen.grid import Grid
 
 _BAR = "┃"
-_FOOT = re.compile(r"( *)╹(▀*)")
+_FOOT = Pattern(r"( *)╹(▀*)")
 _TEXT_OFFSET = 3
 _ROWS_UNDER_TEXT = 3
 

@@ -1,15 +1,14 @@
 """Composers with an edge above and below: two rules, a band of half blocks, or a box."""
 
-import re
-
 from fm_deliver.composer.frames.frame import Frame, Line, glyph_column
+from fm_deliver.model.pattern import Pattern
 from fm_deliver.model.screen_rules import ComposerRules, FrameRule
 from fm_deliver.screen.graphemes import width
 from fm_deliver.screen.grid import Grid
 
 _EDGES = {"rules": ("─", "─"), "band": ("▄", "▀")}
-_BOX_TOP = re.compile(r" *[╭┌].*[╮┐]")
-_BOX_BOTTOM = re.compile(r" *[╰└].*[╯┘]")
+_BOX_TOP = Pattern(r" *[╭┌].*[╮┐]")
+_BOX_BOTTOM = Pattern(r" *[╰└].*[╯┘]")
 _SIDE = "│"
 _SHORTEST_EDGE = 8
 
