@@ -7,7 +7,7 @@ from fm_deliver.crew.home import Home
 
 @pytest.fixture
 def home(home: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Home:
-    """An empty firstmate home, which `FM_HOME` names, on top of the private folders of every test."""
+    """An empty firstmate home, which `FM_HOME` names, on top of every test's private folders."""
     home = Home.at(tmp_path / "firstmate")
     home.state.mkdir(parents=True)
     (home.root / "data").mkdir()

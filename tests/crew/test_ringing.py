@@ -141,3 +141,15 @@ def test_an_unreachable_host_has_no_record_and_no_dead_agent(far, watch_after):
     assert (receipt.exit_code, receipt.reason, far.inbox.exists()) == (4, "host_unreachable", False)
     watch_after(91)
     assert escalations() == []
+
+
+def test_a_busy_agent_puts_off_only_so_many_rings(crewmate, agent, watch_after, config_folder):
+    (config_folder / "harnesses/practice.toml").write_text("[submit]\nmid_turn = false\n")
+    agent.busy()
+    until(lambda: crewmate.read().activity == "busy", "the turn")
+    assert "(busy)" in send("t1", "hi", inbox=True, wait=0).detail
+    for _ in range(20 + 3):
+        watch_after(91)
+    assert escalations() == []
+    watch_after(91)
+    assert (escalations(), agent.pastes()) == ([("001.msg", "busy", 3)], [])

@@ -1,6 +1,9 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 import fm_deliver
+from fm_deliver.crew import seq_lock
 from fm_deliver.crew.lifecycle import launch_task
 from fm_deliver.crew.record import read_fields
 from tests.launching.pupil import Pupil
@@ -92,3 +95,19 @@ def test_a_task_whose_agent_has_ended_gets_no_text_and_can_be_relaunched(home, p
     assert pane.relaunch().ok
     assert pane.send("hello").ok
     assert (pupil.messages, read_fields(path)["effort"]) == (["hello"], "high")
+
+
+def test_a_worker_that_firstmate_started_still_knows_its_inbox(home, pupil, write_task):
+    inbox = str(home.path("t1", ".inbox"))
+    write_task("t1", window=pupil.start_by_hand(before=f"FM_TASK_INBOX={inbox} "))
+    assert fm_deliver.attach("t1").relaunch().ok
+    assert pupil.running[0]["env"].get("FM_TASK_INBOX") == inbox
+
+
+def test_a_record_that_firstmate_has_locked_is_not_rewritten(home, pupil, write_task, monkeypatch):
+    path = write_task("t1", window=pupil.start_by_hand())
+    before = path.read_text()
+    monkeypatch.setattr(seq_lock, "WAIT_SECONDS", 0)
+    with ThreadPoolExecutor() as pool, seq_lock.holding_link(home.state / ".meta-t1.lock"):
+        result = pool.submit(fm_deliver.attach("t1").relaunch).result()
+    assert (result.outcome, result.reason, path.read_text()) == ("unconfirmed", "locked", before)

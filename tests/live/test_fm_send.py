@@ -52,6 +52,20 @@ def test_an_answer_is_recorded_rung_and_resolved_and_waits_out_a_draft(name):
         assert [turn.strip() for turn in lab.model.turns()] == [bell, bell]
 
 
+def test_a_skill_call_is_typed_and_codex_loads_the_skill():
+    with Lab("codex") as lab, lab.home.as_user(FM_HOME=str(lab.home.path / "fm"), **inside(lab)):
+        step = staging.token()
+        lab.home.write(
+            {
+                "fm/state/t1.meta": f"window={lab.target.rpartition(':')[2]}\nharness=codex\n",
+                ".codex/skills/ship/SKILL.md": f"---\nname: ship\ndescription: Ship.\n---\n{step}\n",
+            }
+        )
+        fm_send("t1", "$ship")
+        lab.wait(lambda: any(step in str(each.body) for each in lab.model.requests), "the skill")
+        assert not (lab.home.path / "fm/state/t1.inbox").exists()
+
+
 def inside(lab):
     """A task's record names no server, so the caller has to be in it."""
     socket = lab.target.partition("@")[2].rpartition(":")[0]

@@ -82,7 +82,11 @@ def resolve(
         from fm_deliver.api.hosts import messages
 
         return messages.resolve(host, id, setup, wait=wait, timeout=timeout)
+    from fm_deliver.delivery.inbox_ids import inbox_receipt
+
     setup = setup or Setup()
+    if in_inbox := inbox_receipt(setup.journal, id):
+        return in_inbox
     entry = setup.journal.get(id)
     if entry.receipt.outcome != "unconfirmed":
         return entry.receipt

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from fm_deliver.api.setup import Setup
 from fm_deliver.delivery.details import as_argument
+from fm_deliver.delivery.inbox_ids import inbox_receipt
 from fm_deliver.delivery.lock import lock
 from fm_deliver.delivery.outbox import Outbox
 from fm_deliver.model.errors import Error, InputError
@@ -43,6 +44,14 @@ def cancel(id: str, *, host: str | None = None, setup: Setup | None = None) -> C
         return Host(host, setup).call("cancel", Cancellation, id=id)
     setup = setup or Setup()
     journal, outbox = setup.journal, Outbox(setup.journal)
+    if posted := inbox_receipt(journal, id):
+        return Cancellation(
+            id=id,
+            outcome="failed" if posted.ok else "unconfirmed",
+            reason=posted.reason,
+            target=posted.target,
+            detail=f"A message in an inbox can't be cancelled. {posted.detail}",
+        )
     pane = journal.get(id).pane
     if outbox.holds(id):
         try:

@@ -1,5 +1,6 @@
 """`fm-send`, with the arguments and exit codes of firstmate's `fm-send.sh`."""
 
+import hashlib
 import os
 import re
 from collections.abc import Sequence
@@ -44,6 +45,8 @@ def command(target: str, words: tuple[str, ...]) -> int:
     keys, rest = _split_off_keys(words)
     if not rest or (rest[0] == "--key" and (keys or len(rest) != 2)):
         raise click.UsageError("Give TEXT, or --key with one key and nothing else.")
+    if rest[0].partition("=")[0] == "--fire-and-forget":
+        raise click.UsageError("--fire-and-forget needs firstmate's own fm-send.sh.")
     home = Home.from_env()
     if home is None:
         raise InputError(Reason.BAD_ARGUMENT, "Set FM_HOME to firstmate's home. Nothing was sent.")
@@ -57,18 +60,15 @@ def command(target: str, words: tuple[str, ...]) -> int:
     warn_of_watcher()
     setup = options.load_setup()
     if rest[0] == "--key":
-        if task and task.remote_host:
-            attach(task.target, harness=task.harness, host=task.remote_host, setup=setup).key(
-                rest[1]
-            )
-        else:
-            attach(target, setup=setup).key(rest[1])
+        attach(target, setup=setup).key(rest[1])
         return 0
     text = " ".join(rest)
     is_command = _is_command(text, target, task)
     inbox = task is not None and not is_command
+    message = os.fsencode(text)
+    id = _id_of(home, task, message) if task and inbox else None
     receipt = send(
-        target, os.fsencode(text), inbox=inbox, resolve_keys=keys, command=is_command, setup=setup
+        target, message, inbox=inbox, resolve_keys=keys, command=is_command, id=id, setup=setup
     )
     if not receipt.ok:
         return output.receipt(receipt, json=False)
@@ -99,6 +99,14 @@ def _split_off_keys(words: Sequence[str]) -> tuple[list[str], list[str]]:
             raise click.UsageError("--resolve-key needs a KEY.")
         keys.append(key if joined else rest.pop(0))
     return keys, rest
+
+
+def _id_of(home: Home, task: Task, message: bytes) -> str | None:
+    """With `FM_SEND_IDEMPOTENT=1`, the same text for the same launch is one message."""
+    if os.environ.get("FM_SEND_IDEMPOTENT") != "1":
+        return None
+    launch = (home.state.resolve(), task.id, task.fields.get("spawn_gen"), message)
+    return hashlib.sha256(repr(launch).encode()).hexdigest()[:32]
 
 
 def _is_command(text: str, target: str, task: Task | None) -> bool:

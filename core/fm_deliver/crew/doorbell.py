@@ -29,8 +29,8 @@ class Unread(Struct, frozen=True):
 
 def doorbell(inbox: str) -> str:
     return (
-        f": Your inbox {shlex.quote(Path(inbox).name)} has mail. Read the .msg files in "
-        "$FM_TASK_INBOX in order, act on each, then move it to handled/ there."
+        f": firstmate wrote to your inbox {shlex.quote(Path(inbox).name)}. Read the .msg files in "
+        "$FM_TASK_INBOX in order, mark each read if so briefed, act, then move it to handled/."
     )
 
 

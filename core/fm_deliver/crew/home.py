@@ -41,3 +41,7 @@ class Home:
                 "single dots, with no dot or dash first.",
             )
         return self.state / f"{task_id}{suffix}"
+
+    def record_lock(self, task_id: str) -> Path:
+        """firstmate's scripts hold this while they rewrite the task's record or retire it."""
+        return self.state / f".meta-{self.path(task_id, '.lock').name}"

@@ -14,6 +14,7 @@ from fm_deliver.crew.addresses import RECORDABLE, address_key, recorded_form
 from fm_deliver.crew.home import Home
 from fm_deliver.crew.launch_reasons import reason_fields
 from fm_deliver.crew.record import check_value, write_fields
+from fm_deliver.crew.seq_lock import holding_link
 from fm_deliver.crew.tasks import find_task, read_task
 from fm_deliver.delivery.endpoint import Endpoint
 from fm_deliver.delivery.lock import lock
@@ -73,15 +74,20 @@ def launch_task(
 
 def record_relaunch(home: Home, agent: Started) -> None:
     for id in agent.names:
-        if (task := read_task(home, id)) is None:
-            continue  # It was retired meanwhile.
-        changes: dict[str, str | None] = {"harness": agent.harness, "spawn_gen": _generation()}
-        if task.harness not in (None, agent.harness):
-            changes |= {"model": None, "effort": None}
-        if agent.model is not None:
-            changes["model"] = agent.model
-        write_fields(home.path(id, ".meta"), changes)
-        _forget_reading(home, id)
+        with holding_link(home.record_lock(id)):
+            _rewrite(home, id, agent)
+
+
+def _rewrite(home: Home, id: str, agent: Started) -> None:
+    if (task := read_task(home, id)) is None:
+        return  # It was retired meanwhile.
+    changes: dict[str, str | None] = {"harness": agent.harness, "spawn_gen": _generation()}
+    if task.harness not in (None, agent.harness):
+        changes |= {"model": None, "effort": None}
+    if agent.model is not None:
+        changes["model"] = agent.model
+    write_fields(home.path(id, ".meta"), changes)
+    _forget_reading(home, id)
 
 
 def _writable_home() -> Home:

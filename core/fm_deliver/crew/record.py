@@ -13,6 +13,7 @@ MAX_RECORD_BYTES = 1024 * 1024
 IDENTITY = (
     *("backend", "window", "terminal", "harness", "kind", "endpoint_task_id", "spawn_gen"),
     *("remote_host", "remote_root", "remote_backend", "remote_target", "fm_deliver_server"),
+    "home",
 )
 """The keys that say who gets a message. Of any other key, the last line counts."""
 

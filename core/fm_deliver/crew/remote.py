@@ -31,17 +31,21 @@ class Door:
         self._setup = setup
         self.host = task.remote_host
         if self.host is None:
-            self.inbox = str(home.path(task.id, ".inbox").absolute())
+            self.inbox = str(home.state.resolve() / home.path(task.id, ".inbox").name)
             self._pane: dict[str, str | None] = {"target": task.id}
             return
-        root = PurePosixPath(task.remote_root or "")
+        # Where firstmate records a `home`, `remote_root` holds only its scripts.
+        key, state = (
+            ("home", "state/parent-route") if task.fields.get("home") else ("remote_root", "state")
+        )
+        root = PurePosixPath(task.fields.get(key, ""))
         if not root.is_absolute():
             raise InputError(
                 Reason.BAD_FILE,
-                f"The record of {task.id} has no absolute remote_root, so its inbox on "
+                f"The record of {task.id} has no absolute {key}, so its inbox on "
                 f"{self.host} can't be found. Mend the record.",
             )
-        self.inbox = str(root / "state" / f"{task.id}.inbox")
+        self.inbox = str(root / state / f"{task.id}.inbox")
         self._pane = {"target": task.target, "harness": task.harness}
 
     @property

@@ -14,7 +14,9 @@ from fm_deliver.api.terms import terms_from
 from fm_deliver.crew import decisions
 from fm_deliver.crew.home import Home
 from fm_deliver.crew.remote import Door
-from fm_deliver.crew.tasks import Task, find_task
+from fm_deliver.crew.seq_lock import holding_link
+from fm_deliver.crew.targets import SECONDMATE
+from fm_deliver.crew.tasks import Task, check_expected, check_unchanged, find_task
 from fm_deliver.delivery.journal import checked_id, new_id
 from fm_deliver.delivery.message import clean
 from fm_deliver.delivery.send import receipt_for
@@ -69,16 +71,10 @@ def send(
             decisions.require_open(home, task.id, keys)
         if inbox:
             terms_from(setup.config.send, wait=options.get("wait"))
-            door = Door(setup, home, task)
-            receipt = _post(setup, task, door, body, id, given_id is not None, options.get("wait"))
+            receipt = _post(setup, home, task, body, id, given_id is not None, options.get("wait"))
         else:
             _refuse_inbox_id(setup, given_id)
-            host = task.remote_host
-            if host is not None:
-                target, harness = task.target, harness or task.harness
-            receipt = messages.send(
-                target, body, harness=harness, id=id, host=host, setup=setup, **options
-            )
+            receipt = messages.send(target, body, harness=harness, id=id, setup=setup, **options)
     except Error as error:
         return receipt_for(error, id, target, started)
     if keys and receipt.ok:
@@ -95,11 +91,8 @@ def _no_task(target: str, home: Home | None) -> InputError:
 
 def _check(task: Task, inbox: bool, harness: str | None, options: messages.SendOptions) -> None:
     if task.kind == "secondmate":
-        raise InputError(
-            Reason.SECONDMATE,
-            f"{task.id} is a secondmate. Its messages need a routing marker and a pending-reply "
-            "record, which fm-deliver doesn't write. Use firstmate's own fm-send.sh.",
-        )
+        raise InputError(Reason.UNSUPPORTED, SECONDMATE.format(task.id))
+    check_expected(task)
     typed_only = {"harness": harness, **options, "wait": None}
     given = [name for name, value in typed_only.items() if value is not None and value is not False]
     if inbox and given:
@@ -114,8 +107,11 @@ def _refuse_inbox_id(setup: Setup, id: str | None) -> None:
 
 
 def _post(
-    setup: Setup, task: Task, door: Door, text: str, id: str, repeatable: bool, wait: float | None
+    setup: Setup, home: Home, task: Task, text: str, id: str, repeatable: bool, wait: float | None
 ) -> Receipt:
+    from fm_deliver.crew.sending_once import note
+
+    door = Door(setup, home, task)
     receipt = Receipt(
         id=id,
         outcome="stored",
@@ -129,14 +125,20 @@ def _post(
     again = f"Repeat it only as `fm-deliver send --inbox --id {shlex.quote(id)}`."
     doubt = f"The record may have been written. {again if repeatable else 'Look in the inbox.'}"
     try:
-        posted = door.post(text, id if repeatable else None)
+        with holding_link(home.record_lock(task.id)):
+            check_unchanged(home, task)
+            posted = door.post(text, id if repeatable else None)
     except KeyboardInterrupt:
+        if door.host:
+            note(setup, id, door.key, text, None)
         return replace(receipt, outcome="unconfirmed", reason=Reason.INTERRUPTED, detail=doubt)
     except Error as error:
         if error.outcome != "unconfirmed":
             raise
+        note(setup, id, door.key, text, None)
         detail = f"{error.detail} {again}"
         return replace(receipt, outcome="unconfirmed", reason=error.reason, detail=detail)
+    note(setup, id, door.key, text, posted.record)
     detail = f"It is {posted.record} in the inbox of {task.id}: don't resend it."
     return replace(receipt, replayed=posted.replayed, detail=f"{detail} {_ring(setup, door, wait)}")
 

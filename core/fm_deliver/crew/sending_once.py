@@ -43,6 +43,20 @@ def post(setup: Setup, inbox: str, text: str, id: str | None = None) -> Posted:
         return Posted(record, replayed=earlier is not None)
 
 
+def note(setup: Setup, id: str, inbox: str, text: str, record: str | None) -> None:
+    """On the sender's host, so that `resolve` knows every id that a receipt has shown."""
+    now, highest = time.time(), int(Path(record).stem) - 1 if record else 0
+    with suppress(Error), setup.journal.database.transaction() as connection:
+        cutoff = now - setup.config.journal.keep_days * _DAY
+        connection.execute("DELETE FROM inbox_ids WHERE time < ?", (cutoff,))
+        connection.execute(
+            "INSERT INTO inbox_ids (id, inbox, digest, highest, record, time)"
+            " VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
+            " ON CONFLICT (id) DO UPDATE SET record = coalesce(record, ?5) WHERE inbox = ?2",
+            (id, inbox, digest_of(text), highest, record, now),
+        )
+
+
 def _claim(setup: Setup, inbox: Path, text: str, id: str) -> str | None:
     """Gives the record that this id already has."""
     database, now = setup.journal.database, time.time()

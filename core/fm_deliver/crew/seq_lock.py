@@ -6,11 +6,9 @@ import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-
-import psutil
 
 from fm_deliver.model.errors import Error
 from fm_deliver.model.reasons import Reason
@@ -23,37 +21,34 @@ _held: set[tuple[int, int, Path]] = set()
 
 @contextmanager
 def holding(inbox: Path, *, wait: float = WAIT_SECONDS) -> Iterator[None]:
-    """Hold the inbox's `.seq.lock`, making the inbox if need be. A thread may nest this."""
-    inbox = Path(os.path.realpath(inbox))
-    claim = (os.getpid(), threading.get_ident(), inbox)
+    """Hold the inbox's `.seq.lock`, making the inbox if need be."""
+    with holding_link(inbox / ".seq.lock", wait=wait):
+        yield
+
+
+@contextmanager
+def holding_link(lock: Path, *, wait: float | None = None) -> Iterator[None]:
+    """A thread may nest this."""
+    wait = WAIT_SECONDS if wait is None else wait
+    folder = Path(os.path.realpath(lock.parent))
+    lock = folder / lock.name
+    claim = (os.getpid(), threading.get_ident(), lock)
     if claim in _held:
         yield
         return
-    lock = inbox / ".seq.lock"
     deadline = time.monotonic() + wait
-
-    def until(acquired: Callable[[], bool]) -> None:
-        while not acquired():
-            if time.monotonic() >= deadline:
-                raise Error(
-                    Reason.LOCKED,
-                    f"Another writer held {lock} for {wait:g} s. Nothing was recorded. Try again.",
-                )
-            time.sleep(_POLL_SECONDS)
-
     with ExitStack() as stack:
         try:
-            inbox.mkdir(exist_ok=True)
-            # Our own writers also queue in the kernel, so that only one at a time can
-            # judge the link dead. A second would remove the link that the first has just made.
-            folder = os.open(inbox, os.O_RDONLY)
-            stack.callback(os.close, folder)
-            until(lambda: _flock(folder))
-            until(lambda: _take(lock, stack) or _take_over(lock, stack))
+            folder.mkdir(exist_ok=True)
+            while not (_take(lock, stack) or _take_over(lock, stack)):
+                if time.monotonic() >= deadline:
+                    detail = f"Another writer held {lock} for {wait:g} s. Nothing was recorded."
+                    raise Error(Reason.LOCKED, f"{detail} Try again.")
+                time.sleep(_POLL_SECONDS)
         except OSError as error:
             raise Error(
                 Reason.BAD_FILE,
-                f"Can't lock {inbox}: {error.strerror}. Nothing was recorded. Check that folder.",
+                f"Can't lock {folder}: {error.strerror}. Nothing was recorded. Check that folder.",
             ) from error
         _held.add(claim)
         stack.callback(_held.discard, claim)
@@ -68,6 +63,8 @@ def holder(lock: Path) -> int | None:
 
 
 def is_running(pid: int) -> bool:
+    import psutil
+
     try:
         return pid > 0 and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except (psutil.NoSuchProcess, OverflowError):
@@ -104,9 +101,15 @@ def _take_over(lock: Path, stack: ExitStack) -> bool:
     if not _dead_owner(lock):
         return False
     turn = lock.with_name(f"{lock.name}.steal")
-    if owner := _dead_owner(turn):
-        _remove(turn, owner)
     with ExitStack() as stealing:
+        # Our own writers also take turns in the kernel, so that only one at a time can
+        # judge `.steal` dead. A second would remove the link that the first has just made.
+        folder = os.open(lock.parent, os.O_RDONLY)
+        stealing.callback(os.close, folder)
+        if not _flock(folder):
+            return False
+        if owner := _dead_owner(turn):
+            _remove(turn, owner)
         if not _take(turn, stealing):
             return False
         if owner := _dead_owner(lock):

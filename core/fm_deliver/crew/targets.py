@@ -6,7 +6,7 @@ from fm_deliver.crew.home import Home
 from fm_deliver.crew.tasks import Task, check_unchanged, find_task, tasks
 from fm_deliver.model.alias import Alias
 
-_SECONDMATE = (
+SECONDMATE = (
     "{} is a secondmate, whose messages need routing records that only firstmate writes. "
     "Use its own fm-send.sh."
 )
@@ -27,7 +27,7 @@ def _alias(home: Home, task: Task) -> Alias:
         target=task.target,
         harness=task.harness,
         variant=task.harness != (task.fields.get("harness") or None),
-        no_messages=_SECONDMATE.format(task.id) if task.kind == "secondmate" else None,
+        no_messages=SECONDMATE.format(task.id) if task.kind == "secondmate" else None,
         host=task.remote_host,
         check=partial(check_unchanged, home, task),
     )

@@ -1,5 +1,6 @@
 """Tasks: what their records say, in our words."""
 
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,10 @@ from fm_deliver.model.reasons import Reason
 
 _BY_PREFIX = ("claude", "codex", "opencode", "grok", "kimi", "cursor", "muse", "agy")
 _EXACT = {"pi-signed": "pi"}
+_EXPECTED = {
+    "FM_SEND_EXPECTED_SPAWN_GEN": "spawn_gen",
+    "FM_SEND_EXPECTED_REMOTE_HOST": "remote_host",
+}
 
 
 @dataclass(frozen=True)
@@ -23,7 +28,6 @@ class Task:
     target: str
     """`BACKEND[@SERVER]:ADDRESS`, on `remote_host` if there is one."""
     remote_host: str | None
-    remote_root: str | None
     fields: Mapping[str, str]
     """The whole record."""
 
@@ -72,7 +76,6 @@ def read_task(home: Home, id: str) -> Task | None:
         harness=harness_name(fields.get("harness", "")),
         target=target_of(backend, address, None if host else fields.get("fm_deliver_server")),
         remote_host=host,
-        remote_root=fields.get("remote_root") or None,
         fields=fields,
     )
 
@@ -83,6 +86,16 @@ def check_unchanged(home: Home, task: Task) -> None:
     if now is None or any(now.fields.get(key) != task.fields.get(key) for key in IDENTITY):
         change = "relaunched or moved" if now else "retired"
         raise InputError(Reason.PANE_REPLACED, f"The task {task.id} was {change} meanwhile.")
+
+
+def check_expected(task: Task) -> None:
+    """firstmate's scripts say in the environment which launch of the task they have in mind."""
+    for variable, key in _EXPECTED.items():
+        if os.environ.get(variable) not in (None, "", task.fields.get(key)):
+            raise InputError(
+                Reason.PANE_REPLACED,
+                f"The {key} of {task.id} is not the one in {variable}. Nothing was sent.",
+            )
 
 
 def harness_name(recorded: str) -> str | None:

@@ -49,7 +49,7 @@ class Chosen(NamedTuple):
 def choose(setup: Setup, audience: Audience) -> Chosen:
     _check(setup, audience)
     chosen = Chosen({}, {}, set())
-    aliased = aliases.by_pane(setup.registry) if audience.only_name else {}
+    aliased = aliases.by_pane(setup.registry) if audience.all or audience.only_name else {}
 
     def consider(endpoint: Endpoint, asked: str, look: Look | None) -> None:
         if _fits(setup, audience, endpoint, look, aliased):
@@ -70,6 +70,9 @@ def choose(setup: Setup, audience: Audience) -> Chosen:
                 if is_own(endpoint, audience.callers, look.capture):
                     chosen.passed_over.add(endpoint.key)
                 else:
+                    # Nobody gave this pane's address, so a name that takes no messages holds.
+                    names = (found.alias for found in aliased.get(endpoint.key, ()))
+                    endpoint.alias = next((name for name in names if name.no_messages), None)
                     consider(endpoint, endpoint.target, look)
             except Error as error:
                 chosen.missed[endpoint.target] = error

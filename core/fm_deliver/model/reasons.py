@@ -134,8 +134,6 @@ class Reason(StrEnum):
 
     IN_INBOX = "in_inbox"
     """The message is a record in the task's inbox, whether or not its doorbell rang."""
-    SECONDMATE = "secondmate"
-    """The task is a secondmate, whose messages need routing records that only firstmate writes."""
 
     BLANK_MESSAGE = "blank_message"
     """The message has nothing but white space in it."""

@@ -1,0 +1,55 @@
+"""A task on another host, as firstmate records one."""
+
+import pytest
+
+import fm_deliver
+from fm_deliver.crew import send
+from fm_deliver.crew.record import read_fields
+from tests.crew.test_sending import BELL, fm_send
+from tests.launching.pupil import Pupil
+from tests.support.command import report, run
+from tests.support.sshd import HOST, Sshd
+from tests.support.waiting import until
+
+pytestmark = pytest.mark.ssh
+
+
+@pytest.fixture
+def place_far(write_task, tmux_server, config_folder, tmp_path, monkeypatch):
+    env = {
+        "TMUX": f"{tmux_server.socket},{tmux_server.pid},0",
+        "XDG_CONFIG_HOME": str(config_folder.parent),
+    }
+    (tmp_path / "far/state/parent-route").mkdir(parents=True)
+    far = {"remote_host": HOST, "remote_root": tmp_path / "code", "home": tmp_path / "far"}
+    with Sshd(env) as sshd:
+        for name, value in sshd.client_env.items():
+            monkeypatch.setenv(name, value)
+        yield lambda pane: write_task("t1", window="remote:t1", remote_target=pane, **far)
+
+
+def test_text_commands_and_keys_reach_it(place_far, tmux_pane_id, agent, tmp_path):
+    place_far(tmux_pane_id)
+    assert fm_send("t1", "--key", "Escape").returncode == 0
+    until(agent.keys, "the key")
+    fm_send("t1", "/help")
+    assert agent.pastes()[0].strip() == "/help"
+    id = send("t1", "hi", inbox=True, wait=30).id
+    assert list(tmp_path.rglob("*.msg")) == [tmp_path / "far/state/parent-route/t1.inbox/001.msg"]
+    assert agent.messages() == [BELL]
+    assert f"001.msg in {HOST}:" in fm_deliver.resolve(id).detail
+
+    agent.open_dialog()
+    until(lambda: fm_deliver.attach("t1").read().dialog, "the dialog")
+    assert f"No watch is running on {HOST}" in run("send", "--durable", "t1", "later").stderr
+
+
+def test_a_relaunch_there_rewrites_the_record_here(place_far, tmp_path, config_folder, tmux_server):
+    pupil = Pupil(tmp_path, config_folder, tmux_server)
+    record = place_far(pupil.start_by_hand())
+    before = read_fields(record)
+    assert report("relaunch", "t1", "--model", "n")["host"] == HOST
+    after = read_fields(record)
+    assert after.pop("spawn_gen")
+    assert after == before | {"harness": "practice", "model": "n"}
+    assert [start["args"] for start in pupil.running] == [["--model", "n"]]
