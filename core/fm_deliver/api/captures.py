@@ -11,12 +11,14 @@ import msgspec
 from msgspec.structs import replace
 
 from fm_deliver.api.files import read_bytes
+from fm_deliver.api.kept_registry import kept_registry
 from fm_deliver.api.setup import Setup
 from fm_deliver.composer.read import read
 from fm_deliver.model.capture import Capture, Process
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.reading import Reading
 from fm_deliver.model.reasons import Reason
+from fm_deliver.plugin.registry import Registry
 from fm_deliver.screen.grid import Grid
 
 MAX_CAPTURE_BYTES = 16 * 1024 * 1024
@@ -69,6 +71,9 @@ def classify(
 
     `cursor` is a column and a row from 0, and `foreground` has the argv of each foreground
     process. `plain` discards styles and the cursor.
+
+    Without a `setup`, each call heeds the config, the overrides and the installed plugins as they
+    are then. A plugin's own file that is edited in place needs a new `Setup`.
     """
     facts = Sidecar(
         harness=harness,
@@ -78,7 +83,7 @@ def classify(
         cursor_visible=cursor_visible,
         foreground=[list(argv) for argv in foreground or ()],
     )
-    return _read(data, facts, plain, setup or Setup())
+    return _read(data, facts, plain, setup.registry if setup else kept_registry())
 
 
 def classify_file(path: Path, setup: Setup, *, harness: str | None, plain: bool) -> Reading:
@@ -88,10 +93,10 @@ def classify_file(path: Path, setup: Setup, *, harness: str | None, plain: bool)
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise InputError(Reason.BAD_FILE, f"{path} is UTF-16. Save it as UTF-8.")
     facts = _sidecar(path.with_suffix(".json"))
-    return _read(data, replace(facts, harness=harness or facts.harness), plain, setup)
+    return _read(data, replace(facts, harness=harness or facts.harness), plain, setup.registry)
 
 
-def _read(data: bytes | str, facts: Sidecar, plain: bool, setup: Setup) -> Reading:
+def _read(data: bytes | str, facts: Sidecar, plain: bool, registry: Registry) -> Reading:
     text = data if isinstance(data, str) else data.decode("utf-8-sig", errors="replace")
     styled = bool(_STYLE.search(text))
     capture = Capture(screen=text, styled=styled, cols=facts.cols, rows=facts.rows)
@@ -110,7 +115,6 @@ def _read(data: bytes | str, facts: Sidecar, plain: bool, setup: Setup) -> Readi
     if plain:
         screen = "\n".join(Grid(capture).rows)
         capture = replace(capture, screen=screen, styled=False, cursor=None, cursor_visible=None)
-    registry = setup.registry
     return read(capture, registry.harnesses, facts.harness and registry.harness(facts.harness).name)
 
 
