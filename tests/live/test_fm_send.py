@@ -55,15 +55,21 @@ def test_an_answer_is_recorded_rung_and_resolved_and_waits_out_a_draft(name):
 def test_a_skill_call_is_typed_and_codex_loads_the_skill():
     with Lab("codex") as lab, lab.home.as_user(FM_HOME=str(lab.home.path / "fm"), **inside(lab)):
         step = staging.token()
+        skill = f"---\nname: ship\ndescription: Ship.\n---\n{step}\n"
         lab.home.write(
             {
                 "fm/state/t1.meta": f"window={lab.target.rpartition(':')[2]}\nharness=codex\n",
-                ".codex/skills/ship/SKILL.md": f"---\nname: ship\ndescription: Ship.\n---\n{step}\n",
+                ".codex/skills/ship/SKILL.md": skill,
             }
         )
         fm_send("t1", "$ship")
         lab.wait(lambda: any(step in str(each.body) for each in lab.model.requests), "the skill")
         assert not (lab.home.path / "fm/state/t1.inbox").exists()
+        staging.wait_idle(lab)
+        assert (
+            lab.home.fm("send", "--command", lab.target, "$ship", "--json").json["outcome"]
+            == "delivered"
+        )
 
 
 def inside(lab):

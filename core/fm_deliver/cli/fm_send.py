@@ -4,7 +4,6 @@ import hashlib
 import os
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 
 import click
 
@@ -15,7 +14,7 @@ from fm_deliver.crew import watcher
 from fm_deliver.crew.home import Home
 from fm_deliver.crew.sending import RANG, send
 from fm_deliver.crew.tasks import Task, find_task
-from fm_deliver.model.errors import Error, InputError
+from fm_deliver.model.errors import InputError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt
 
@@ -63,8 +62,10 @@ def command(target: str, words: tuple[str, ...]) -> int:
         attach(target, setup=setup).key(rest[1])
         return 0
     text = " ".join(rest)
-    is_command = _is_command(text, target, task)
-    inbox = task is not None and not is_command
+    is_command = bool(_SLASH_COMMAND.match(text))
+    # Codex takes a skill call as a message, so it is typed and proven as one.
+    is_skill = task and task.harness == "codex" and _SKILL_CALL.match(text)
+    inbox = task is not None and not (is_command or is_skill)
     message = os.fsencode(text)
     id = _id_of(home, task, message) if task and inbox else None
     receipt = send(
@@ -107,11 +108,3 @@ def _id_of(home: Home, task: Task, message: bytes) -> str | None:
         return None
     launch = (home.state.resolve(), task.id, task.fields.get("spawn_gen"), message)
     return hashlib.sha256(repr(launch).encode()).hexdigest()[:32]
-
-
-def _is_command(text: str, target: str, task: Task | None) -> bool:
-    if not _SKILL_CALL.match(text):
-        return bool(_SLASH_COMMAND.match(text))
-    with suppress(Error):
-        return (task.harness if task else attach(target).read().harness) == "codex"
-    return False

@@ -69,7 +69,8 @@ def payload_for(
     if len(text.encode()) > harness.paste.max_bytes:
         raise _too_large(harness.paste.max_bytes, harness.name)
     if command:
-        return text.lstrip()
+        # A last word such as `$skill` opens a popup that would take the submit key.
+        return text.lstrip() + (" " if re.search(r"(?:\A|\s)\$\S+\Z", text) else "")
     known = {name.casefold() for name in (*harness.commands.names, *own_commands)}
     if command_name(text, harness) in known:
         raise _unsafe(harness, "run it as a command")
