@@ -13,11 +13,13 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Self
 
+from msgspec import json
 from msgspec.structs import replace
 
 from fm_deliver.delivery.endpoint import AgentRun, Endpoint, Look
 from fm_deliver.delivery.lock import lock
 from fm_deliver.delivery.marks import Mark, Pins, Records, RunRecord
+from fm_deliver.delivery.process_facts import facts_of
 from fm_deliver.model.capture import Process
 from fm_deliver.model.harness import Harness
 from fm_deliver.model.session_log import RunningAgent, SessionLog
@@ -117,16 +119,24 @@ class Binder:
     def editing(self) -> Iterator[RunRecord]:
         with lock(self._state, self.records.name, time.monotonic() + _LOCK_SECONDS):
             record = self._record()
+            before = json.encode(record)
             yield record
-            if record != self._record():
+            if json.encode(record) != before:
                 self.records.save(record)
 
     def settle(self, record: RunRecord) -> None:
         """The caller has the lock, and saves the record."""
-        if not record.pending:
-            return
+        if record.pending:
+            self.settle_by(record, *self.logs())
+
+    def logs(self) -> tuple[SessionLog | None, Sequence[SessionLog]]:
+        """The log that is tied to the process, if any, and all that may be this run's."""
         owned = self.reader.owned_by(self.agent)
-        logs = [owned] if owned else self.reader.candidates(self.agent)
+        return owned, [owned] if owned else self.reader.candidates(self.agent)
+
+    def settle_by(
+        self, record: RunRecord, owned: SessionLog | None, logs: Sequence[SessionLog]
+    ) -> None:
         for mark in list(record.pending):
             if place := _find(mark, logs, owned.place if owned else None):
                 mark.place = record.place = place
@@ -145,10 +155,11 @@ class Binder:
             yield record
 
     def _record(self) -> RunRecord:
+        if record := self.records.get(self.run):
+            return record
         # Arguments can hold a prompt, so they are not stored.
         processes = tuple(replace(process, argv=()) for process in self.agent.processes)
-        new = RunRecord(run=self.run, processes=processes, since=self.agent.since)
-        return self.records.get(self.run) or new
+        return RunRecord(run=self.run, processes=processes, since=self.agent.since)
 
     def _may_have_left(self, log: SessionLog, record: RunRecord) -> bool:
         """Whether a log that is nobody else's has had the last word in this directory."""
@@ -168,14 +179,14 @@ class Binder:
 
 
 def _running(run: AgentRun, processes: Sequence[Process]) -> RunningAgent:
-    import psutil
-
-    own = psutil.Process(run.pid)
+    if run.pid is None:
+        raise LookupError("the run has no process")
+    cwd, env, since = facts_of(run.pid)
     return RunningAgent(
         processes=tuple(sorted(processes, key=lambda process: process.pid != run.pid)),
-        cwd=own.cwd(),
-        env=own.environ(),
-        since=own.create_time(),
+        cwd=cwd,
+        env=env,
+        since=since,
     )
 
 

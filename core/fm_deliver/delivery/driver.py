@@ -11,7 +11,6 @@ from fm_deliver.delivery.endpoint import Endpoint, Look
 from fm_deliver.delivery.journal import Entry, Journal
 from fm_deliver.delivery.machine import Machine
 from fm_deliver.delivery.message import command_name
-from fm_deliver.delivery.own_commands import own_commands
 from fm_deliver.delivery.polling import pause
 from fm_deliver.delivery.progress import Progress, Terms, Verdict, Write
 from fm_deliver.delivery.sight import PROBE
@@ -22,7 +21,7 @@ from fm_deliver.model.reading import Reading
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt
 
-# A write rests on a look. If journalling took longer than this, we look again first.
+# A write rests on a look. If marking the logs and journalling took longer, we look again first.
 _FRESH_SECONDS = 0.005
 # The screen proves most messages sooner, and costs less to look at than the logs.
 _LOG_EVERY_SECONDS = 0.25
@@ -111,16 +110,15 @@ class Driver:
                 return action
             if not (action or self._has_written):
                 self._marked = False  # The logs move on while we wait.
-            if action and look and not (self._has_written or self._marked):
-                self._marked = True
-                if self._witness.before_paste(self._endpoint, look, self._text, self._command):
-                    continue  # So did that.
+            marking = self._mark_logs(look) if action and look else 0
+            if marking > _FRESH_SECONDS:
+                continue
             log_is_due = time.monotonic() - log_read > _LOG_EVERY_SECONDS
             if log_is_due and self._log_may_settle and not action:
                 if self._witness.find():
                     return _IN_LOG
                 log_read = time.monotonic()
-            if action and look and self._write(action, look):
+            if action and look and self._write(action, look, marking):
                 since = log_read = time.monotonic()
             elif self._machine.overdue(time.monotonic()):
                 raise Error(Reason.WRITE_REFUSED, "The pane kept refusing input. Try again.")
@@ -134,8 +132,21 @@ class Driver:
             return False
         harness = self._endpoint.registry.harnesses[name]
         globs = harness.commands.files if command_name(self._text, harness) else ()
-        self._own_commands[name] = own_commands(globs, look.capture.cwd)
+        self._own_commands[name] = frozenset()
+        if globs:
+            from fm_deliver.delivery.own_commands import own_commands
+
+            self._own_commands[name] = own_commands(globs, look.capture.cwd)
         return bool(globs)
+
+    def _mark_logs(self, look: Look) -> float:
+        """Tell the witness of the coming paste unless it knows, and give the time taken."""
+        if self._has_written or self._marked:
+            return 0
+        started = time.monotonic()
+        self._marked = True
+        self._witness.before_paste(self._endpoint, look, self._text, self._command)
+        return time.monotonic() - started
 
     def _look(self) -> tuple[Look | None, Reading]:
         try:
@@ -154,10 +165,10 @@ class Driver:
     def _gone(self, reason: Reason) -> Reading:
         return Reading(harness=self._harness, composer="unknown", activity="gone", reason=reason)
 
-    def _write(self, write: Write, look: Look) -> bool:
+    def _write(self, write: Write, look: Look, spent: float) -> bool:
         if not self._has_written:
             self._harness, self._occupant = look.reading.harness, look.occupant
-        if self._note(write.then) > _FRESH_SECONDS:
+        if spent + self._note(write.then) > _FRESH_SECONDS:
             return False
         try:
             if write.pieces:

@@ -6,13 +6,15 @@ from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from functools import cached_property
 from itertools import accumulate
-from string import digits
+from typing import TYPE_CHECKING
 
-from fm_deliver.delivery.emoji import EmojiEcho
 from fm_deliver.model.delivery_rules import PasteRules
-from fm_deliver.screen.graphemes import graphemes
 
-_INVISIBLE = re.compile(
+if TYPE_CHECKING:
+    from fm_deliver.delivery.emoji import EmojiEcho
+
+# Slow to compile, and most text never needs it.
+_INVISIBLE = (
     r"[\xad\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufe0f\ufeff\U000e0000-\U000e01ef]"
 )
 _SHORTEST_TELLING_PART = 32
@@ -30,7 +32,7 @@ def squeeze(text: str) -> str:
     text = "".join(text.split())
     if text.isascii():
         return text
-    text = unicodedata.normalize("NFD", _INVISIBLE.sub("", text))
+    text = unicodedata.normalize("NFD", re.sub(_INVISIBLE, "", text))
     marks = {ord(c): None for c in set(text) if unicodedata.category(c) in ("Mn", "Me")}
     return text.translate(marks)
 
@@ -47,7 +49,9 @@ class Pasted:
         return squeeze(self.payload)
 
     @cached_property
-    def _with_emoji(self) -> EmojiEcho:
+    def _with_emoji(self) -> "EmojiEcho":
+        from fm_deliver.delivery.emoji import EmojiEcho
+
         return EmojiEcho(self.payload, squeeze)
 
     def compare(self, text: str, *, clipped: bool) -> Echo:
@@ -64,7 +68,7 @@ class Pasted:
             return Echo.WHOLE
         if shown.endswith(ours):
             return Echo.AFTER_FOREIGN
-        if self._with_emoji.is_whole(text, clipped=clipped):
+        if not self.payload.isascii() and self._with_emoji.is_whole(text, clipped=clipped):
             return Echo.WHOLE
         if ours.startswith(shown) or (clipped and shown in ours) or _has_a_gap(shown, ours):
             return Echo.PART
@@ -86,6 +90,8 @@ class Pasted:
 
     def backspaces(self, text: str) -> int:
         """How many presses remove our paste from the end of a composer that shows `text`."""
+        from fm_deliver.screen.graphemes import graphemes
+
         if self._closing_chip(squeeze(text)):
             return self._rules.chip_backspaces
         tabs = self.payload.count("\t")
@@ -136,7 +142,7 @@ class Pasted:
 def _readings_of(chip: re.Match[str], unit: str) -> Iterator[float]:
     """Squeezing joins a chip's serial number to its size (`#1 4095`), so try every boundary."""
     start, end = chip.span(unit)
-    first = len(chip.string[:start].rstrip(digits)) + 1
+    first = len(chip.string[:start].rstrip("0123456789")) + 1
     for boundary in range(min(first, start), start + 1):
         yield float(chip.string[boundary:end].replace(",", ""))
 

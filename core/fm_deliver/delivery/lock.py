@@ -23,8 +23,9 @@ def lock(state: Path, name: str, deadline: float, *, may_call_off: bool = False)
     """Hold the lock called `name`, or raise `locked` at `deadline`, by `time.monotonic`."""
     path = state / "locks" / hashlib.sha256(name.encode()).hexdigest()[:32]
     try:
-        state.mkdir(mode=0o700, parents=True, exist_ok=True)
-        path.parent.mkdir(exist_ok=True)
+        if not path.parent.is_dir():
+            state.mkdir(mode=0o700, parents=True, exist_ok=True)
+            path.parent.mkdir(exist_ok=True)
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     except OSError as error:
         raise unusable(state, error.strerror) from error

@@ -140,8 +140,9 @@ def _load(path: Path, kind: type[_Stored]) -> _Stored | None:
 
 
 def _save(path: Path, value: msgspec.Struct) -> None:
-    path.parent.parent.parent.mkdir(mode=0o700, exist_ok=True)
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not path.parent.is_dir():
+        path.parent.parent.parent.mkdir(mode=0o700, exist_ok=True)
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = path.with_suffix(f".{os.getpid()}-{threading.get_ident()}")
     draft.write_bytes(msgspec.json.encode(value))
     draft.replace(path)

@@ -27,14 +27,11 @@ class Witness:
         self._pins = Pins(state)
         self._binder: Binder | None = None
 
-    def before_paste(self, endpoint: Endpoint, look: Look, text: str, command: bool) -> bool:
-        """Note where the logs end, once the same text is not on its way to a neighbour.
-
-        False if that took no time, because the agent has no log to read.
-        """
+    def before_paste(self, endpoint: Endpoint, look: Look, text: str, command: bool) -> None:
+        """Note where the logs end, once the same text is not on its way to a neighbour."""
         name = look.reading.harness
         if not (name and look.occupant.pid and self._registry.harnesses[name].log.reader):
-            return False
+            return
         with suppress(Exception):
             self._pins.drop(self._id)
             binder = self._binder = Binder.of(endpoint, look, self._state)
@@ -48,7 +45,6 @@ class Witness:
                 started = time.monotonic()
                 while not self._mark(binder, digest, idle=look.reading.activity == "idle"):
                     pause(started)
-        return True
 
     def after(self, receipt: Receipt) -> None:
         if receipt.outcome == "unconfirmed":
@@ -98,9 +94,9 @@ class Witness:
 
     def _mark(self, binder: Binder, digest: str, *, idle: bool) -> bool:
         """False if a neighbour's copy of the text is about to be logged, and should be first."""
-        owned = binder.reader.owned_by(binder.agent)
         with binder.editing() as record:
-            binder.settle(record)
+            owned, logs = binder.logs()
+            binder.settle_by(record, owned, logs)
             earlier = [m for m in record.pending if m.digest == digest and m.id != self._id]
             if any(not idle or _is_due(mark) for mark in earlier):
                 return True  # The log could not tell this copy from that one.
@@ -113,7 +109,6 @@ class Witness:
                 else:
                     rival.contested = True
                 binder.records.save(neighbour)
-            logs = [owned] if owned else binder.reader.candidates(binder.agent)
             mark = Mark(
                 id=self._id,
                 digest=digest,

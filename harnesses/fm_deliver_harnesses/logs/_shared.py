@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -44,14 +45,28 @@ def pids(agent: RunningAgent) -> list[int]:
     return [process.pid for process in agent.processes if process.pid is not None]
 
 
-def open_files(agent: RunningAgent) -> set[Path]:
+def open_files(agent: RunningAgent, *endings: str) -> set[Path]:
+    """The files with one of these endings that the agent has open, and that still exist."""
+    held = _held_by_proc if sys.platform == "linux" else _held_by_psutil
+    names = {name for pid in pids(agent) for name in held(pid) if name.endswith(endings)}
+    return {Path(name) for name in names if os.path.isfile(name)}
+
+
+def _held_by_proc(pid: int) -> Iterator[str]:
+    """psutil would also read the mode and position of each, and is slow to import."""
+    with suppress(OSError):
+        for descriptor in os.listdir(f"/proc/{pid}/fd"):
+            try:
+                yield os.readlink(f"/proc/{pid}/fd/{descriptor}")
+            except OSError:
+                continue
+
+
+def _held_by_psutil(pid: int) -> Iterator[str]:
     import psutil
 
-    paths: set[Path] = set()
-    for pid in pids(agent):
-        with suppress(psutil.Error):
-            paths.update(Path(file.path) for file in psutil.Process(pid).open_files())
-    return paths
+    with suppress(psutil.Error):
+        yield from (file.path for file in psutil.Process(pid).open_files())
 
 
 def read_json(path: Path) -> Any:

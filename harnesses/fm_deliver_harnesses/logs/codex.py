@@ -12,7 +12,7 @@ ID_LENGTH = 36
 class Log(JsonLinesLog):
     @classmethod
     def owned_by(cls, agent: RunningAgent) -> Self | None:
-        files = shared.open_files(agent)
+        files = shared.open_files(agent, ".jsonl", ".lock")
         logs = [cls(str(path)) for path in files if path.match("rollout-*.jsonl")]
         # A conversation has its lock from the start, and its log only from the first message.
         locked = {path.stem for path in files if path.match("thread-writer-locks/*-*.lock")}

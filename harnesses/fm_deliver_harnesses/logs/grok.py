@@ -49,7 +49,7 @@ class Log(WithdrawingLog):
                     if fresh and pid in shared.pids(agent):
                         own.append(_project(agent, cwd) / session / LOG)
         # Its dashboard switches between loaded conversations and leaves that record as it was.
-        files = shared.open_files(agent)
+        files = shared.open_files(agent, ".jsonl")
         loaded = [path.with_name(LOG) for path in files if path.match("sessions/*/*/events.jsonl")]
         logs = {os.path.realpath(log) for log in (*own, *loaded) if _is_main(str(log))}
         if len(own) == len(logs) == 1 and own[0].parent.is_dir():
