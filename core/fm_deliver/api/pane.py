@@ -9,13 +9,13 @@ from fm_deliver.model.keys import parse_key
 from fm_deliver.model.reading import Reading
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt, WhenBusy
-from fm_deliver.model.result import Interruption, Launched, Reply, Result
 from fm_deliver.model.target import Target
 
 if TYPE_CHECKING:
     from fm_deliver.api.hosts.aliased import AliasedPane
     from fm_deliver.api.setup import Setup
     from fm_deliver.delivery.endpoint import Endpoint
+    from fm_deliver.model.result import Interruption, Launched, Reply, Result
 
 
 class Pane:
@@ -93,7 +93,7 @@ class Pane:
         wait: float | None = None,
         timeout: float | None = None,
         id: str | None = None,
-    ) -> Reply:
+    ) -> "Reply":
         """Send `text` to the agent once it is idle, and return the reply to that message.
 
         `wait` bounds the waiting before the first write, and `timeout` the waiting for the reply.
@@ -110,25 +110,25 @@ class Pane:
         until: Literal["idle", "busy", "blocked", "gone"] = "idle",
         *,
         timeout: float | None = None,
-    ) -> Result:
+    ) -> "Result":
         """Block until the agent is in that state, its turn fails, it dies or the time is up."""
         from fm_deliver.api.conversation import wait
 
         return wait(self._setup, self._endpoint, until, timeout=timeout)
 
-    def answer(self, choice: str, *, timeout: float | None = None) -> Result:
+    def answer(self, choice: str, *, timeout: float | None = None) -> "Result":
         """Choose the open dialog's option by its label, and see the dialog go."""
         from fm_deliver.api.steering import answer
 
         return answer(self._setup, self._endpoint, choice, timeout=timeout)
 
-    def interrupt(self, *, timeout: float | None = None) -> Interruption:
+    def interrupt(self, *, timeout: float | None = None) -> "Interruption":
         """End the running turn, and prove it. A person's draft stays as it is."""
         from fm_deliver.api.steering import interrupt
 
         return interrupt(self._setup, self._endpoint, timeout=timeout)
 
-    def exit(self, *, timeout: float | None = None) -> Result:
+    def exit(self, *, timeout: float | None = None) -> "Result":
         """End the agent, and prove that its process has gone. The pane and the work stay."""
         from fm_deliver.api.steering import exit
 
@@ -143,7 +143,7 @@ class Pane:
         message: str | bytes | None = None,
         args: Sequence[str] | None = None,
         timeout: float | None = None,
-    ) -> Launched:
+    ) -> "Launched":
         """Replace the agent in this pane and directory, with another kind if `harness` is given.
 
         `resume` goes on with this agent's own conversation. Its model and options stay, unless

@@ -1,7 +1,6 @@
 """Results go to stdout, and messages for people to stderr. Text from a pane stays text."""
 
 import io
-import json
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
     from fm_deliver.model.result import Result
 
 _CONTROLS = (*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A))
-_ESCAPED = {code: chr(code).encode("unicode_escape").decode() for code in _CONTROLS}
+_ESCAPED = {code: ascii(chr(code))[1:-1] for code in _CONTROLS}
 
 
 def prepare() -> None:
@@ -52,6 +51,8 @@ def result(text: str) -> None:
 
 
 def as_json(value: object) -> None:
+    import json
+
     result(json.dumps(msgspec.to_builtins(value), ensure_ascii=False))
 
 

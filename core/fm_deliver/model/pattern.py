@@ -3,6 +3,8 @@
 import re
 from functools import cached_property
 
+_PLAIN = "abcdefghijklmnopqrstuvwxyz0123456789/@_-"
+
 
 class Pattern:
     """`^` and `$` match at every row."""
@@ -14,14 +16,23 @@ class Pattern:
     def compiled(self) -> re.Pattern[str]:
         return re.compile(self.source, re.MULTILINE)
 
+    @cached_property
+    def _start(self) -> str:
+        """What every match starts with. Without it in the text, nothing is compiled."""
+        rest = self.source.lstrip(_PLAIN)
+        if "|" in rest or "(?#" in rest:
+            return ""
+        start = self.source.removesuffix(rest)
+        return start[:-1] if rest.startswith(("?", "*", "{")) else start
+
     def search(self, text: str) -> re.Match[str] | None:
-        return self.compiled.search(text)
+        return self.compiled.search(text) if self._start in text else None
 
     def match(self, text: str) -> re.Match[str] | None:
-        return self.compiled.match(text)
+        return self.compiled.match(text) if self._start in text else None
 
     def fullmatch(self, text: str) -> re.Match[str] | None:
-        return self.compiled.fullmatch(text)
+        return self.compiled.fullmatch(text) if self._start in text else None
 
     def __repr__(self) -> str:
         return f"Pattern({self.source!r})"

@@ -1,6 +1,6 @@
 """Calling code that may never return."""
 
-import threading
+import _thread
 from collections.abc import Callable
 from contextvars import copy_context
 from typing import Generic, TypeVar
@@ -18,19 +18,22 @@ class Call(Generic[Result]):
     def __init__(self, function: Callable[[], Result]) -> None:
         self._function = function
         self._error: BaseException | None = None
-        self._done = threading.Event()
+        self.running = True
+        self._unfinished = _thread.allocate_lock()
+        self._unfinished.acquire()
         try:
-            threading.Thread(target=copy_context().run, args=(self._run,), daemon=True).start()
+            # `threading.Thread` waits to see its thread start, which triples the cost of a call.
+            _thread.start_new_thread(copy_context().run, (self._run,))
         except RuntimeError:  # No thread starts while Python exits, and panes are closed then.
             self._run()
 
-    @property
-    def running(self) -> bool:
-        return not self._done.is_set()
-
     def result(self, seconds: float | None = None) -> Result:
         """What the function returned or raised, or `Hung` after `seconds`."""
-        if not self._done.wait(seconds):
+        if self.running and self._unfinished.acquire(
+            timeout=-1 if seconds is None else max(seconds, 0)
+        ):
+            self._unfinished.release()
+        if self.running:
             raise Hung(f"hung for {seconds:g} s")
         if self._error:
             raise self._error
@@ -42,7 +45,8 @@ class Call(Generic[Result]):
         except BaseException as error:
             self._error = error
         finally:
-            self._done.set()
+            self.running = False
+            self._unfinished.release()
 
 
 FAULTS = (Exception, SystemExit)

@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 
 from fm_deliver.model.config import Config
-from fm_deliver.plugin.harness_files import malformed, read_toml, unreadable
+from fm_deliver.plugin.toml_file import malformed, read_toml, unreadable
 
 
 def read_config(folder: Path) -> Config:

@@ -3,26 +3,15 @@
 import os
 import re
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
-from fm_deliver.model.errors import ConfigError, InputError
+from fm_deliver.model.errors import InputError
 from fm_deliver.model.harness import Harness
 from fm_deliver.model.keys import parse_key
 from fm_deliver.model.pattern import Pattern
-from fm_deliver.model.reasons import Reason
 from fm_deliver.plugin.cache import remembered
-
-Table = dict[str, Any]
-
-
-def read_toml(path: Path) -> Table:
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-        return remembered(f"table {path}", text, lambda: _parsed(text))
-    except (OSError, ValueError) as error:
-        raise malformed(path, error) from error
+from fm_deliver.plugin.toml_file import Table, malformed, read_toml, unreadable
 
 
 def toml_files(folder: Path) -> list[Path]:
@@ -73,24 +62,6 @@ def to_harness(table: Table, path: Path) -> Harness:
     except (msgspec.ValidationError, InputError) as error:
         raise malformed(path, error) from error
     return harness
-
-
-def malformed(path: Path, error: Exception) -> ConfigError:
-    return ConfigError(Reason.BAD_CONFIG, f"{path}: {str(error).rstrip('.')}. Mend or remove it.")
-
-
-def unreadable(path: Path, error: OSError) -> ConfigError:
-    return ConfigError(
-        Reason.BAD_CONFIG,
-        f"Can't read {path}: {error.strerror}. "
-        "Mend that, or point XDG_CONFIG_HOME at another folder.",
-    )
-
-
-def _parsed(text: str) -> Table:
-    import tomllib
-
-    return tomllib.loads(text)
 
 
 def _pattern(kind: type, source: object) -> Pattern:

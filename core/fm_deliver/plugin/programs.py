@@ -1,9 +1,10 @@
 """Running a multiplexer's client within a time limit."""
 
 import os
+import select
 import subprocess
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from contextvars import ContextVar
 from typing import IO, NamedTuple
 
@@ -20,6 +21,17 @@ class Finished(NamedTuple):
     stderr: str
 
 
+class _Client(subprocess.Popen[bytes]):
+    def wait(self, timeout: float | None = None) -> int:
+        """With a limit, `Popen` sleeps for 1 ms if the output ends just before the process does."""
+        if timeout and hasattr(os, "pidfd_open") and self.poll() is None:
+            with suppress(OSError), open(os.pidfd_open(self.pid), "rb", buffering=0) as process:
+                ending = select.poll()
+                ending.register(process, select.POLLIN)
+                ending.poll(1)
+        return super().wait(timeout)
+
+
 def run_program(
     argv: Sequence[str],
     *,
@@ -33,16 +45,20 @@ def run_program(
     try:
         with ExitStack() as files:
             source = _stored(stdin, files) if stdin else subprocess.DEVNULL
+            client = files.enter_context(
+                _Client(
+                    argv,
+                    stdin=source,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.PIPE,
+                    env=env,
+                    pass_fds=HELD_LOCKS.get() if writes else (),
+                )
+            )
             # After a time-out this waits for the client alone, not for the end of its output,
             # which a stopped server holds open.
-            done = subprocess.run(
-                argv,
-                stdin=source,
-                capture_output=True,
-                timeout=timeout,
-                env=env,
-                pass_fds=HELD_LOCKS.get() if writes else (),
-            )
+            files.callback(client.kill)
+            stdout, stderr = client.communicate(timeout=timeout)
     except FileNotFoundError:
         raise BackendError(
             Reason.BACKEND_MISSING, f"{program} was not found. Install it, or put it on PATH."
@@ -56,16 +72,14 @@ def run_program(
     except (OSError, ValueError) as error:
         raise BackendError(Reason.BACKEND_ERROR, f"{program} could not run: {error}.") from None
     return Finished(
-        done.returncode, done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
+        client.returncode, stdout.decode(errors="replace"), stderr.decode(errors="replace")
     )
 
 
 def _stored(data: bytes, files: ExitStack) -> IO[bytes]:
     """A file with no name. A pipe would end early if we were killed, and pass for the whole."""
-    import tempfile
-
     try:
-        file = files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        file = files.enter_context(_nameless_file())
         file.write(data)
         file.seek(0)
     except OSError as error:
@@ -74,6 +88,14 @@ def _stored(data: bytes, files: ExitStack) -> IO[bytes]:
             f"No temporary file could be written: {error}. Set TMPDIR to a folder with room.",
         ) from None
     return file
+
+
+def _nameless_file() -> IO[bytes]:
+    if hasattr(os, "memfd_create"):  # It spares the disk, and the import of tempfile.
+        return open(os.memfd_create("fm-deliver"), "w+b")
+    import tempfile
+
+    return tempfile.TemporaryFile()
 
 
 def check_launch(argv: Sequence[str], cwd: str, env: Mapping[str, str] | None = None) -> None:

@@ -20,12 +20,12 @@ from fm_deliver.plugin import hooks
 from fm_deliver.plugin.calls import FAULTS, Call, described
 from fm_deliver.plugin.guard import Guarded, remedy, typed
 from fm_deliver.plugin.harness_files import (
-    Table,
     overlay,
     read_harness_table,
     to_harness,
     toml_files,
 )
+from fm_deliver.plugin.toml_file import Table
 
 Offer = TypeVar("Offer")
 
