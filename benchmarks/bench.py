@@ -7,13 +7,14 @@ import argparse
 import sys
 from statistics import geometric_mean, median
 
-from benchmarks import real_agents
+from benchmarks import real_agents, send_profile
 from benchmarks.report import Row, targets_table, times_table
 from tests.live.lab.isolation import isolate
 from tests.live.lab.waiting import LabError
 
 AGENTS = ("claude", "codex", "pi")
 GROUPS = ("send", "state", "memory", "size", "others")
+CHOICES = (*GROUPS, "profile")
 ROUNDS_PER_ROUND_OF_SIZES = 5
 RATIOS = (
     ("`pane.send`", "floor, in-process", 1.3),
@@ -28,7 +29,7 @@ RATIOS = (
 def measure(name, groups, rounds):
     """One agent's times, and the peak memory of a send to it."""
     times, peak = {}, None
-    if groups & {"send", "state", "memory"}:
+    if groups & {"send", "state", "memory", "profile"}:
         with real_agents.running(name) as lab:
             if "send" in groups:
                 times |= real_agents.sends(lab, rounds)
@@ -36,6 +37,8 @@ def measure(name, groups, rounds):
                 times |= real_agents.states(lab, rounds)
             if "memory" in groups:
                 peak = real_agents.peak_megabytes(lab)
+            if "profile" in groups:
+                times |= send_profile.parts(lab, rounds)
     if "size" in groups:
         times |= real_agents.sizes(name, max(rounds // ROUNDS_PER_ROUND_OF_SIZES, 1))
     return times, peak
@@ -55,12 +58,14 @@ def ratio_rows(times):
 
 def options():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.bench", description=__doc__)
-    parser.add_argument("rows", nargs="*", help=f"of {', '.join(GROUPS)}; by default all")
+    parser.add_argument(
+        "rows", nargs="*", help=f"{', '.join(CHOICES)}; by default all but the last"
+    )
     parser.add_argument("--rounds", type=int, default=10, help="for real agents (10)")
     parser.add_argument("--agent", action="append", choices=AGENTS, help="by default all three")
     chosen = parser.parse_args()
-    if unknown := set(chosen.rows) - set(GROUPS):
-        parser.error(f"there are no rows called {min(unknown)!r}: choose from {', '.join(GROUPS)}")
+    if unknown := set(chosen.rows) - set(CHOICES):
+        parser.error(f"there are no rows called {min(unknown)!r}: choose from {', '.join(CHOICES)}")
     if chosen.rounds < 1:
         parser.error("--rounds is at least 1")
     return set(chosen.rows or GROUPS), chosen.agent or AGENTS, chosen.rounds
@@ -68,10 +73,9 @@ def options():
 
 def main():
     groups, agents, rounds = options()
-    if groups != {"others"}:
-        isolate()
+    isolate()
     times, peaks = {}, []
-    for name in agents:
+    for name in agents if groups != {"others"} else ():
         print(f"Measuring {name}...", file=sys.stderr)
         times[name], peak = measure(name, groups, rounds)
         peaks += [peak] if peak else []
@@ -85,7 +89,8 @@ def main():
 
         print("Measuring the others...", file=sys.stderr)
         rows += others.rows()
-    print(targets_table(rows))
+    if rows:
+        print(targets_table(rows))
 
 
 if __name__ == "__main__":

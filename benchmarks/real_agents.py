@@ -68,6 +68,11 @@ def run(*argv, stdin=b""):
     return done.stdout
 
 
+def by_library(pane, text):
+    if not (receipt := pane.send(text)).ok:
+        raise LabError(f"pane.send: {receipt.detail}")
+
+
 def milliseconds(work, *arguments, **options):
     started = time.perf_counter()
     work(*arguments, **options)
@@ -86,10 +91,6 @@ def interleaved(ways, rounds):
 def sends(lab, rounds):
     pane, place = fm_deliver.attach(lab.target), (str(lab.server.socket), lab.pane)
 
-    def by_library(text):
-        if not (receipt := pane.send(text)).ok:
-            raise LabError(f"pane.send: {receipt.detail}")
-
     def timed(work, *arguments):
         def once():
             with arriving(lab, text := message()):
@@ -101,7 +102,7 @@ def sends(lab, rounds):
         "blind": timed(run, HERE / "blind.sh", *place),
         "floor, in-process": timed(floor.send, *place),
         "floor, as a process": timed(run, sys.executable, HERE / "floor.py", *place),
-        "`pane.send`": timed(by_library),
+        "`pane.send`": timed(by_library, pane),
         "`fm-deliver send`": timed(run, FM_DELIVER, "send", lab.target),
     }
     return interleaved(ways, rounds)

@@ -9,8 +9,9 @@ import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import cached_property
+from importlib import import_module
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Self
 
 from msgspec import json
@@ -67,7 +68,11 @@ def last_log(
 
 
 def reader_of(harness: Harness) -> type[SessionLog] | None:
-    return resolve_name(harness.log.reader) if harness.log.reader else None
+    if not harness.log.reader:
+        return None
+    module, _, name = harness.log.reader.partition(":")
+    reader: type[SessionLog] = getattr(import_module(module), name)
+    return reader
 
 
 class Binder:
@@ -87,7 +92,10 @@ class Binder:
             raise LookupError(f"{harness.name} has no log reader")
         self.harness, self.reader, self.run, self._state = harness, reader, run, state
         self.agent = ended or _running(run, processes)
-        self.records = Records(state, harness.name, self.agent.cwd)
+
+    @cached_property
+    def records(self) -> Records:
+        return Records(self._state, self.harness.name, self.agent.cwd)
 
     @classmethod
     def of(cls, endpoint: Endpoint, look: Look, state: Path) -> Self | None:

@@ -110,15 +110,16 @@ class Driver:
                 return action
             if not (action or self._has_written):
                 self._marked = False  # The logs move on while we wait.
-            marking = self._mark_logs(look) if action and look else 0
-            if marking > _FRESH_SECONDS:
+            fresh = action and look and self._is_recorded_in_time(action, look)
+            overdue = self._machine.overdue(time.monotonic())
+            if action and look and not fresh and not (overdue and self._has_written):
                 continue
             log_is_due = time.monotonic() - log_read > _LOG_EVERY_SECONDS
             if log_is_due and self._log_may_settle and not action:
                 if self._witness.find():
                     return _IN_LOG
                 log_read = time.monotonic()
-            if action and look and self._write(action, look, marking):
+            if action and look and fresh and self._write(action, look):
                 since = log_read = time.monotonic()
             elif self._machine.overdue(time.monotonic()):
                 raise Error(Reason.WRITE_REFUSED, "The pane kept refusing input. Try again.")
@@ -139,15 +140,6 @@ class Driver:
             self._own_commands[name] = own_commands(globs, look.capture.cwd)
         return bool(globs)
 
-    def _mark_logs(self, look: Look) -> float:
-        """Tell the witness of the coming paste unless it knows, and give the time taken."""
-        if self._has_written or self._marked:
-            return 0
-        started = time.monotonic()
-        self._marked = True
-        self._witness.before_paste(self._endpoint, look, self._text, self._command)
-        return time.monotonic() - started
-
     def _look(self) -> tuple[Look | None, Reading]:
         try:
             look = self._endpoint.look(self._harness if self._has_written else None)
@@ -165,11 +157,20 @@ class Driver:
     def _gone(self, reason: Reason) -> Reading:
         return Reading(harness=self._harness, composer="unknown", activity="gone", reason=reason)
 
-    def _write(self, write: Write, look: Look, spent: float) -> bool:
+    def _is_recorded_in_time(self, write: Write, look: Look) -> bool:
+        """Tell the witness and the journal of a write. False if its look has aged meanwhile."""
+        spent = 0.0
+        if not (self._has_written or self._marked):
+            started = time.monotonic()
+            self._marked = True
+            self._witness.before_paste(self._endpoint, look, self._text, self._command)
+            if (spent := time.monotonic() - started) > _FRESH_SECONDS:
+                return False
         if not self._has_written:
             self._harness, self._occupant = look.reading.harness, look.occupant
-        if spent + self._note(write.then) > _FRESH_SECONDS:
-            return False
+        return spent + self._note(write.then) <= _FRESH_SECONDS
+
+    def _write(self, write: Write, look: Look) -> bool:
         try:
             if write.pieces:
                 self._endpoint.paste(write.pieces, look)

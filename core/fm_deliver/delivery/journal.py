@@ -1,6 +1,5 @@
 """The record of every message. At each instant a row is the receipt that a crash would leave."""
 
-import hashlib
 import os
 import sqlite3
 import time
@@ -10,6 +9,7 @@ import msgspec
 
 from fm_deliver.delivery.database import Database
 from fm_deliver.delivery.details import detail_for
+from fm_deliver.delivery.digests import sha256
 from fm_deliver.delivery.endpoint import AgentRun
 from fm_deliver.delivery.progress import Progress, Verdict
 from fm_deliver.delivery.transitions import Phase
@@ -65,7 +65,7 @@ def stored_detail(reason: Reason) -> str:
 
 
 def digest_of(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
+    return sha256(text.encode())
 
 
 class Journal:

@@ -4,7 +4,6 @@ The kernel frees one when its holder has died, and so has any client that was wr
 """
 
 import fcntl
-import hashlib
 import os
 import time
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fm_deliver.delivery.calling_off import stop_if_called_off
+from fm_deliver.delivery.digests import sha256
 from fm_deliver.delivery.polling import pause
 from fm_deliver.model.errors import Error, JournalError
 from fm_deliver.model.reasons import Reason
@@ -21,7 +21,7 @@ from fm_deliver.plugin.programs import HELD_LOCKS
 @contextmanager
 def lock(state: Path, name: str, deadline: float, *, may_call_off: bool = False) -> Iterator[None]:
     """Hold the lock called `name`, or raise `locked` at `deadline`, by `time.monotonic`."""
-    path = state / "locks" / hashlib.sha256(name.encode()).hexdigest()[:32]
+    path = state / "locks" / sha256(name.encode())[:32]
     try:
         if not path.parent.is_dir():
             state.mkdir(mode=0o700, parents=True, exist_ok=True)

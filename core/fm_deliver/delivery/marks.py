@@ -1,6 +1,5 @@
 """Where logs stood before a paste, and what came of it: small files that hold no message text."""
 
-import hashlib
 import os
 import threading
 import time
@@ -11,6 +10,7 @@ from typing import TypeVar
 
 import msgspec
 
+from fm_deliver.delivery.digests import sha256
 from fm_deliver.delivery.echo import squeeze
 from fm_deliver.delivery.endpoint import AgentRun
 from fm_deliver.model.capture import Process
@@ -126,11 +126,11 @@ class Pins:
 
 def fingerprint(text: str) -> str:
     """The same for a message and for the agent's trimmed copy of it."""
-    return hashlib.sha256(squeeze(text).encode(errors="replace")).hexdigest()
+    return sha256(squeeze(text).encode(errors="replace"))
 
 
 def _file_name(key: str) -> str:
-    return hashlib.sha256(key.encode(errors="replace")).hexdigest()[:32]
+    return sha256(key.encode(errors="replace"))[:32]
 
 
 def _load(path: Path, kind: type[_Stored]) -> _Stored | None:

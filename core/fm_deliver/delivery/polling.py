@@ -2,7 +2,11 @@
 
 import time
 
+_EAGER_SECONDS = 0.1
+"""Most agents have drawn by then."""
+
 
 def pause(since: float, longest: float = 0.05) -> None:
-    """Sleep a tenth of the time waited so far, so that a quick agent is never kept waiting."""
-    time.sleep(min(max((time.monotonic() - since) / 10, 0.001), longest))
+    """Sleep longer as the wait goes on, so that a quick agent is never kept waiting."""
+    late = time.monotonic() - since - _EAGER_SECONDS
+    time.sleep(min(max(late / 10, 0.001), longest))

@@ -27,6 +27,7 @@ _ENDS_READ = 2000
 _SHORTEST_CUT_TAIL = 4
 _FEWEST_ROWS_OF_A_SCREENFUL = 4
 _LONGEST_NEVER_COLLAPSED = 100
+_MOST_ROWS_REMEMBERED = 4000
 
 
 class Baseline(Struct, frozen=True, kw_only=True):
@@ -51,6 +52,8 @@ class Baseline(Struct, frozen=True, kw_only=True):
 class Evidence:
     def __init__(self, text: str, harness: Harness) -> None:
         self._harness = harness
+        self._folded: dict[str, str] = {}
+        self._measured: tuple[Reading, Baseline] | None = None
         self._has_letters = any(map(str.isalnum, _KEYCAP.sub("", text[:_ENDS_READ])))
         # Such a message's first row can be all signs, like a rule or a code fence.
         self._opens_with_a_sign = not text.lstrip()[:1].isalnum()
@@ -59,12 +62,17 @@ class Evidence:
         self._tail = self._fold(text[-_ENDS_READ:])[-_TAIL:]
 
     def measure(self, reading: Reading) -> Baseline:
+        if not (self._measured and self._measured[0] is reading):
+            self._measured = reading, self._measure(reading)
+        return self._measured[1]
+
+    def _measure(self, reading: Reading) -> Baseline:
         rows = [row for row in reading.layout.history if row.strip()]
         text = "\n".join(rows)
         rules = self._harness.proof
-        bodies = [self._fold(_after(rules.sent, row) or row) for row in rows]
+        bodies = [self._fold_row(_after(rules.sent, row) or row) for row in rows]
         # A row of the message may itself start with the words of the agent's prefix.
-        wholes = [self._fold(row) for row in rows] if self._has_letters else bodies
+        wholes = [self._fold_row(row) for row in rows] if self._has_letters else bodies
         showings = [
             (index, first + "".join(wholes[index + 1 : index + _LONG_HEAD]))
             for index, row in enumerate(rows)
@@ -93,8 +101,16 @@ class Evidence:
         tops = accumulate(body for _, body in zip(sent_rows, bodies, strict=False))
         return any(len(top) >= _SHORTEST_CUT_TAIL and self._tail.endswith(top) for top in tops)
 
+    def _fold_row(self, row: str) -> str:
+        """Most rows are the same from one look to the next."""
+        if row not in self._folded:
+            if len(self._folded) >= _MOST_ROWS_REMEMBERED:
+                self._folded.clear()
+            self._folded[row] = self._fold(row)
+        return self._folded[row]
+
     def _fold(self, text: str) -> str:
-        text = _TIME_STAMP.sub("", text)
+        text = _TIME_STAMP.sub("", text) if ":" in text else text
         if not self._has_letters:
             return squeeze(text)
         return _DECORATION.sub("", squeeze(_KEYCAP.sub("", text)))

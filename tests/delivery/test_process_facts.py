@@ -1,0 +1,43 @@
+"""What is read straight from /proc agrees with psutil."""
+
+import os
+import subprocess
+
+import psutil
+import pytest
+
+from fm_deliver.delivery.process_facts import facts_by_psutil, facts_of
+from fm_deliver.model.capture import Process
+from fm_deliver.model.session_log import RunningAgent
+from fm_deliver_harnesses.logs._shared import open_files
+
+
+@pytest.fixture
+def process(tmp_path):
+    env = {"PATH": os.environ["PATH"], "EQUALS": "a=b", "EMPTY": "", "WIDE": "日本\n語"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(["cat"], cwd=tmp_path, env=env, bufsize=0, **pipes) as cat:
+        cat.stdin.write(b"\n")
+        cat.stdout.readline()
+        yield cat
+
+
+def test_the_directory_environment_and_start(process, tmp_path):
+    cwd, env, since = facts_of(process.pid)
+    assert (cwd, env, pytest.approx(since, abs=1)) == facts_by_psutil(process.pid)
+    assert (cwd, env["EQUALS"]) == (str(tmp_path.resolve()), "a=b")
+
+
+def test_a_process_that_has_gone_raises(process):
+    process.communicate()
+    with pytest.raises((OSError, psutil.Error)):
+        facts_of(process.pid)
+
+
+def test_open_files_are_those_with_the_ending_that_still_exist(tmp_path):
+    kept, removed, other = (tmp_path.resolve() / name for name in ("a.talk", "b.talk", "c.txt"))
+    agent = RunningAgent(processes=(Process(argv=(), pid=os.getpid()),), cwd="/", env={}, since=0)
+    with kept.open("w"), removed.open("w"), other.open("w"):
+        removed.unlink()
+        assert open_files(agent, ".talk") == {kept}
+    assert open_files(agent, ".talk") == set()
