@@ -38,6 +38,12 @@ class Problem(Struct, frozen=True):
     detail: str
 
 
+class _Manager(pluggy.PluginManager):
+    def parse_hookimpl_opts(self, plugin: object, name: str) -> pluggy.HookimplOpts | None:
+        """pluggy's search is slow, and most of an entry module's names are Python's own."""
+        return None if name.startswith("__") else super().parse_hookimpl_opts(plugin, name)
+
+
 class Registry:
     def __init__(
         self,
@@ -50,7 +56,7 @@ class Registry:
         self.origins: dict[tuple[str, str], str] = {}
         """The plugin or override file behind each ("backend" or "harness", name)."""
         self._overrides, self._timeout = overrides, timeout
-        self._manager = pluggy.PluginManager(hooks.PROJECT)
+        self._manager = _Manager(hooks.PROJECT)
         self._manager.add_hookspecs(hooks)
         self._broken: set[tuple[str, str]] = set()
         self._modules: dict[str, ModuleType] = {}
