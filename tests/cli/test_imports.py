@@ -11,10 +11,11 @@ from tests.support.command import EXECUTABLE
 from tests.support.sshd import HOST, Sshd
 
 LIBRARIES = "atexit, click, contextvars, gc, locale, msgspec, pathlib, subprocess, zlib"
+LIBRARIES += ", encodings.utf_8_sig"
 if sys.platform != "linux":
     LIBRARIES += ", psutil, tempfile"
 LOOKING = {
-    "libraries": f"{LIBRARIES}, encodings.utf_8_sig, pluggy, unicodedata",
+    "libraries": f"{LIBRARIES}, pluggy, unicodedata",
     "fm_deliver": "api cli composer* crew delivery model plugin screen testing",
     "fm_deliver.api": "aliases backends pane setup targets",
     "fm_deliver.cli": "options output root",
