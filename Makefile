@@ -7,13 +7,15 @@ ZELLIJ_VERSION := 0.45.1
 CMUX_TUI_VERSION := 0.13.4
 CMUX_TUI := $(FM_LAB_PREFIX)/cmux-tui/bin/cmux
 
-.PHONY: help demo test lab examples zellij test-live test-soak bench lint format
+.PHONY: help demo test test-packages promised lab examples zellij test-live test-soak bench lint format
 
 help:
 	@echo "make demo       show a delivery, a draft kept and a dialog left alone"
 	@echo "make test       run the tests that need no real agent"
 	@echo "make test-live  install the lab and test on real agents (Linux, micromamba)"
 	@echo "make test-soak  the long runs on real agents"
+	@echo "make test-packages  install the wheel, the sdist and a git URL with pip and uv"
+	@echo "make promised   record new public names, flags and fields as promised"
 	@echo "make bench      measure speed on real agents (about 3 minutes)"
 	@echo "make examples   install the example plugins, for their tests"
 	@echo "make zellij     build zellij, for its tests (cargo; about 10 minutes, once)"
@@ -25,7 +27,14 @@ demo: .venv/installed
 
 test: .venv/installed-test examples
 	@echo 'Tests marked `live` are deselected: `make test-live` runs them.'
-	$(BIN)/pytest -n 2 -m "not live" $(ARGS)
+	$(BIN)/pytest -n 2 -m "not live and not packages" $(ARGS)
+
+test-packages: .venv/installed-test $(BIN)/uv
+	@command -v tmux >/dev/null || { echo "These tests send in tmux. Install it." >&2; exit 1; }
+	$(BIN)/pytest -n 2 -m packages tests/packaging $(ARGS)
+
+promised: .venv/installed-test
+	$(BIN)/python -m tests.promised.record $(ARGS)
 
 lab: .venv/installed-test
 	@test "$$(uname)" = Linux || { echo "The lab needs Linux, for its namespaces." >&2; exit 1; }
@@ -83,6 +92,9 @@ $(BIN)/pip:
 
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check
 INSTALL := $(PIP) --editable
+
+$(BIN)/uv: | $(BIN)/pip
+	$(PIP) "uv>=0.8"
 
 .venv/installed: pyproject.toml | $(BIN)/pip
 	$(INSTALL) .
