@@ -20,6 +20,7 @@ from fm_deliver.delivery.send import receipt_for
 from fm_deliver.delivery.witness import Witness
 from fm_deliver.model.config import AskConfig, WaitConfig
 from fm_deliver.model.errors import Error, InputError
+from fm_deliver.model.reading import Until
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.result import Reply, Result
 
@@ -29,13 +30,13 @@ _Limits = TypeVar("_Limits", AskConfig, WaitConfig)
 def wait(
     setup: Setup,
     endpoint: Endpoint,
-    until: waiting.Until,
+    until: Until,
     *,
     timeout: float | None = None,
     spent: float = 0,
 ) -> Result:
     try:
-        if until not in get_args(waiting.Until):
+        if until not in get_args(Until):
             raise InputError(Reason.BAD_ARGUMENT, "Wait until idle, busy, blocked or gone.")
         limits = _limits(setup.config.wait, timeout=timeout)
         return waiting.wait(endpoint, setup.journal, until, limits, spent)

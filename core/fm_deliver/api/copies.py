@@ -14,7 +14,7 @@ _VERSION = re.compile(r"\d+(?:\.\d+)+[a-z]?(?:\+\w+)?")
 _VERSION_SECONDS = 15
 
 
-class Copy(Struct, frozen=True):
+class Copy(Struct, frozen=True, kw_only=True):
     path: str
     version: str | None = None
 
@@ -26,7 +26,10 @@ def copies_on_path(names: Sequence[str], version_args: Sequence[str]) -> list[Co
     for folder in filter(os.path.isabs, os.get_exec_path()):
         for path in filter(None, (shutil.which(name, path=folder) for name in names)):
             paths.setdefault(os.path.realpath(path), path)
-    return [Copy(p, _ask(p, version_args) if version_args else None) for p in paths.values()]
+    return [
+        Copy(path=p, version=_ask(p, version_args) if version_args else None)
+        for p in paths.values()
+    ]
 
 
 def version_in(text: str) -> str | None:

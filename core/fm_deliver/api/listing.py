@@ -6,14 +6,10 @@ from functools import partial
 
 from fm_deliver.api import aliases
 from fm_deliver.api.backlog import Backlog, backlogs
-from fm_deliver.api.hosts.wire import Fault
 from fm_deliver.api.pane import Pane
-from fm_deliver.api.rows import Listing as Listing
-from fm_deliver.api.rows import Row as Row
-from fm_deliver.api.rows import Stranded, Unreadable
+from fm_deliver.api.rows import AgentRow, Overview, StrandedMessages, UnreadableBackend, urgency
 from fm_deliver.api.setup import Setup
-from fm_deliver.api.survey import Agents as Agents
-from fm_deliver.api.survey import survey as survey
+from fm_deliver.api.survey import survey
 from fm_deliver.control.names import launch_in
 from fm_deliver.delivery import sightings, turn
 from fm_deliver.delivery.endpoint import Endpoint, Look
@@ -34,11 +30,11 @@ def panes(*, host: str | None = None, setup: Setup | None = None) -> list[Pane]:
     return [Pane(setup, endpoint) for endpoint, _ in survey(setup, remembered=True)[0]]
 
 
-def listing(*, host: str | None = None, setup: Setup | None = None) -> Listing:
+def listing(*, host: str | None = None, setup: Setup | None = None) -> Overview:
     if host is not None:
         from fm_deliver.api.hosts.host import Host
 
-        return Host(host, setup).call("list", Listing)
+        return Host(host, setup).call("list", Overview)
     setup = setup or Setup()
     stored = backlogs(setup)
     agents, errors = survey(setup, remembered=True)
@@ -47,10 +43,15 @@ def listing(*, host: str | None = None, setup: Setup | None = None) -> Listing:
         Call(partial(_row, setup, endpoint, look, stored.pop(endpoint.key, None), aliased))
         for endpoint, look in agents
     ]
-    return Listing(
-        sorted((call.result() for call in calls), key=lambda row: row.urgency),
-        [Unreadable(name, Fault.of(error)) for name, error in errors.items()],
-        [Stranded(target=key, stored=backlog.messages) for key, backlog in stored.items()],
+    return Overview(
+        rows=sorted((call.result() for call in calls), key=urgency),
+        unreadable=[
+            UnreadableBackend(backend=name, reason=error.reason, detail=error.detail)
+            for name, error in errors.items()
+        ],
+        stranded=[
+            StrandedMessages(target=key, stored=backlog.messages) for key, backlog in stored.items()
+        ],
     )
 
 
@@ -73,7 +74,7 @@ def name_of(
 
 def _row(
     setup: Setup, endpoint: Endpoint, look: Look, backlog: Backlog | None, aliased: aliases.ByPane
-) -> Row:
+) -> AgentRow:
     last = turn.last_event(endpoint, look, setup.state)
     now = time.time()
     reading = turn.with_log(look.reading, last, now)
@@ -81,9 +82,9 @@ def _row(
     if since is None:
         with suppress(JournalError):
             since = sightings.since(setup.journal, endpoint.key, look.occupant, reading.activity)
-    return Row(
-        reading,
-        name_of(setup, endpoint, look, aliased),
+    return AgentRow(
+        reading=reading,
+        name=name_of(setup, endpoint, look, aliased),
         cwd=_directory(look),
         activity_ms=None if since is None else max(0, round((now - since) * 1000)),
         stored=backlog.messages if backlog else 0,

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING, TypedDict, Unpack
+from typing import TYPE_CHECKING, TypedDict
 
 from msgspec.structs import replace
 
@@ -36,14 +36,22 @@ def send(
     target: str,
     text: str | bytes,
     *,
-    harness: str | None = None,
+    wait: float | None = None,
+    timeout: float | None = None,
+    when_busy: WhenBusy | None = None,
+    command: bool = False,
     id: str | None = None,
+    durable: bool = False,
+    ttl: float | None = None,
     sender: str | None = None,
+    harness: str | None = None,
     host: str | None = None,
     setup: Setup | None = None,
-    **options: Unpack[SendOptions],
 ) -> Receipt:
     """`attach` and `Pane.send` in one. Here a bad target or config is a receipt as well."""
+    options = SendOptions(
+        wait=wait, timeout=timeout, when_busy=when_busy, command=command, durable=durable, ttl=ttl
+    )
     if host is not None:
         from fm_deliver.api.hosts.messages import Message
 
@@ -58,7 +66,7 @@ def send(
         if sender is not None:
             from fm_deliver.api.signature import signed
 
-            text = signed(text, sender, setup, command=options.get("command", False), remote=False)
+            text = signed(text, sender, setup, command=command, remote=False)
         pane = Pane(setup, locate(setup, target, harness), asked=target)
     except Error as error:
         # A pane that can't be found now doesn't undo what this id has already done there.

@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Self
 
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.keys import parse_key
-from fm_deliver.model.reading import Reading
+from fm_deliver.model.reading import Reading, Until
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt, WhenBusy
 from fm_deliver.model.target import Target
@@ -105,12 +105,7 @@ class Pane:
             self._setup, self._endpoint, text, asked=self._asked, wait=wait, timeout=timeout, id=id
         )
 
-    def wait(
-        self,
-        until: Literal["idle", "busy", "blocked", "gone"] = "idle",
-        *,
-        timeout: float | None = None,
-    ) -> "Result":
+    def wait(self, until: Until = "idle", *, timeout: float | None = None) -> "Result":
         """Block until the agent is in that state, its turn fails, it dies or the time is up."""
         from fm_deliver.api.conversation import wait
 

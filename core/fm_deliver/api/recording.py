@@ -38,19 +38,19 @@ class Snapshot(Struct, frozen=True, kw_only=True):
 
 def record(
     target: str,
-    name: str | os.PathLike[str] | None = None,
+    path: str | os.PathLike[str] | None = None,
     *,
     scenario: str = "",
     harness: str | None = None,
     host: str | None = None,
     setup: Setup | None = None,
 ) -> Recording:
-    """Save a pane under the path `name`, for the user's eyes only. Nothing is overwritten.
+    """Save a pane under `path`, for the user's eyes only. Nothing is overwritten.
 
     The files are on this machine, wherever the pane is.
     """
-    if name is not None and os.path.basename(name) in ("", ".", "..", ".ansi", ".json"):
-        raise InputError(Reason.BAD_FILE, f"{str(name)!r} names no file. Give one, as cases/idle.")
+    if path is not None and os.path.basename(path) in ("", ".", "..", ".ansi", ".json"):
+        raise InputError(Reason.BAD_FILE, f"{str(path)!r} names no file. Give one, as cases/idle.")
     if host is None and (elsewhere := far_pane(setup := setup or Setup(), target, harness)):
         host, target, harness = elsewhere.host, elsewhere.target, elsewhere.harness
     if host is None:
@@ -60,7 +60,7 @@ def record(
 
         far = Host(host, setup)
         seen = far.call("record", Snapshot, target=target, scenario=scenario, harness=harness)
-    path = os.fspath(name or _free_name(os.path.basename(seen.harness or "pane")))
+    path = os.fspath(path or _free_name(os.path.basename(seen.harness or "pane")))
     stem = path.removesuffix(".ansi").removesuffix(".json")
     facts = json.dumps(seen.facts, indent=1, ensure_ascii=False)
     file, sidecar = f"{stem}.ansi", f"{stem}.json"

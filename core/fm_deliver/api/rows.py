@@ -3,14 +3,13 @@
 from msgspec import Struct
 
 from fm_deliver.api.backlog import HeldUp
-from fm_deliver.api.hosts.wire import Fault
 from fm_deliver.model.reading import Reading
 from fm_deliver.model.reasons import Reason
 
 _ACTIVITIES = ("blocked", "unknown", "idle", "busy", "gone")
 
 
-class Row(Struct, frozen=True):
+class AgentRow(Struct, frozen=True, kw_only=True):
     """One live agent."""
 
     reading: Reading
@@ -29,19 +28,19 @@ class Row(Struct, frozen=True):
         in_the_way = self.reading.composer != "empty" and activity != "busy"
         return activity == "blocked" or self.held_up is not None or in_the_way
 
-    @property
-    def urgency(self) -> tuple[bool, bool, bool, int]:
-        """The least comes first."""
-        activity = self.reading.activity
-        return (
-            not self.needs_person,
-            activity != "blocked",
-            self.held_up is None,
-            _ACTIVITIES.index(activity),
-        )
+
+def urgency(row: AgentRow) -> tuple[bool, bool, bool, int]:
+    """The least comes first."""
+    activity = row.reading.activity
+    return (
+        not row.needs_person,
+        activity != "blocked",
+        row.held_up is None,
+        _ACTIVITIES.index(activity),
+    )
 
 
-class Stranded(Struct, frozen=True, kw_only=True):
+class StrandedMessages(Struct, frozen=True, kw_only=True):
     """Stored messages for a pane in which no agent was found."""
 
     target: str
@@ -49,7 +48,7 @@ class Stranded(Struct, frozen=True, kw_only=True):
     stored: int
 
 
-class Unreachable(Struct, frozen=True, kw_only=True):
+class UnreachableHost(Struct, frozen=True, kw_only=True):
     """A host that gave no list. Its agents may well be running."""
 
     host: str
@@ -57,17 +56,20 @@ class Unreachable(Struct, frozen=True, kw_only=True):
     detail: str
 
 
-class Unreadable(Struct, frozen=True):
+class UnreadableBackend(Struct, frozen=True, kw_only=True):
     """A multiplexer that runs but can't be read."""
 
     backend: str
-    fault: Fault
     host: str | None = None
+    reason: Reason
+    detail: str
 
 
-class Listing(Struct, frozen=True):
-    rows: list[Row]
+class Overview(Struct, frozen=True, kw_only=True):
+    """The agents of one or more machines, and what could not be seen."""
+
+    rows: list[AgentRow] = []
     """Those that need a person come first."""
-    unreadable: list[Unreadable]
-    stranded: list[Stranded] = []
-    unreachable: list[Unreachable] = []
+    unreadable: list[UnreadableBackend] = []
+    stranded: list[StrandedMessages] = []
+    unreachable: list[UnreachableHost] = []

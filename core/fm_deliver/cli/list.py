@@ -5,10 +5,10 @@ import click
 import msgspec
 
 from fm_deliver.api.overview import overview, overviews
-from fm_deliver.api.rows import Listing
+from fm_deliver.api.rows import Overview
 from fm_deliver.api.setup import Setup
 from fm_deliver.cli import list_table, options, output
-from fm_deliver.model.errors import InputError
+from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import gravest
 
@@ -55,13 +55,15 @@ def command(hosts: tuple[str, ...], local: bool, live: bool, explain: bool, json
         output.tell(_NOBODY)
     return gravest(
         [
-            output.failure(each.fault.error(), json, backend=each.backend, host=each.host)
+            output.failure(
+                Error(each.reason, each.detail), json, backend=each.backend, host=each.host
+            )
             for each in found.unreadable
         ]
     )
 
 
-def _as_json(found: Listing, explain: bool) -> None:
+def _as_json(found: Overview, explain: bool) -> None:
     asdict = msgspec.structs.asdict
     for host in found.unreachable:
         output.as_json({"kind": "unreachable", **asdict(host), "needs_person": True})
@@ -73,7 +75,7 @@ def _as_json(found: Listing, explain: bool) -> None:
         output.as_json({"kind": "agent", **reading, **fields, "needs_person": row.needs_person})
 
 
-def _table(found: Listing) -> bool:
+def _table(found: Overview) -> bool:
     """Whether there was anything to show."""
     lines = list_table.lines(found)
     if lines and output.on_terminal():

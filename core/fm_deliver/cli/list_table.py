@@ -3,7 +3,7 @@
 from pathlib import PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
-from fm_deliver.api.rows import Listing, Row
+from fm_deliver.api.rows import AgentRow, Overview
 from fm_deliver.cli.output import harmless
 from fm_deliver.model.reasons import Reason
 
@@ -36,7 +36,7 @@ class Line(NamedTuple):
     needs_person: bool = True
 
 
-def lines(found: Listing) -> list[Line]:
+def lines(found: Overview) -> list[Line]:
     lost = [
         Line({"HOST": each.host, "ACTIVITY": "unreachable"}, each.detail)
         for each in found.unreachable
@@ -53,10 +53,10 @@ def lines(found: Listing) -> list[Line]:
     return [*lost, *agents[:urgent], *stranded, *agents[urgent:]]
 
 
-def faults(found: Listing) -> list[Line]:
+def faults(found: Overview) -> list[Line]:
     """For a view that has no stderr to name them on."""
     return [
-        Line({"HOST": u.host, "TARGET": u.backend, "ACTIVITY": "unreadable"}, u.fault.detail)
+        Line({"HOST": u.host, "TARGET": u.backend, "ACTIVITY": "unreadable"}, u.detail)
         for u in found.unreadable
     ]
 
@@ -105,7 +105,7 @@ def drawn(shown: list[Line], width: int, home: PurePath) -> list["Text"]:
     return result
 
 
-def _line(row: Row) -> Line:
+def _line(row: AgentRow) -> Line:
     reading = row.reading
     cells = {
         "NAME": row.name,
@@ -123,7 +123,7 @@ def _line(row: Row) -> Line:
     return Line(cells, "; ".join(filter(None, notes)), row.needs_person)
 
 
-def _obstacle(row: Row) -> str:
+def _obstacle(row: AgentRow) -> str:
     reading = row.reading
     if dialog := reading.dialog:
         return f"{dialog.kind} dialog: {dialog.question}".removesuffix(": ")

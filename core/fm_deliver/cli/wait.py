@@ -3,7 +3,7 @@ from typing import get_args
 import click
 
 from fm_deliver.cli import options, output
-from fm_deliver.control.wait import Until
+from fm_deliver.model.reading import Until
 
 
 @click.command("wait")

@@ -9,11 +9,11 @@ from fm_deliver.delivery.endpoint import Endpoint
 from fm_deliver.delivery.journal import Journal
 from fm_deliver.delivery.polling import pause
 from fm_deliver.model.config import WaitConfig
+from fm_deliver.model.reading import Until
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.result import Result
 from fm_deliver.model.session_log import LogEvent
 
-Until = Literal["idle", "busy", "blocked", "gone"]
 _Ending = tuple[Literal["done", "failed", "deferred"], Reason, str]
 
 LONGEST_PAUSE = 0.1

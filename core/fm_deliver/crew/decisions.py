@@ -15,7 +15,7 @@ _CUT = " [truncated]"
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
-class Decision(msgspec.Struct, frozen=True):
+class Decision(msgspec.Struct, frozen=True, kw_only=True):
     task: str
     key: str
     verb: str
@@ -36,7 +36,7 @@ def decisions(task: str | None = None) -> list[Decision]:
     else:
         task_ids = [_known(home, task)]
     return [
-        Decision(task_id, key, verb, note)
+        Decision(task=task_id, key=key, verb=verb, note=note)
         for task_id in task_ids
         for key, (verb, note) in status.fold(home.state / f"{task_id}.status").items()
     ]

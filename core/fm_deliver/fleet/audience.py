@@ -7,8 +7,9 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from fm_deliver.api import aliases
-from fm_deliver.api.listing import name_of, survey
+from fm_deliver.api.listing import name_of
 from fm_deliver.api.setup import Setup
+from fm_deliver.api.survey import survey
 from fm_deliver.api.targets import locate
 from fm_deliver.delivery import turn
 from fm_deliver.delivery.endpoint import Endpoint, Look

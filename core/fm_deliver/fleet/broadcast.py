@@ -19,7 +19,7 @@ from fm_deliver.fleet.fanning_out import fan_out
 from fm_deliver.fleet.own_pane import callers
 from fm_deliver.model.errors import BackendError, Error, InputError
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import Receipt
+from fm_deliver.model.receipt import Receipt, WhenBusy
 
 EVERYONE = "*"
 """The target of a receipt that is about the whole broadcast."""
@@ -45,13 +45,18 @@ def broadcast(
     only_harness: Words = (),
     only_name: Words = (),
     only_activity: Words = (),
-    harness: str | None = None,
+    wait: float | None = None,
+    timeout: float | None = None,
+    when_busy: WhenBusy | None = None,
+    command: bool = False,
     id: str | None = None,
+    durable: bool = False,
+    ttl: float | None = None,
     sender: str | None = None,
-    host: str | None = None,
     progress: Progress | None = None,
+    harness: str | None = None,
+    host: str | None = None,
     setup: Setup | None = None,
-    **options: Unpack[SendOptions],
 ) -> list[Receipt]:
     """Send `text` once to each pane in `to`, and with `all` to every agent but the caller.
 
@@ -60,6 +65,9 @@ def broadcast(
     """
     started = time.monotonic()
     id = new_id() if id is None else id
+    options = SendOptions(
+        wait=wait, timeout=timeout, when_busy=when_busy, command=command, durable=durable, ttl=ttl
+    )
     audience = Audience(
         to=_words(to),
         all=all,
@@ -76,7 +84,6 @@ def broadcast(
         if sender is not None:
             from fm_deliver.api.signature import signed
 
-            command = options.get("command", False)
             text = signed(text, sender, setup, command=command, remote=host is not None)
         if host is not None:
             return _on_host(host, setup, audience, clean(text), id, options)

@@ -12,7 +12,6 @@ from fm_deliver.api.listing import name_of
 from fm_deliver.api.pane import attach, far_pane
 from fm_deliver.api.setup import Setup
 from fm_deliver.api.targets import locate
-from fm_deliver.control.wait import Until
 from fm_deliver.delivery.journal import checked_id
 from fm_deliver.fleet.when_claims import NOT_AGAIN, Claim, forget_old, report_killed
 from fm_deliver.fleet.when_conditions import (
@@ -26,6 +25,7 @@ from fm_deliver.fleet.when_conditions import (
 from fm_deliver.fleet.when_plan import Argv, Plan, checked_plan, words_of
 from fm_deliver.model.errors import Error, InputError, JournalError
 from fm_deliver.model.firing import Firing
+from fm_deliver.model.reading import Until
 from fm_deliver.model.reasons import Reason
 
 # Whoever looks for killed runs holds the lock for a moment.

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import msgspec
 
-from fm_deliver.control.wait import Until
 from fm_deliver.delivery.journal import digest_of
 from fm_deliver.model.config import MAX_SECONDS
 from fm_deliver.model.errors import InputError
+from fm_deliver.model.reading import Until
 from fm_deliver.model.reasons import Reason
 
 Argv = Sequence[str | os.PathLike[str]]

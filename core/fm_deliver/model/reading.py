@@ -8,6 +8,8 @@ from fm_deliver.model.reasons import Reason
 
 Composer = Literal["empty", "pending", "unknown"]
 Activity = Literal["idle", "busy", "blocked", "gone", "unknown"]
+Until = Literal["idle", "busy", "blocked", "gone"]
+"""An activity that can be waited for."""
 Source = Literal["process", "log", "screen"]
 
 

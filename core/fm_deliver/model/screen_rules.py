@@ -7,7 +7,6 @@ from msgspec import Meta
 from fm_deliver.model.pattern import Pattern
 from fm_deliver.model.rules import Rules
 
-Character = Annotated[str, Meta(min_length=1, max_length=1)]
 Column = Annotated[int, Meta(ge=0, le=1000)]
 Place = Literal["above", "top-edge", "inside", "below", "title"]
 

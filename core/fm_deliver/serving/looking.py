@@ -8,15 +8,15 @@ from msgspec import Meta
 from msgspec.structs import asdict
 
 from fm_deliver.api.listing import listing
-from fm_deliver.api.rows import Row
+from fm_deliver.api.rows import AgentRow
 from fm_deliver.api.setup import Setup
-from fm_deliver.control.wait import LONGEST_PAUSE, Until
+from fm_deliver.control.wait import LONGEST_PAUSE
 from fm_deliver.delivery.calling_off import stop_if_called_off
 from fm_deliver.delivery.polling import pause
 from fm_deliver.delivery.presence import is_watched
 from fm_deliver.fleet.events import acknowledge, events
 from fm_deliver.model.errors import Error
-from fm_deliver.model.reading import Reading
+from fm_deliver.model.reading import Reading, Until
 from fm_deliver.serving.tool import Fields, HostTool, PaneTool, Seconds, Tool, done, is_own_pane
 
 MOST_EVENTS = 50
@@ -38,15 +38,14 @@ class List(HostTool, frozen=True, kw_only=True):
     def run(self, setup: Setup) -> Fields:
         found = listing(host=self.host or None, setup=setup)
         agents = [self._agent(setup, row) for row in found.rows]
-        errors = {each.backend: each.fault.error() for each in found.unreadable}
         unreadable = [
-            {"backend": backend, "reason": error.reason, "detail": error.detail}
-            for backend, error in errors.items()
+            {"backend": each.backend, "reason": each.reason, "detail": each.detail}
+            for each in found.unreadable
         ]
         hint = {} if agents or unreadable else {"next": _NO_AGENTS}
         return done(agents=agents, stranded=found.stranded, unreadable=unreadable, **hint)
 
-    def _agent(self, setup: Setup, row: Row) -> Fields:
+    def _agent(self, setup: Setup, row: AgentRow) -> Fields:
         fields, own = asdict(row), None
         with suppress(Error):
             own = not self.host and is_own_pane(setup, row.reading.target or "")

@@ -1,17 +1,14 @@
 """A pane on another host, reached by a plugin's name for it."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 from fm_deliver.api import aliases, starts
-from fm_deliver.api.hosts.messages import R
 from fm_deliver.api.hosts.pane import RemotePane
 from fm_deliver.api.setup import Setup
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import Receipt
-from fm_deliver.model.result import Launched, Reply
+from fm_deliver.model.result import Launched
 
 
 class AliasedPane(RemotePane):
@@ -25,15 +22,8 @@ class AliasedPane(RemotePane):
     def harness(self) -> str | None:
         return self._harness
 
-    def send(self, text: str | bytes, *, id: str | None = None, **options: Any) -> Receipt:
-        return self._refusal(id, Receipt) or super().send(text, id=id, **options)
-
-    def ask(self, text: str | bytes, *, id: str | None = None, **options: Any) -> Reply:
-        return self._refusal(id, Reply) or super().ask(text, id=id, **options)
-
-    def relaunch(self, *, args: Sequence[str] | None = None, **options: Any) -> Launched:
-        result = super().relaunch(args=args, **options)
-        result = starts.announce(self._registry, result, options.get("model"), [self._found])
+    def _after_relaunch(self, result: Launched, model: str | None) -> Launched:
+        result = starts.announce(self._registry, result, model, [self._found])
         with suppress(Error):
             now = aliases.find(self._registry, self._found.alias.name)
             if starts.agent_runs(result) and now and _place(now) == _place(self._found):
@@ -41,6 +31,8 @@ class AliasedPane(RemotePane):
         return result
 
     def _before(self, operation: str, arguments: dict[str, Any]) -> None:
+        if operation in ("send", "ask"):
+            self._check_takes_messages()
         self._found.check()
         if operation == "relaunch":
             starts.check_relaunch([self._found], arguments.get("harness"))
@@ -50,14 +42,6 @@ class AliasedPane(RemotePane):
     def _check_takes_messages(self) -> None:
         if why := self._found.alias.no_messages:
             raise InputError(Reason.UNSUPPORTED, why)
-
-    def _refusal(self, id: str | None, kind: type[R]) -> R | None:
-        try:
-            self._check_takes_messages()
-            self._found.check()
-        except Error as error:
-            return self._message(id).ended_by(error, kind)
-        return None
 
 
 def _place(found: aliases.Found) -> tuple[str | None, str]:

@@ -8,13 +8,14 @@ from fm_deliver.api.hosts.host import Host
 from fm_deliver.api.hosts.messages import Message
 from fm_deliver.api.pane import Pane
 from fm_deliver.model.errors import Error
-from fm_deliver.model.reading import Reading
-from fm_deliver.model.receipt import Receipt
+from fm_deliver.model.reading import Reading, Until
+from fm_deliver.model.receipt import Receipt, WhenBusy
 from fm_deliver.model.result import Interruption, Launched, Reply, Result
 
 if TYPE_CHECKING:
     from fm_deliver.api.setup import Setup
 
+M = TypeVar("M", bound=Receipt)
 R = TypeVar("R", bound=Result)
 
 
@@ -43,13 +44,44 @@ class RemotePane(Pane):
     def peek(self, *, styled: bool = False) -> str:
         return self._host.call("peek", str, pane=self._address, styled=styled)
 
-    def send(self, text: str | bytes, *, id: str | None = None, **options: Any) -> Receipt:
-        return self._message(id).deliver("send", Receipt, text, harness=self._harness, **options)
+    def send(
+        self,
+        text: str | bytes,
+        *,
+        wait: float | None = None,
+        timeout: float | None = None,
+        when_busy: WhenBusy | None = None,
+        command: bool = False,
+        id: str | None = None,
+        durable: bool = False,
+        ttl: float | None = None,
+        sender: str | None = None,
+    ) -> Receipt:
+        return self._deliver(
+            "send",
+            Receipt,
+            text,
+            id,
+            wait=wait,
+            timeout=timeout,
+            when_busy=when_busy,
+            command=command,
+            durable=durable,
+            ttl=ttl,
+            sender=sender,
+        )
 
-    def ask(self, text: str | bytes, *, id: str | None = None, **options: Any) -> Reply:
-        return self._message(id).deliver("ask", Reply, text, harness=self._harness, **options)
+    def ask(
+        self,
+        text: str | bytes,
+        *,
+        wait: float | None = None,
+        timeout: float | None = None,
+        id: str | None = None,
+    ) -> Reply:
+        return self._deliver("ask", Reply, text, id, wait=wait, timeout=timeout)
 
-    def wait(self, until: str = "idle", *, timeout: float | None = None) -> Result:
+    def wait(self, until: Until = "idle", *, timeout: float | None = None) -> Result:
         return self._verb("wait", Result, until=until, timeout=timeout)
 
     def answer(self, choice: str, *, timeout: float | None = None) -> Result:
@@ -61,11 +93,29 @@ class RemotePane(Pane):
     def exit(self, *, timeout: float | None = None) -> Result:
         return self._verb("exit", Result, timeout=timeout)
 
-    def relaunch(self, *, args: Sequence[str] | None = None, **options: Any) -> Launched:
-        result = self._verb("relaunch", Launched, args=args, **options)
+    def relaunch(
+        self,
+        *,
+        resume: bool = False,
+        harness: str | None = None,
+        model: str | None = None,
+        message: str | bytes | None = None,
+        args: Sequence[str] | None = None,
+        timeout: float | None = None,
+    ) -> Launched:
+        result = self._verb(
+            "relaunch",
+            Launched,
+            resume=resume,
+            harness=harness,
+            model=model,
+            message=message,
+            args=args,
+            timeout=timeout,
+        )
         if self._harness and result.harness and result.activity != "gone":
             self._harness = result.harness
-        return result
+        return self._after_relaunch(result, model)
 
     def key(self, *keys: str) -> None:
         self._before("key", {})
@@ -81,11 +131,22 @@ class RemotePane(Pane):
     def _address(self) -> dict[str, str | None]:
         return {"target": self._target, "harness": self._harness}
 
-    def _message(self, id: str | None) -> Message:
-        return Message(self._host.name, self._target, id, self._own_setup)
-
     def _before(self, operation: str, arguments: dict[str, Any]) -> None:
-        """Where a subclass may refuse a verb."""
+        """Where a subclass may refuse a request that may write."""
+
+    def _after_relaunch(self, result: Launched, model: str | None) -> Launched:
+        """Where a subclass may take note of the new agent."""
+        return result
+
+    def _deliver(
+        self, operation: str, kind: type[M], text: str | bytes, id: str | None, **options: object
+    ) -> M:
+        message = Message(self._host.name, self._target, id, self._own_setup)
+        try:
+            self._before(operation, options)
+        except Error as error:
+            return message.ended_by(error, kind)
+        return message.deliver(operation, kind, text, harness=self._harness, **options)
 
     def _verb(self, operation: str, kind: type[R], **arguments: object) -> R:
         started = time.monotonic()

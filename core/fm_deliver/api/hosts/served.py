@@ -17,7 +17,7 @@ from fm_deliver.model.receipt import Receipt
 from fm_deliver.model.result import Launched, Reply, Result
 
 if TYPE_CHECKING:
-    from fm_deliver.control.wait import Until
+    from fm_deliver.model.reading import Until
 
 
 def locate(setup: Setup, pane: dict[str, Any]) -> str:
