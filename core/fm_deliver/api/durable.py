@@ -17,7 +17,7 @@ from fm_deliver.delivery.send import receipt_for
 from fm_deliver.delivery.sight import Outgoing
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import Receipt
+from fm_deliver.model.receipt import Receipt, ms_since
 from fm_deliver.model.target import parse_target
 
 
@@ -64,7 +64,7 @@ def send_durably(
             receipt = replace(receipt, detail=detail)
     return replace(
         receipt,
-        elapsed_ms=round((time.monotonic() - started) * 1000),
+        elapsed_ms=ms_since(started),
         replayed=receipt.outcome == entry.receipt.outcome == "stored",
     )
 

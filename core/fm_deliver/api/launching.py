@@ -21,6 +21,7 @@ from fm_deliver.delivery.lock import lock
 from fm_deliver.delivery.message import clean, payload_for
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
+from fm_deliver.model.receipt import ms_since
 from fm_deliver.model.result import Launched
 
 START_SECONDS = 60
@@ -222,4 +223,4 @@ def _greet(pane: Pane, result: Launched, text: str | None) -> Launched:
 
 
 def _timed(result: Launched, started: float) -> Launched:
-    return replace(result, elapsed_ms=round((time.monotonic() - started) * 1000))
+    return replace(result, elapsed_ms=ms_since(started))

@@ -20,7 +20,7 @@ from fm_deliver.delivery.witness import Witness
 from fm_deliver.model.config import AskConfig
 from fm_deliver.model.errors import Error
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import Outcome, Receipt
+from fm_deliver.model.receipt import Outcome, Receipt, ms_since
 from fm_deliver.model.result import Reply
 
 
@@ -91,7 +91,7 @@ def collect(
     except Error as error:
         detail = f"The message went in. {error.detail}"
         ended = replace(asked, outcome="unconfirmed", reason=error.reason, detail=detail)
-    return replace(ended, elapsed_ms=round((time.monotonic() - started) * 1000))
+    return replace(ended, elapsed_ms=ms_since(started))
 
 
 def without_reply(receipt: Receipt) -> Reply:

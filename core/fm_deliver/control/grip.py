@@ -12,7 +12,7 @@ from fm_deliver.model.errors import BackendError, Error
 from fm_deliver.model.harness import Harness
 from fm_deliver.model.keys import parse_key
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import Outcome
+from fm_deliver.model.receipt import Outcome, ms_since
 from fm_deliver.model.result import Result
 
 T = TypeVar("T")
@@ -142,6 +142,6 @@ class Grip:
             activity=reading.activity if reading else "unknown",
             source=reading.source if reading else "screen",
             dialog=reading.dialog if reading else None,
-            elapsed_ms=round((time.monotonic() - self.started) * 1000),
+            elapsed_ms=ms_since(self.started),
             detail=detail,
         )

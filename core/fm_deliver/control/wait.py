@@ -11,6 +11,7 @@ from fm_deliver.delivery.polling import pause
 from fm_deliver.model.config import WaitConfig
 from fm_deliver.model.reading import Until
 from fm_deliver.model.reasons import Reason
+from fm_deliver.model.receipt import ms_since
 from fm_deliver.model.result import Result
 from fm_deliver.model.session_log import LogEvent
 
@@ -47,7 +48,7 @@ def wait(
         activity=reading.activity,
         source=reading.source,
         dialog=reading.dialog,
-        elapsed_ms=round((time.monotonic() - started) * 1000),
+        elapsed_ms=ms_since(started),
         detail=detail,
     )
 

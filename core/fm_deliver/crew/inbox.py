@@ -11,7 +11,7 @@ from pathlib import Path
 
 import msgspec
 
-from fm_deliver.crew.seq_lock import holding as holding
+from fm_deliver.crew.seq_lock import holding
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
 

@@ -5,8 +5,8 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
 
-from fm_deliver.api.hosts.operations import Operation
 from fm_deliver.model.errors import InputError
+from fm_deliver.model.operation import Operation
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt
 

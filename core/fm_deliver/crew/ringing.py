@@ -6,6 +6,7 @@ other, and is also made up for as soon as the way is clear, even after the escal
 
 import threading
 import time
+from functools import partial
 
 from fm_deliver.api.setup import Setup
 from fm_deliver.crew.doorbell import GONE, kept_out_by
@@ -15,6 +16,7 @@ from fm_deliver.crew.remote import Door
 from fm_deliver.crew.tasks import Task, tasks
 from fm_deliver.delivery import events
 from fm_deliver.delivery.lock import lock
+from fm_deliver.fleet.duty_threads import DutyThreads
 from fm_deliver.model.errors import Error, JournalError
 from fm_deliver.model.event import Event
 from fm_deliver.model.reasons import Reason
@@ -34,17 +36,16 @@ _PASSING = (
 class Ringing:
     def __init__(self, setup: Setup, home: Home, *, once: bool) -> None:
         self._setup, self._home, self._once = setup, home, once
-        self._threads: dict[str, threading.Thread] = {}
+        self._threads = DutyThreads()
         self._ending = threading.Event()
-        self._errors: list[Exception] = []
         self._next_look = 0.0
 
     def tick(self) -> None:
-        self._raise_any_error()
+        self._threads.raise_any_error()
         if time.monotonic() < self._next_look:
             return
         self._next_look = time.monotonic() + _LOOK_EVERY_SECONDS
-        self._threads = {id: t for id, t in self._threads.items() if t.is_alive()}
+        self._threads.forget_ended()
         rung = inboxes_rung(self._setup.journal)
         for task in tasks(self._home):
             if task.id in self._threads or task.kind == "secondmate":
@@ -55,32 +56,22 @@ class Ringing:
             except (Error, OSError):
                 continue
             if needed:
-                thread = threading.Thread(target=self._serve, args=(task, door), daemon=True)
-                thread.start()
-                self._threads[task.id] = thread
+                self._threads.start(task.id, partial(self._serve, task, door))
 
     def finish(self) -> None:
         self._ending.set()
-        for thread in self._threads.values():
-            thread.join()
-        self._raise_any_error()
+        self._threads.join()
 
     def _serve(self, task: Task, door: Door) -> None:
         try:
             with lock(self._setup.state, f"the doorbell of {door.key}", time.monotonic()):
                 _attend(self._setup, task, door)
-        except JournalError as error:
-            self._errors.append(error)
+        except JournalError:
+            raise
         except (Error, OSError):
             pass  # Another watch has this inbox, or it is out of reach until the next look.
-        except Exception as error:
-            self._errors.append(error)
         if door.host is not None and not self._once:
             self._ending.wait(min(_FAR_LOOK_EVERY_SECONDS, self._setup.config.inbox.ring_every))
-
-    def _raise_any_error(self) -> None:
-        if self._errors:
-            raise self._errors.pop()
 
 
 def _attend(setup: Setup, task: Task, door: Door) -> None:

@@ -22,7 +22,7 @@ from fm_deliver.delivery.message import clean
 from fm_deliver.delivery.send import receipt_for
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import Receipt
+from fm_deliver.model.receipt import Receipt, ms_since
 
 RANG = "Its doorbell rang."
 _DAY = 86400
@@ -79,7 +79,7 @@ def send(
         return receipt_for(error, id, target, started)
     if keys and receipt.ok:
         receipt = _close(setup, home, task, keys, answer, receipt)
-    return replace(receipt, elapsed_ms=round((time.monotonic() - started) * 1000))
+    return replace(receipt, elapsed_ms=ms_since(started))
 
 
 def _no_task(target: str, home: Home | None) -> InputError:

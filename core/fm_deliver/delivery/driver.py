@@ -19,7 +19,7 @@ from fm_deliver.delivery.witness import Witness
 from fm_deliver.model.errors import BackendError, Error, JournalError
 from fm_deliver.model.reading import Reading
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import Receipt
+from fm_deliver.model.receipt import Receipt, ms_since
 
 # A write rests on a look. If marking the logs and journalling took longer, we look again first.
 _FRESH_SECONDS = 0.005
@@ -74,7 +74,7 @@ class Driver:
             detail=detail,
             target=self._endpoint.target,
             harness=self._harness or (self._reading and self._reading.harness) or None,
-            elapsed_ms=round((time.monotonic() - started) * 1000),
+            elapsed_ms=ms_since(started),
         )
         # What happened is so, recorded or not. The row then stays as cautious as its last note.
         with suppress(JournalError):

@@ -13,7 +13,7 @@ from fm_deliver.delivery.progress import Terms, Verdict
 from fm_deliver.delivery.witness import Witness
 from fm_deliver.model.errors import Error
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import Receipt
+from fm_deliver.model.receipt import Receipt, ms_since
 
 
 def send(
@@ -70,7 +70,7 @@ def receipt_for(error: Error, id: str, target: str, started: float) -> Receipt:
         outcome=error.outcome,
         reason=error.reason,
         target=target,
-        elapsed_ms=round((time.monotonic() - started) * 1000),
+        elapsed_ms=ms_since(started),
         detail=detail_from(error.detail, Verdict(error.outcome, error.reason), id),
         time=time.time(),
     )

@@ -6,13 +6,15 @@ Of several watches on one journal, the one with a server's lock observes it. The
 import threading
 import time
 from collections.abc import Sequence
+from functools import partial
 
 from fm_deliver.api.setup import Setup
 from fm_deliver.delivery.lock import lock
 from fm_deliver.delivery.pruning import prune_events
 from fm_deliver.fleet.changes import Changes
+from fm_deliver.fleet.duty_threads import DutyThreads
 from fm_deliver.fleet.observer import Observer, server_key
-from fm_deliver.fleet.servers import Server, Servers
+from fm_deliver.fleet.servers import Servers
 from fm_deliver.fleet.watched_pane import QuietExcuse
 from fm_deliver.model.errors import BackendError, Error, InputError, PluginError
 from fm_deliver.model.reasons import Reason
@@ -29,29 +31,25 @@ class Observation:
         self, setup: Setup, servers: Servers, excuses: Sequence[QuietExcuse], *, once: bool
     ) -> None:
         self._setup, self._servers, self._excuses, self._once = setup, servers, excuses, once
-        self._threads: dict[Server, threading.Thread] = {}
+        self._threads = DutyThreads()
         self._ending = threading.Event()
-        self._errors: list[Exception] = []
         self._due = float("-inf")
         self._broken: set[str] = set()
 
     def tick(self) -> None:
-        self._raise_any_error()
+        self._threads.raise_any_error()
         if time.monotonic() < self._due:
             return
         self._due = time.monotonic() + _ROUND_SECONDS
-        for server in self._servers.to_observe() - self._threads.keys():
-            thread = threading.Thread(target=self._serve, args=server, daemon=True)
-            thread.start()
-            self._threads[server] = thread
+        for server in self._servers.to_observe():
+            if server not in self._threads:
+                self._threads.start(server, partial(self._serve, *server))
         prune_events(self._setup.journal.database, self._setup.config.journal.keep_days)
 
     def finish(self) -> None:
         if not self._once:
             self._ending.set()
-        for thread in self._threads.values():
-            thread.join()
-        self._raise_any_error()
+        self._threads.join()
 
     def _serve(self, name: str, server: str | None) -> None:
         try:
@@ -59,12 +57,9 @@ class Observation:
         except (BackendError, InputError, PluginError) as error:
             self._note(name, error)
             return
-        try:
-            while not self._observe_unless_taken(name, changes, default=server is None):
-                if self._once or self._ending.wait(_ROUND_SECONDS):
-                    return
-        except Exception as error:
-            self._errors.append(error)
+        while not self._observe_unless_taken(name, changes, default=server is None):
+            if self._once or self._ending.wait(_ROUND_SECONDS):
+                return
 
     def _observe_unless_taken(self, name: str, changes: Changes, *, default: bool) -> bool:
         try:
@@ -100,7 +95,3 @@ class Observation:
         if error.reason is Reason.BAD_PLUGIN and name not in self._broken:
             self._broken.add(name)
             self._setup.registry.pass_over(name, error.detail)
-
-    def _raise_any_error(self) -> None:
-        if self._errors:
-            raise self._errors.pop()

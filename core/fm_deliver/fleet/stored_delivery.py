@@ -3,10 +3,12 @@
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 
 from fm_deliver.api.courier import Courier
 from fm_deliver.api.setup import Setup
 from fm_deliver.delivery.outbox import Outbox, Stored
+from fm_deliver.fleet.duty_threads import DutyThreads
 from fm_deliver.fleet.message_events import record_receipt
 from fm_deliver.fleet.servers import Servers
 from fm_deliver.model.errors import Error
@@ -29,25 +31,20 @@ class StoredDelivery:
         self._setup, self._report, self._once = setup, report, once
         self._servers = servers
         self._outbox = Outbox(setup.journal)
-        self._threads: dict[str, threading.Thread] = {}
+        self._threads = DutyThreads()
         self._ending = threading.Event()
-        self._errors: list[Exception] = []
 
     def tick(self) -> None:
-        self._raise_any_error()
-        self._threads = {pane: t for pane, t in self._threads.items() if t.is_alive()}
+        self._threads.raise_any_error()
+        self._threads.forget_ended()
         for pane in self._outbox.panes_to_serve():
             if pane not in self._threads:
-                thread = threading.Thread(target=self._serve, args=(pane,), daemon=True)
-                thread.start()
-                self._threads[pane] = thread
+                self._threads.start(pane, partial(self._serve, pane))
 
     def finish(self) -> None:
         if not self._once:
             self._ending.set()
-        for thread in self._threads.values():
-            thread.join()
-        self._raise_any_error()
+        self._threads.join()
 
     def _serve(self, pane: str) -> None:
         journal, limit = self._setup.journal, self._setup.config.watch.held
@@ -58,27 +55,24 @@ class StoredDelivery:
 
         courier = Courier(self._setup, pane, report)
         held = fingerprint = None
-        try:
-            while not self._ending.is_set():
-                moved = courier.step()
-                courier.report_failures()
-                if moved:
-                    continue
-                if (head := self._outbox.head(pane)) is None:
-                    return
-                receipt = journal.get(head.id).receipt
-                waiting = receipt.outcome == "stored"
-                if waiting and held != head.id and 0 < limit <= time.time() - receipt.time:
-                    record_receipt(journal, pane, receipt)
-                    held = head.id
-                if self._once:
-                    return
-                self._ending.wait(_LOOK_EVERY_SECONDS)
-                parked = waiting and receipt.reason in _ON_SCREEN and not courier.locked_out
-                if parked and not journal.left_in(pane):
-                    fingerprint = self._await_change(pane, head, fingerprint)
-        except Exception as error:
-            self._errors.append(error)
+        while not self._ending.is_set():
+            moved = courier.step()
+            courier.report_failures()
+            if moved:
+                continue
+            if (head := self._outbox.head(pane)) is None:
+                return
+            receipt = journal.get(head.id).receipt
+            waiting = receipt.outcome == "stored"
+            if waiting and held != head.id and 0 < limit <= time.time() - receipt.time:
+                record_receipt(journal, pane, receipt)
+                held = head.id
+            if self._once:
+                return
+            self._ending.wait(_LOOK_EVERY_SECONDS)
+            parked = waiting and receipt.reason in _ON_SCREEN and not courier.locked_out
+            if parked and not journal.left_in(pane):
+                fingerprint = self._await_change(pane, head, fingerprint)
 
     def _await_change(self, pane: str, head: Stored, before: str | None) -> str | None:
         """`before` is a fingerprint from before the last look. Gives one for the next."""
@@ -98,7 +92,3 @@ class StoredDelivery:
             return (changes.fingerprints(_FINGERPRINT_SECONDS) or {}).get(target.address)
         except Error:
             return None
-
-    def _raise_any_error(self) -> None:
-        if self._errors:
-            raise self._errors.pop()

@@ -27,6 +27,7 @@ from fm_deliver.model.errors import Error, InputError, JournalError
 from fm_deliver.model.firing import Firing
 from fm_deliver.model.reading import Until
 from fm_deliver.model.reasons import Reason
+from fm_deliver.model.receipt import ms_since
 
 # Whoever looks for killed runs holds the lock for a moment.
 _LOCK_SECONDS = 1
@@ -84,8 +85,7 @@ def when(
             return replace(earlier, replayed=True)
         condition, subject = _condition(setup, plan)
         ending = _run(condition, subject, claim, plan, digest, stdout)
-        elapsed_ms = round((time.monotonic() - started) * 1000)
-        ending = replace(ending, host=host, harness=subject.harness, elapsed_ms=elapsed_ms)
+        ending = replace(ending, host=host, harness=subject.harness, elapsed_ms=ms_since(started))
         # What happened is so, recorded or not. The row then stays as cautious as its last note.
         with suppress(JournalError):
             claim.end(ending, subject)

@@ -1,5 +1,6 @@
 """What became of a message."""
 
+import time
 from collections.abc import Iterable
 from typing import Literal
 
@@ -45,6 +46,11 @@ class Receipt(Struct, frozen=True, kw_only=True):
     @property
     def ok(self) -> bool:
         return self.exit_code == 0
+
+
+def ms_since(started: float) -> int:
+    """An `elapsed_ms`, for a start by `time.monotonic`."""
+    return round((time.monotonic() - started) * 1000)
 
 
 def gravest(exit_codes: Iterable[int]) -> int:

@@ -16,14 +16,14 @@ import msgspec
 
 from fm_deliver.plugin.folders import cache_folder
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 _FORMAT = 1
 """Rises when the same input would give another result."""
 _LARGEST = 1 << 20
 
 
-def remembered(slot: str, given: object, work: Callable[[], Result]) -> Result:
+def remembered(slot: str, given: object, work: Callable[[], T]) -> T:
     """What `work` makes of `given`. A slot keeps its latest result, and never an error."""
     try:
         name = zlib.crc32(os.fsencode(f"{sys.version} {slot}"))
@@ -32,7 +32,7 @@ def remembered(slot: str, given: object, work: Callable[[], Result]) -> Result:
         return work()
     key = msgspec.json.encode((_FORMAT, sys.version, given)) + b"\n"
     with suppress(OSError, ValueError):
-        return cast(Result, msgspec.json.decode(_read(path, key)))
+        return cast(T, msgspec.json.decode(_read(path, key)))
     result = work()
     with suppress(OSError, ValueError):
         encoded = msgspec.json.encode(result)

@@ -5,17 +5,17 @@ from collections.abc import Callable
 from contextvars import copy_context
 from typing import Generic, TypeVar
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 
 class Hung(Exception):
     """The call is still running. Python can't stop it, but won't wait for it at exit."""
 
 
-class Call(Generic[Result]):
+class Call(Generic[T]):
     """Starts at once, on a thread of its own."""
 
-    def __init__(self, function: Callable[[], Result]) -> None:
+    def __init__(self, function: Callable[[], T]) -> None:
         self._function = function
         self._error: BaseException | None = None
         self.running = True
@@ -27,7 +27,7 @@ class Call(Generic[Result]):
         except RuntimeError:  # No thread starts while Python exits, and panes are closed then.
             self._run()
 
-    def result(self, seconds: float | None = None) -> Result:
+    def result(self, seconds: float | None = None) -> T:
         """What the function returned or raised, or `Hung` after `seconds`."""
         if self.running and self._unfinished.acquire(
             timeout=-1 if seconds is None else max(seconds, 0)

@@ -11,16 +11,16 @@ from fm_deliver.model.errors import BackendError, Error
 from fm_deliver.model.reasons import Reason
 from fm_deliver.plugin.calls import FAULTS, Call, described
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 _WRITES = ("paste", "press")
 _HANDLE_TEXT = ("capture", *_WRITES)
 
 
-def typed(value: Result, kind: object) -> Result:
+def typed(value: T, kind: object) -> T:
     """A struct's constructor checks no types, so a plugin's are checked here, all the way down."""
     plain = msgspec.to_builtins(value, builtin_types=(bytes,))
-    return cast(Result, msgspec.convert(plain, cast(Any, kind)))
+    return cast(T, msgspec.convert(plain, cast(Any, kind)))
 
 
 def remedy(plugin: str) -> str:
@@ -90,7 +90,7 @@ class Guarded(Backend):
     def version(self) -> str | None:
         return self._call("version", str | None, self._backend.version)
 
-    def _call(self, method: str, kind: object, function: Callable[[], Result]) -> Result:
+    def _call(self, method: str, kind: object, function: Callable[[], T]) -> T:
         writes = method in _WRITES
         if writes and self._abandoned_write and self._abandoned_write.running:
             raise self._broken("is still in an earlier write, which could land amid this one")

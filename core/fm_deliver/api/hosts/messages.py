@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 from fm_deliver.api.hosts.host import Host
 from fm_deliver.model.errors import BackendError, Error
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import Receipt
+from fm_deliver.model.receipt import Receipt, ms_since
 
 if TYPE_CHECKING:
     from fm_deliver.api.moments import Moment
@@ -23,6 +23,7 @@ class Message:
 
     def __init__(self, host: str, target: str, id: str | None, setup: "Setup | None" = None):
         self._host, self._target, self._setup = host, target, setup
+        # As `journal.new_id`, which would make a send to a host load SQLite.
         self._id = os.urandom(6).hex() if id is None else id
         self._started, self._time = time.monotonic(), time.time()
         self._under_way, self._may_be_repeat = False, id is not None
@@ -62,7 +63,7 @@ class Message:
             reason=error.reason,
             target=self._target,
             host=self._host,
-            elapsed_ms=round((time.monotonic() - self._started) * 1000),
+            elapsed_ms=ms_since(self._started),
             detail=f"{error.detail} {advice}",
             time=self._time,
         )

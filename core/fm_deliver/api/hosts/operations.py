@@ -2,13 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from fm_deliver.model.operation import Operation as Operation
+from fm_deliver.model.operation import Operation
 
 if TYPE_CHECKING:
     from fm_deliver.api.setup import Setup
 
 OPERATIONS = {
     "locate": Operation("fm_deliver.api.hosts.served:locate", "reads"),
+    "full_target": Operation("fm_deliver.api.hosts.served:full_target", "reads"),
     "read": Operation("fm_deliver.api.pane:Pane.read", "reads"),
     "peek": Operation("fm_deliver.api.pane:Pane.peek", "reads"),
     "wait": Operation("fm_deliver.api.hosts.served:wait", "reads"),

@@ -10,10 +10,11 @@ from functools import partial
 from inspect import signature
 
 from fm_deliver.api.hosts import ledger, wire
-from fm_deliver.api.hosts.operations import Operation, operation_named
+from fm_deliver.api.hosts.operations import operation_named
 from fm_deliver.api.pane import attach
 from fm_deliver.api.setup import Setup
 from fm_deliver.model.errors import Error
+from fm_deliver.model.operation import Operation
 from fm_deliver.model.reasons import Reason
 from fm_deliver.plugin.folders import state_folder
 
