@@ -17,7 +17,7 @@ from fm_deliver.delivery.polling import pause
 from fm_deliver.delivery.progress import Terms
 from fm_deliver.model.capture import Capture, Process
 from fm_deliver.model.errors import BackendError, Error, JournalError
-from fm_deliver.model.reasons import Reason
+from fm_deliver.model.reasons import PANE_GONE, Reason
 from fm_deliver.model.receipt import Receipt
 from fm_deliver.model.result import Result
 
@@ -120,7 +120,7 @@ def _await_end(grip: Grip, processes: list[Process]) -> bool:
         try:
             grip.seen = grip.endpoint.look()
         except BackendError as error:
-            if error.reason not in (Reason.NO_PANE, Reason.NO_SERVER):
+            if error.reason not in PANE_GONE:
                 raise
             if ended:
                 return False

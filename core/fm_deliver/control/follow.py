@@ -13,7 +13,7 @@ from fm_deliver.delivery.turn import is_running, of_this_run, with_log
 from fm_deliver.delivery.witness import LOG_LAG_SECONDS
 from fm_deliver.model.errors import BackendError
 from fm_deliver.model.reading import Reading
-from fm_deliver.model.reasons import Reason
+from fm_deliver.model.reasons import PANE_GONE, Reason
 from fm_deliver.model.session_log import LogEvent
 
 _GAP_SECONDS = 1
@@ -93,7 +93,7 @@ class Follower:
         try:
             look = self._endpoint.look()
         except BackendError as error:
-            if error.reason not in (Reason.NO_PANE, Reason.NO_SERVER):
+            if error.reason not in PANE_GONE:
                 raise
             return None, self._gone(Reason.AGENT_GONE)
         run, reading = self._run, look.reading

@@ -6,11 +6,9 @@ from fm_deliver.control.launches import Launch
 from fm_deliver.delivery.endpoint import Endpoint, Look
 from fm_deliver.delivery.journal import Journal
 from fm_deliver.model.errors import Error
-from fm_deliver.model.reasons import Reason
+from fm_deliver.model.reasons import PANE_GONE
 from fm_deliver.model.target import Target, parse_target
 from fm_deliver.plugin.registry import Registry
-
-_GONE = (Reason.NO_PANE, Reason.NO_SERVER)
 
 
 def has_begun(launch: Launch, look: Look) -> bool:
@@ -57,7 +55,7 @@ def pane_of(registry: Registry, launch: Launch, harness: str | None = None) -> E
     try:
         look = Endpoint(registry, shown, backend).look()
     except Error as error:
-        if error.reason in _GONE:
+        if error.reason in PANE_GONE:
             return None
         raise
     return endpoint if holds(launch, look) else None

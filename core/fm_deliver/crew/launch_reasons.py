@@ -5,7 +5,7 @@ from fm_deliver.model.errors import InputError
 from fm_deliver.model.reasons import Reason
 
 TOOLING_GAP = "TOOLING_GAP"
-CODES = (
+_CODES = (
     *("NL_RULE_CLASSIFICATION", "CONTRACT_SCOPE_JUDGMENT", "MULTIPLE_PLAUSIBLE_ROOT_CAUSES"),
     *("NOVEL_DECOMPOSITION", "UNFAMILIAR_CODE", "SEMANTIC_REVIEW", "SYNTHESIS"),
     *("AMBIGUOUS_INTENT", TOOLING_GAP),
@@ -13,9 +13,9 @@ CODES = (
 
 
 def reason_fields(home: Home, code: str | None, item: str | None) -> dict[str, str | None]:
-    if code is not None and code not in CODES:
+    if code is not None and code not in _CODES:
         raise InputError(
-            Reason.BAD_ARGUMENT, f"{code!r} is no reason code. Use one of: {', '.join(CODES)}."
+            Reason.BAD_ARGUMENT, f"{code!r} is no reason code. Use one of: {', '.join(_CODES)}."
         )
     if (code == TOOLING_GAP) != (item is not None):
         raise InputError(

@@ -9,7 +9,7 @@ from pathlib import Path
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.reasons import Reason
 
-MAX_RECORD_BYTES = 1024 * 1024
+_MAX_RECORD_BYTES = 1024 * 1024
 IDENTITY = (
     *("backend", "window", "terminal", "harness", "kind", "endpoint_task_id", "spawn_gen"),
     *("remote_host", "remote_root", "remote_backend", "remote_target", "fm_deliver_server"),
@@ -69,12 +69,12 @@ def _lines(path: Path) -> list[str] | None:
         if not stat.S_ISREG(path.lstat().st_mode):
             raise malformed(path, "is not a plain file")
         with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
-            text = file.read(MAX_RECORD_BYTES + 1)
+            text = file.read(_MAX_RECORD_BYTES + 1)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
         raise malformed(path, f"can't be read: {error.strerror}") from error
-    if len(text) > MAX_RECORD_BYTES:
+    if len(text) > _MAX_RECORD_BYTES:
         raise malformed(path, "is over 1 MB")
     if "\0" in text:
         raise malformed(path, "holds a NUL byte")

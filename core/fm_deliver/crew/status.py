@@ -11,7 +11,7 @@ from fm_deliver.model.reasons import Reason
 
 UNFINISHED = " [unfinished line]"
 """Ends a half-written line that we had to append after, so that it still counts for nothing."""
-LONGEST_NOTE = 16_000
+_LONGEST_NOTE = 16_000
 _BLOCK = 1 << 16
 
 _CORR = r"(?:[ \t]+corr=[0-9a-fA-F]{16})*[ \t]*"
@@ -40,7 +40,7 @@ def fold(log: Path) -> dict[str, tuple[str, str]]:
                     continue
                 opened.pop(key, None)
                 if verb in {"needs-decision", "blocked"}:
-                    opened[key] = (verb, note[:LONGEST_NOTE])
+                    opened[key] = (verb, note[:_LONGEST_NOTE])
     except FileNotFoundError:
         return {}
     except OSError as error:

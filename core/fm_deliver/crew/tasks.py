@@ -73,7 +73,7 @@ def read_task(home: Home, id: str) -> Task | None:
     return Task(
         id=id,
         kind=fields.get("kind") or None,
-        harness=harness_name(fields.get("harness", "")),
+        harness=_harness_name(fields.get("harness", "")),
         target=target_of(backend, address, None if host else fields.get("fm_deliver_server")),
         remote_host=host,
         fields=fields,
@@ -98,6 +98,6 @@ def check_expected(task: Task) -> None:
             )
 
 
-def harness_name(recorded: str) -> str | None:
+def _harness_name(recorded: str) -> str | None:
     family = next((name for name in _BY_PREFIX if recorded.startswith(name)), None)
     return family or _EXACT.get(recorded, recorded) or None

@@ -5,7 +5,7 @@ import time
 from fm_deliver.crew.home import Home
 from fm_deliver.crew.seq_lock import holder, is_running
 
-STALE_SECONDS = 300
+_STALE_SECONDS = 300
 
 
 def warning(home: Home) -> str | None:
@@ -27,4 +27,4 @@ def _trouble(home: Home) -> str | None:
         age = time.time() - (home.state / ".last-watcher-beat").stat().st_mtime
     except FileNotFoundError:
         return "it has left no beat"
-    return f"its last beat was {age:.0f} s ago" if age > STALE_SECONDS else None
+    return f"its last beat was {age:.0f} s ago" if age > _STALE_SECONDS else None

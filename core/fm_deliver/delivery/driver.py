@@ -18,7 +18,7 @@ from fm_deliver.delivery.transitions import Phase
 from fm_deliver.delivery.witness import Witness
 from fm_deliver.model.errors import BackendError, Error, JournalError
 from fm_deliver.model.reading import Reading
-from fm_deliver.model.reasons import Reason
+from fm_deliver.model.reasons import PANE_GONE, Reason
 from fm_deliver.model.receipt import Receipt, ms_since
 
 # A write rests on a look. If marking the logs and journalling took longer, we look again first.
@@ -144,7 +144,7 @@ class Driver:
         try:
             look = self._endpoint.look(self._harness if self._has_written else None)
         except BackendError as error:
-            if self._has_written and error.reason in (Reason.NO_PANE, Reason.NO_SERVER):
+            if self._has_written and error.reason in PANE_GONE:
                 return None, self._gone(Reason.AGENT_GONE)
             raise
         if self._has_written and not self._occupant.may_be(look.occupant):

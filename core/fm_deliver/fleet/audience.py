@@ -17,7 +17,7 @@ from fm_deliver.fleet.own_pane import Process, is_own
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
 
-ACTIVITIES = ("idle", "busy", "blocked", "unknown")
+_ACTIVITIES = ("idle", "busy", "blocked", "unknown")
 
 
 class Audience(Struct, frozen=True, kw_only=True):
@@ -88,8 +88,8 @@ def _check(setup: Setup, audience: Audience) -> None:
             raise InputError(Reason.BAD_ARGUMENT, "With --all, write --only-harness for --harness.")
         setup.registry.harness(audience.harness)
     _harness_names(setup, audience.only_harness)
-    if not set(audience.only_activity) <= set(ACTIVITIES):
-        raise InputError(Reason.BAD_ARGUMENT, f"An activity is one of: {', '.join(ACTIVITIES)}.")
+    if not set(audience.only_activity) <= set(_ACTIVITIES):
+        raise InputError(Reason.BAD_ARGUMENT, f"An activity is one of: {', '.join(_ACTIVITIES)}.")
 
 
 def _harness_names(setup: Setup, words: Sequence[str]) -> set[str]:

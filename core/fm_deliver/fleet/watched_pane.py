@@ -18,14 +18,13 @@ from fm_deliver.delivery.turn import of_this_run, with_log
 from fm_deliver.fleet.noticing import notice, too_long, turn_end
 from fm_deliver.fleet.turn_ends import LogNews, read_on
 from fm_deliver.model.event import Event
-from fm_deliver.model.reasons import Reason
+from fm_deliver.model.reasons import PANE_GONE, Reason
 
 QuietExcuse = Callable[[Endpoint, Look], bool]
 """Asked on each round while `quiet_too_long` is due for that pane. True holds the event off."""
 
 _LOG_LAG_SECONDS = 3
 """The log is read for this long after the screen's last change."""
-_PANE_LOST = (Reason.NO_PANE, Reason.NO_SERVER)
 _GONE = {
     Reason.NO_PANE: "The agent's pane has closed.",
     Reason.NO_SERVER: "The agent has ended, and so has its multiplexer.",
@@ -111,7 +110,7 @@ class WatchedPane:
                 held = [news.last] if news.undecided and news.last else []
                 found = [turn_end(end) for end in (*news.ends, *held)]
         launch = launches.latest_in(self._setup.journal, self.endpoint.key)
-        if launch and launch.replaced == seen.run and reason not in _PANE_LOST:
+        if launch and launch.replaced == seen.run and reason not in PANE_GONE:
             reason = Reason.RELAUNCHING
         found.append(Event(kind="agent_gone", reason=reason, detail=_GONE[reason]))
         self._commit(seen, found, keep=False)

@@ -1,7 +1,8 @@
 """One base exception, split by whose fault it was."""
 
+from typing import Literal
+
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import Outcome
 
 _PASSING = {
     Reason.BACKEND_TIMEOUT,
@@ -24,7 +25,7 @@ class Error(Exception):
         return self.detail
 
     @property
-    def outcome(self) -> Outcome:
+    def outcome(self) -> Literal["failed", "unconfirmed", "deferred"]:
         return "deferred" if self.reason in _PASSING else "failed"
 
 
@@ -52,5 +53,5 @@ class BackendError(Error):
         self.maybe_written = maybe_written
 
     @property
-    def outcome(self) -> Outcome:
+    def outcome(self) -> Literal["failed", "unconfirmed", "deferred"]:
         return "unconfirmed" if self.maybe_written else super().outcome

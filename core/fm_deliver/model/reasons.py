@@ -198,3 +198,7 @@ class Reason(StrEnum):
     """The pane changed or was not taking input at the moment of the write."""
     UNSUPPORTED = "unsupported"
     """The backend or the harness has no way to do that."""
+
+
+PANE_GONE = (Reason.NO_PANE, Reason.NO_SERVER)
+"""Any other failure to see a pane only means that it can't be reached."""

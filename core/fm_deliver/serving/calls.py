@@ -12,12 +12,12 @@ T = TypeVar("T")
 OnCancel = Literal["call off", "finish", "leave"]
 """The server outlives a call that is called off or has to finish, and not one that it leaves."""
 
-MOST_AT_ONCE = 100
+_MOST_AT_ONCE = 100
 
 
 class Calls:
     def __init__(self) -> None:
-        self._places = asyncio.Semaphore(MOST_AT_ONCE)
+        self._places = asyncio.Semaphore(_MOST_AT_ONCE)
         self._changed = threading.Condition()
         self._running: set[threading.Event] = set()
 

@@ -10,7 +10,7 @@ from fm_deliver.api.setup import Setup
 from fm_deliver.api.targets import locate
 from fm_deliver.fleet.own_pane import callers, is_own
 from fm_deliver.model.errors import Error, InputError
-from fm_deliver.model.reasons import Reason
+from fm_deliver.model.reasons import PANE_GONE, Reason
 from fm_deliver.serving.calls import OnCancel
 from fm_deliver.serving.permissions import Power
 
@@ -58,7 +58,7 @@ def is_own_pane(setup: Setup, target: str) -> bool:
     try:
         return is_own(locate(setup, target), callers())
     except Error as error:
-        if isinstance(error, InputError) or error.reason in (Reason.NO_PANE, Reason.NO_SERVER):
+        if isinstance(error, InputError) or error.reason in PANE_GONE:
             return False  # The verb says that there is no such pane.
         raise
 
