@@ -110,6 +110,17 @@ def test_a_dialog_ends_ask_and_wait_and_the_reply_follows_its_answer(agent, pane
     assert agent.messages() == ["TOOL"]
 
 
+def test_an_ask_can_leave_a_person_time_to_answer_a_dialog(agent, pane):
+    assert pane.ask("TOOL", dialog=-1).reason == "bad_argument"
+    assert pane.ask("TOOL", id="q", dialog=0).reason == "dialog"
+    assert pane.ask("TOOL", id="q", dialog=60, timeout=3).reason == "timed_out"
+    with ThreadPoolExecutor(1) as caller:
+        asked = caller.submit(pane.ask, "TOOL", id="q", dialog=60)
+        assert pane.answer("No").ok
+        assert asked.result().reply == "Reply 1."
+    assert agent.messages() == ["TOOL"]
+
+
 def test_an_interrupt_works_while_an_ask_holds_the_turn(agent, pane):
     with ThreadPoolExecutor(1) as caller:
         asked = caller.submit(pane.ask, "SLOW 99")

@@ -34,7 +34,8 @@ def test_a_pane_has_the_same_verbs(sshd, agent, tmux_target):
     pane = fm_deliver.attach(tmux_target, host=HOST)
     assert (pane.target, pane.host, pane.read().composer) == (tmux_target, HOST, "empty")
     agent.reply("Forty-two.")
-    assert "Forty-two." in pane.ask("How many?").reply
+    assert "Forty-two." in pane.ask("How many?", dialog=5).reply
+    assert pane.full_target == fm_deliver.attach(tmux_target).full_target
     kept = (sshd.folder / ".local/state/fm-deliver/requests").iterdir()
     assert not any(b"Forty-two" in path.read_bytes() for path in kept)
     agent.busy()

@@ -58,12 +58,13 @@ def ask(
     wait: float | None = None,
     timeout: float | None = None,
     id: str | None = None,
+    dialog: float | None = None,
 ) -> Reply:
     started = time.monotonic()
     id = new_id() if id is None else id
     try:
         endpoint.check_takes_messages()
-        limits = _limits(setup.config.ask, wait=wait, timeout=timeout)
+        limits = _limits(setup.config.ask, wait=wait, timeout=timeout, dialog=dialog)
         if wait is None:
             limits = replace(limits, wait=min(limits.wait, limits.timeout))
         terms = terms_from(setup.config.send, wait=wait)
@@ -82,12 +83,13 @@ def ask_target(
     wait: float | None,
     timeout: float | None,
     id: str,
+    dialog: float | None = None,
 ) -> Reply:
     """As `ask`. If the pane has gone, the reply to an earlier ask may still be in the log."""
     started = time.monotonic()
     try:
         if far := far_pane(setup, target, harness):
-            return far.ask(text, wait=wait, timeout=timeout, id=id)
+            return far.ask(text, wait=wait, timeout=timeout, id=id, dialog=dialog)
         endpoint = locate(setup, target, harness)
     except Error as error:
         with suppress(Error):
@@ -107,7 +109,9 @@ def ask_target(
             if same and entry.receipt.outcome == "unconfirmed":
                 return asking.without_reply(entry.receipt)
         return asking.without_reply(receipt_for(error, id, target, started))
-    return ask(setup, endpoint, text, asked=target, wait=wait, timeout=timeout, id=id)
+    return ask(
+        setup, endpoint, text, asked=target, wait=wait, timeout=timeout, id=id, dialog=dialog
+    )
 
 
 def _may_run(run: AgentRun, error: Error) -> bool:

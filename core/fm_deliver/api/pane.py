@@ -36,6 +36,11 @@ class Pane:
         """The pane's name, with its backend."""
         return self._endpoint.target
 
+    @property
+    def full_target(self) -> str:
+        """With its server too, as in an `Event`. It is the same however the pane was named."""
+        return self._endpoint.key
+
     def read(self) -> Reading:
         """What the composer holds and what the agent is doing, now."""
         from fm_deliver.delivery import turn
@@ -93,16 +98,25 @@ class Pane:
         wait: float | None = None,
         timeout: float | None = None,
         id: str | None = None,
+        dialog: float | None = None,
     ) -> "Reply":
         """Send `text` to the agent once it is idle, and return the reply to that message.
 
         `wait` bounds the waiting before the first write, and `timeout` the waiting for the reply.
         A repeated `id` collects the reply without sending again.
+        `dialog` is how long a dialog may wait for somebody to answer it, in seconds.
         """
         from fm_deliver.api.conversation import ask
 
         return ask(
-            self._setup, self._endpoint, text, asked=self._asked, wait=wait, timeout=timeout, id=id
+            self._setup,
+            self._endpoint,
+            text,
+            asked=self._asked,
+            wait=wait,
+            timeout=timeout,
+            id=id,
+            dialog=dialog,
         )
 
     def wait(self, until: Until = "idle", *, timeout: float | None = None) -> "Result":

@@ -33,6 +33,10 @@ class RemotePane(Pane):
     def target(self) -> str:
         return self._target
 
+    @property
+    def full_target(self) -> str:
+        return self._host.call("full_target", str, pane=self._address)
+
     def locate(self) -> "RemotePane":
         """Check that the pane exists, and call it by its full name from now on."""
         self._target = self._host.call("locate", str, pane=self._address)
@@ -78,8 +82,9 @@ class RemotePane(Pane):
         wait: float | None = None,
         timeout: float | None = None,
         id: str | None = None,
+        dialog: float | None = None,
     ) -> Reply:
-        return self._deliver("ask", Reply, text, id, wait=wait, timeout=timeout)
+        return self._deliver("ask", Reply, text, id, wait=wait, timeout=timeout, dialog=dialog)
 
     def wait(self, until: Until = "idle", *, timeout: float | None = None) -> Result:
         return self._verb("wait", Result, until=until, timeout=timeout)

@@ -24,6 +24,10 @@ def locate(setup: Setup, pane: dict[str, Any]) -> str:
     return attach(**pane, setup=setup).target
 
 
+def full_target(setup: Setup, pane: dict[str, Any]) -> str:
+    return attach(**pane, setup=setup).full_target
+
+
 def wait(
     setup: Setup, pane: dict[str, Any], until: "Until", spent: float, timeout: float | None = None
 ) -> Result:
@@ -45,10 +49,13 @@ def ask(
     harness: str | None = None,
     wait: float | None = None,
     timeout: float | None = None,
+    dialog: float | None = None,
 ) -> Reply:
     from fm_deliver.api.conversation import ask_target
 
-    return ask_target(setup, target, text, harness=harness, wait=wait, timeout=timeout, id=id)
+    return ask_target(
+        setup, target, text, harness=harness, wait=wait, timeout=timeout, id=id, dialog=dialog
+    )
 
 
 def resolve(
