@@ -8,7 +8,7 @@ from jsonschema import Draft202012Validator
 
 from fm_deliver_herdr.backend import Herdr
 from tests.multiplexers.stand_ins.bench import Bench, fails
-from tests.support.needs import SHARED
+from tests.support.needs import THIRD_PARTY
 from tests.support.recorder import Recorder, showing
 
 
@@ -85,7 +85,7 @@ def test_the_socket_beats_the_session_and_a_target_beats_both(home, monkeypatch)
     assert Herdr("crew").own_pane() is None
 
 
-@pytest.mark.shared
+@pytest.mark.third_party
 def test_every_request_and_reply_fits_the_schema(bench, monkeypatch):
     backend = bench.backend
     _, pane, seen = bench.record(name="worker", env={"A": "b"})
@@ -100,7 +100,7 @@ def test_every_request_and_reply_fits_the_schema(bench, monkeypatch):
     with fails("no_pane"):
         backend.capture(pane)
 
-    schema = json.loads((SHARED / "facts/herdr-api.schema.json").read_text(encoding="utf-8"))
+    schema = json.loads((THIRD_PARTY / "facts/herdr-api.schema.json").read_text(encoding="utf-8"))
     request, success, error = (
         Draft202012Validator(schema | {"$ref": f"#/schemas/{name}"})
         for name in ("request", "success_response", "error_response")

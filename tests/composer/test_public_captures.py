@@ -4,11 +4,11 @@ import pytest
 
 from fm_deliver.composer.read import read
 from tests.composer.screens import HARNESSES, load
-from tests.support.needs import SHARED
+from tests.support.needs import THIRD_PARTY
 
-pytestmark = pytest.mark.shared
+pytestmark = pytest.mark.third_party
 
-FOLDER = SHARED / "public-captures"
+FOLDER = THIRD_PARTY / "public-captures"
 
 
 def recordings(folder):

@@ -8,7 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 # Resolved on import, before any test gets a home of its own.
 LAB_PREFIX = Path(os.environ.get("FM_LAB_PREFIX") or Path.home() / ".cache/fm-lab")
-SHARED = Path(os.environ.get("FM_SHARED") or ROOT.parent / "shared")
+THIRD_PARTY = Path(os.environ.get("FM_THIRD_PARTY") or ROOT / ".venv/third-party")
 ZELLIJ = LAB_PREFIX / "zellij/bin/zellij"
 CMUX_TUI = LAB_PREFIX / "cmux-tui/bin/cmux"
 SSHD = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin")
@@ -35,8 +35,8 @@ def lacking():
         reasons["ssh"] = "OpenSSH's client or server is not installed"
     if not all(map(shutil.which, ("bash", "zsh", "fish"))):
         reasons["shells"] = "bash, zsh or fish is not installed"
-    if not SHARED.is_dir():
-        reasons["shared"] = "FM_SHARED names no folder of third-party recordings"
+    if not THIRD_PARTY.is_dir():
+        reasons["third_party"] = "FM_THIRD_PARTY names no folder of third-party recordings"
     if not _can_mount():
         reasons["mounts"] = "unshare can't make a mount namespace"
     return reasons
