@@ -1,4 +1,7 @@
-"""Graphemes, their widths and wrapping, as far as the standard library knows them."""
+"""Graphemes, their widths and wrapping, as far as the standard library knows them.
+
+Sharing `screen.graphemes` would let the reader agree with this agent on a mistake.
+"""
 
 import unicodedata
 from collections.abc import Iterable
