@@ -9,7 +9,7 @@ from fm_deliver.api.hosts.messages import Message
 from fm_deliver.api.pane import Pane
 from fm_deliver.model.errors import Error
 from fm_deliver.model.reading import Reading, Until
-from fm_deliver.model.receipt import Receipt, WhenBusy
+from fm_deliver.model.receipt import Receipt, WhenBusy, ms_since
 from fm_deliver.model.result import Interruption, Launched, Reply, Result
 
 if TYPE_CHECKING:
@@ -159,13 +159,12 @@ class RemotePane(Pane):
             self._before(operation, arguments)
             return self._host.call(operation, kind, pane=self._address, **arguments)
         except Error as error:
-            outcome = error.outcome
             return kind(
-                outcome=outcome if outcome in ("deferred", "unconfirmed") else "failed",
+                outcome=error.outcome,
                 reason=error.reason,
                 target=self._target,
                 host=self.host,
-                elapsed_ms=round((time.monotonic() - started) * 1000),
+                elapsed_ms=ms_since(started),
                 detail=error.detail,
             )
 
