@@ -7,11 +7,12 @@ ZELLIJ_VERSION := 0.45.1
 CMUX_TUI_VERSION := 0.13.4
 CMUX_TUI := $(FM_LAB_PREFIX)/cmux-tui/bin/cmux
 
-.PHONY: help demo test test-packages promised lab examples zellij test-live test-soak bench lint format
+.PHONY: help demo test test-guards test-packages promised lab examples zellij test-live test-soak bench lint format
 
 help:
 	@echo "make demo       show a delivery, a draft kept and a dialog left alone"
 	@echo "make test       run the tests that need no real agent"
+	@echo "make test-guards  remove each safety guard from a copy, and see a test fail"
 	@echo "make test-live  install the lab and test on real agents (Linux, micromamba)"
 	@echo "make test-soak  the long runs on real agents"
 	@echo "make test-packages  install the wheel, the sdist and a git URL with pip and uv"
@@ -35,6 +36,9 @@ test-packages: .venv/installed-test $(BIN)/uv
 
 promised: .venv/installed-test
 	$(BIN)/python -m tests.promised.record $(ARGS)
+
+test-guards: .venv/installed-test
+	$(BIN)/python tools/remove_guards.py $(ARGS)
 
 lab: .venv/installed-test
 	@test "$$(uname)" = Linux || { echo "The lab needs Linux, for its namespaces." >&2; exit 1; }

@@ -1,0 +1,48 @@
+"""The lock and the journal, shown without a race."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import fm_deliver
+from fm_deliver.api.setup import Setup
+from fm_deliver.delivery.endpoint import Endpoint
+
+
+def before_each(monkeypatch, write, action):
+    real = getattr(Endpoint, write)
+
+    def preceded(*args):
+        action()
+        return real(*args)
+
+    monkeypatch.setattr(Endpoint, write, preceded)
+
+
+def test_a_second_sender_is_kept_out_while_the_composer_is_still_empty(
+    agent, pty_pane, monkeypatch
+):
+    rivals, receipts = ["Second."], []
+
+    def let_a_rival_try():
+        if rivals:
+            with ThreadPoolExecutor(1) as pool:
+                receipts.append(pool.submit(pty_pane.send, rivals.pop(), wait=0).result())
+
+    before_each(monkeypatch, "paste", let_a_rival_try)
+    pty_pane.send("First.")
+
+    assert [(each.outcome, each.reason) for each in receipts] == [("deferred", "locked")]
+    assert agent.messages() == ["First."]
+
+
+def test_each_write_is_in_the_journal_before_it_is_made(pty_pane, monkeypatch):
+    rows = []
+
+    def read_the_row():
+        entry = Setup().journal.get(fm_deliver.log()[0].id)
+        rows.append((entry.receipt.outcome, entry.progress.phase, entry.text))
+
+    before_each(monkeypatch, "paste", read_the_row)
+    before_each(monkeypatch, "press", read_the_row)
+
+    assert pty_pane.send("Hello.").ok
+    assert rows == [("unconfirmed", "pasted", "Hello."), ("unconfirmed", "submitted", "Hello.")]
