@@ -18,7 +18,7 @@ LOOKING = {
     "libraries": f"{LIBRARIES}, pluggy, unicodedata",
     "fm_deliver": "api cli composer* crew delivery model plugin screen testing",
     "fm_deliver.api": "aliases backends pane setup targets",
-    "fm_deliver.cli": "options output root",
+    "fm_deliver.cli": "ctrl_c options output root",
     "fm_deliver.crew": "entry",
     "fm_deliver.delivery": "echo endpoint",
     "fm_deliver.model": "*_rules alias backend capture config duty errors harness keys operation "
@@ -43,7 +43,7 @@ SEND_TO_HOST = {
     "fm_deliver": "api cli model plugin",
     "fm_deliver.api": "files hosts",
     "fm_deliver.api.hosts": "attempt host messages operations ssh wire",
-    "fm_deliver.cli": "far options output root send text",
+    "fm_deliver.cli": "ctrl_c far options output root send text",
     "fm_deliver.model": "config delivery_rules errors operation pattern reasons receipt rules",
     "fm_deliver.plugin": "cache config_file folders toml_file",
 }

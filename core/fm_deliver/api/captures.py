@@ -72,17 +72,24 @@ def classify(
     `cursor` is a column and a row from 0, and `foreground` has the argv of each foreground
     process. `plain` discards styles and the cursor.
 
-    Without a `setup`, each call heeds the config, the overrides and the installed plugins as they
-    are then. A plugin's own file that is edited in place needs a new `Setup`.
+    Without a `setup`, each call heeds the config, the harness files and the installed plugins as
+    they are then.
     """
-    facts = Sidecar(
-        harness=harness,
-        cols=cols,
-        rows=rows,
-        cursor=cursor,
-        cursor_visible=cursor_visible,
-        foreground=[list(argv) for argv in foreground or ()],
-    )
+    if not isinstance(data, bytes | bytearray | str):
+        raise InputError(Reason.BAD_ARGUMENT, "Give the screen itself, as bytes or str.")
+    given = {
+        "harness": harness,
+        "cols": cols,
+        "rows": rows,
+        "cursor": cursor,
+        "cursor_visible": cursor_visible,
+        "foreground": list(foreground or ()),
+    }
+    try:
+        facts = msgspec.convert(given, Sidecar)
+    except msgspec.ValidationError as error:
+        detail = f"{error}. Mend that argument, or leave it out.".replace("$.", "")
+        raise InputError(Reason.BAD_ARGUMENT, detail) from error
     return _read(data, facts, plain, setup.registry if setup else kept_registry())
 
 

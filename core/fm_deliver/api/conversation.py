@@ -124,5 +124,5 @@ def _limits(defaults: _Limits, **given: float | None) -> _Limits:
     try:
         return msgspec.convert(values, type(defaults))
     except msgspec.ValidationError as error:
-        detail = f"{error}. Give time limits in seconds, from 0 up to a year.".replace("$.", "")
+        detail = "Give wait and timeout in seconds, from 0 up to a year."
         raise InputError(Reason.BAD_ARGUMENT, detail) from error

@@ -8,6 +8,7 @@ from contextlib import nullcontext
 from msgspec.structs import replace
 
 from fm_deliver.api import aliases, starts
+from fm_deliver.api.files import anchored
 from fm_deliver.api.pane import Pane
 from fm_deliver.api.setup import Setup
 from fm_deliver.api.steering import time_limit
@@ -97,7 +98,7 @@ def launch_here(
     text = None if message is None else clean(message)
     profile = Profile(
         harness=registry.harness(harness).name,
-        cwd=os.path.abspath(cwd or "."),
+        cwd=os.path.normpath(anchored(cwd or ".")),
         model=model,
         args=_words(args),
     )

@@ -223,6 +223,8 @@ def far_pane(setup: "Setup", word: str, harness: str | None = None) -> "AliasedP
     """The pane on another host that a plugin knows as `word`. That host is not asked."""
     from fm_deliver.api import aliases
 
+    if not isinstance(word, str):
+        raise InputError(Reason.BAD_TARGET, f"{word!r} is no target. Give a string, as 'tmux:%3'.")
     found = aliases.find(setup.registry, word)
     if found is None or found.alias.host is None:
         return None
@@ -241,6 +243,7 @@ def spawn(
     setup: "Setup | None" = None,
 ) -> Pane:
     """Start an agent on a terminal of this process's own, with `env` added to its environment."""
+    from fm_deliver.api.files import anchored
     from fm_deliver.api.setup import Setup
     from fm_deliver.delivery.endpoint import Endpoint
 
@@ -248,6 +251,8 @@ def spawn(
     registry = setup.registry
     if isinstance(argv, str) or not argv:
         raise InputError(Reason.BAD_ARGUMENT, "Give the program and its arguments as a list.")
+    if len(size) != 2:
+        raise InputError(Reason.BAD_ARGUMENT, "Give size as (columns, rows).")
     if harness:
         registry.harness(harness)
     name = next((name for name, spec in registry.backends.items() if spec.private), None)
@@ -255,6 +260,6 @@ def spawn(
         raise InputError(Reason.UNSUPPORTED, "No backend with private panes is loaded.")
     backend = registry.backend(name)
     words = [os.fspath(word) for word in argv]
-    address = backend.open(words, cwd=os.path.abspath(cwd or "."), env=env, size=size)
+    address = backend.open(words, cwd=os.path.normpath(anchored(cwd or ".")), env=env, size=size)
     endpoint = Endpoint(registry, Target(backend=name, address=address), backend, harness)
     return Pane(setup, endpoint, owned=True)

@@ -126,8 +126,9 @@ def _create(files: Mapping[str, str]) -> None:
             with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
                 created.append(path)
                 file.write(text.encode(errors="replace"))
-        except OSError as error:
+        except (OSError, ValueError) as error:
             for own in created:
                 Path(own).unlink()
-            detail = f"Can't create {path}: {error.strerror}. Nothing was saved; give another name."
+            cause = error.strerror if isinstance(error, OSError) else error
+            detail = f"Can't create {path}: {cause}. Nothing was saved; give another name."
             raise InputError(Reason.BAD_FILE, detail) from error

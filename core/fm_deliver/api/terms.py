@@ -7,18 +7,24 @@ from fm_deliver.model.config import MAX_SECONDS, SendConfig
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.reasons import Reason
 
-_RULES = (
-    "Give wait (0 or more) and timeout (over 0) in seconds, up to a year; "
-    "when_busy is auto, wait, refuse or force."
-)
+_RULES = {
+    "wait": "Give wait in seconds: 0 or more, and up to a year.",
+    "timeout": "Give timeout in seconds: over 0, and up to a year.",
+    "when_busy": "Give when_busy as auto, wait, refuse or force.",
+}
 
 
 def terms_from(defaults: SendConfig, *, command: bool = False, **given: object) -> Terms:
-    values = msgspec.structs.asdict(defaults) | {k: v for k, v in given.items() if v is not None}
-    try:
-        checked = msgspec.convert(values, SendConfig)
-    except msgspec.ValidationError as error:
-        raise InputError(Reason.BAD_ARGUMENT, f"{error}. {_RULES}".replace("$.", "")) from error
+    checked = defaults
+    for name, value in given.items():
+        if value is None:
+            continue
+        try:
+            checked = msgspec.convert(msgspec.structs.asdict(checked) | {name: value}, SendConfig)
+        except msgspec.ValidationError as error:
+            raise InputError(
+                Reason.BAD_ARGUMENT, f"That {name} can't be used. {_RULES[name]}"
+            ) from error
     return Terms(
         wait=checked.wait, timeout=checked.timeout, when_busy=checked.when_busy, command=command
     )

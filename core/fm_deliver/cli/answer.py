@@ -1,6 +1,6 @@
 import click
 
-from fm_deliver.cli import options, output
+from fm_deliver.cli import options, output, stakes
 
 
 @click.command("answer")
@@ -26,5 +26,6 @@ def command(
     Example:
       fm-deliver answer %3 Yes
     """
-    pane = options.pane(target, harness, host)
-    return output.verb(pane.answer(" ".join(choice), timeout=timeout), json)
+    with stakes.stated():
+        result = options.pane(target, harness, host).answer(" ".join(choice), timeout=timeout)
+    return output.verb(result, json)

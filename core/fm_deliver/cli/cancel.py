@@ -32,8 +32,9 @@ def command(id: str, show: bool, host: str | None, json: bool) -> int:
     where = output.place(ended.target, host)
     if not ended.ok:
         output.tell(f"{ended.outcome} ({ended.reason}) {where}: {ended.detail}")
-    if json:
-        output.as_json(ended)
-    elif ended.ok:
-        output.result(output.harmless(f"cancelled for {where}, id {id}"))
+    with output.after(f"The outcome for {id} is {ended.outcome}."):
+        if json:
+            output.as_json(ended)
+        elif ended.ok:
+            output.result(output.harmless(f"cancelled for {where}, id {id}"))
     return ended.exit_code

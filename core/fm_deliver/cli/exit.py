@@ -1,6 +1,6 @@
 import click
 
-from fm_deliver.cli import options, output
+from fm_deliver.cli import options, output, stakes
 
 
 @click.command("exit")
@@ -19,5 +19,6 @@ def command(
     Example:
       fm-deliver exit %3
     """
-    pane = options.pane(target, harness, host)
-    return output.verb(pane.exit(timeout=timeout), json)
+    with stakes.stated():
+        result = options.pane(target, harness, host).exit(timeout=timeout)
+    return output.verb(result, json)

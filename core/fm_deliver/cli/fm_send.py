@@ -1,5 +1,7 @@
 """`fm-send`, with the arguments and exit codes of firstmate's `fm-send.sh`."""
 
+from fm_deliver.cli import ctrl_c  # noqa: F401  # isort: skip
+
 import hashlib
 import os
 import re
@@ -8,7 +10,7 @@ from collections.abc import Sequence
 import click
 
 from fm_deliver.api.pane import attach
-from fm_deliver.cli import options, output
+from fm_deliver.cli import options, output, stakes
 from fm_deliver.cli.root import run
 from fm_deliver.crew import watcher
 from fm_deliver.crew.home import Home
@@ -46,21 +48,24 @@ def command(target: str, words: tuple[str, ...]) -> int:
         raise click.UsageError("Give TEXT, or --key with one key and nothing else.")
     if rest[0].partition("=")[0] == "--fire-and-forget":
         raise click.UsageError("--fire-and-forget needs firstmate's own fm-send.sh.")
-    home = Home.from_env()
-    if home is None:
-        raise InputError(Reason.BAD_ARGUMENT, "Set FM_HOME to firstmate's home. Nothing was sent.")
-    task = find_task(home, target)
-    if task is None and ":" not in target and not target.startswith("%"):
-        raise InputError(
-            Reason.NO_PANE,
-            f"{home.state} has no task {target!r}, and nothing was sent. "
-            "Give a task id, fm-ID or an explicit address.",
-        )
-    warn_of_watcher()
-    setup = options.load_setup()
-    if rest[0] == "--key":
-        attach(target, setup=setup).key(rest[1])
-        return 0
+    with stakes.stated("Nothing was sent."):
+        home = Home.from_env()
+        if home is None:
+            raise InputError(
+                Reason.BAD_ARGUMENT, "Set FM_HOME to firstmate's home. Nothing was sent."
+            )
+        task = find_task(home, target)
+        if task is None and ":" not in target and not target.startswith("%"):
+            raise InputError(
+                Reason.NO_PANE,
+                f"{home.state} has no task {target!r}, and nothing was sent. "
+                "Give a task id, fm-ID or an explicit address.",
+            )
+        warn_of_watcher()
+        setup = options.load_setup()
+        if rest[0] == "--key":
+            attach(target, setup=setup).key(rest[1])
+            return 0
     text = " ".join(rest)
     is_command = bool(_SLASH_COMMAND.match(text))
     # Codex takes a skill call as a message, so it is typed and proven as one.

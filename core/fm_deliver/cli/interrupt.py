@@ -1,6 +1,6 @@
 import click
 
-from fm_deliver.cli import options, output
+from fm_deliver.cli import options, output, stakes
 
 
 @click.command("interrupt")
@@ -20,5 +20,6 @@ def command(
     Example:
       fm-deliver interrupt %3
     """
-    pane = options.pane(target, harness, host)
-    return output.verb(pane.interrupt(timeout=timeout), json)
+    with stakes.stated():
+        result = options.pane(target, harness, host).interrupt(timeout=timeout)
+    return output.verb(result, json)

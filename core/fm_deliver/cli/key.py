@@ -1,7 +1,7 @@
 import click
 
 from fm_deliver.api.pane import attach
-from fm_deliver.cli import options, output
+from fm_deliver.cli import options, output, stakes
 
 
 @click.command("key")
@@ -21,7 +21,9 @@ def command(
     Example:
       fm-deliver key %3 Down Enter
     """
-    pane = attach(target, harness=harness, host=host, setup=options.setup_for(host))
-    pane.key(*keys)
+    with stakes.stated():
+        pane = attach(target, harness=harness, host=host, setup=options.setup_for(host))
+        pane.key(*keys)
     if json:
-        output.as_json({"target": pane.target, "host": host, "keys": keys})
+        with output.after("The keys were pressed."):
+            output.as_json({"target": pane.target, "host": host, "keys": keys})

@@ -6,8 +6,8 @@ import click
 
 from fm_deliver.api.launching import launch
 from fm_deliver.api.pane import Pane
-from fm_deliver.cli import options, output
-from fm_deliver.model.errors import Error, InputError
+from fm_deliver.cli import options, output, stakes
+from fm_deliver.model.errors import InputError
 from fm_deliver.model.reasons import Reason
 
 model = click.option("--model", metavar="MODEL", help="The model, as the agent names it.")
@@ -62,7 +62,8 @@ def command(
     Example:
       fm-deliver launch HARNESS --name api --worktree --message "Run the tests."
     """
-    try:
+    doubt = "An agent may have been started: see `fm-deliver list` before you try again."
+    with stakes.stated("No agent was started.", doubt):
         start: Callable[..., Pane] = partial(launch, host=host)
         if task is not None and host is None:
             from fm_deliver.crew.lifecycle import launch_task
@@ -86,11 +87,8 @@ def command(
             timeout=timeout,
             setup=options.setup_for(host),
         )
-    except Error as error:
-        if error.outcome != "unconfirmed":
-            error.detail += " No agent was started."
-        raise
     assert pane.launched is not None
     if not json:
-        output.result(output.harmless(pane.target))
+        with output.after(f"The pane is {pane.target}."):
+            output.result(output.harmless(pane.target))
     return 0 if pane.launched.ok and not json else output.verb(pane.launched, json)

@@ -23,7 +23,7 @@ from fm_deliver.model.receipt import Outcome
 )
 @click.option("--since", metavar="TIME", help="Only those handed over at or after TIME.")
 @click.option("--until", metavar="TIME", help="Only those handed over before TIME.")
-@click.option("--limit", type=click.IntRange(0, 2**31), metavar="N", help="Only the newest N.")
+@click.option("--limit", type=int, metavar="N", help="Only the newest N.")
 @options.host
 @options.json
 def command(

@@ -3,8 +3,8 @@
 import io
 import os
 import sys
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, TextIO
 
 import msgspec
@@ -47,7 +47,12 @@ def result(text: str) -> None:
     except BrokenPipeError:
         pass  # The reader has left, which changes neither what we did nor the exit code.
     except OSError as error:
-        raise Error(Reason.BAD_FILE, f"Can't write to stdout: {error.strerror}.") from error
+        raise unwritable(error) from error
+
+
+def unwritable(error: OSError) -> Error:
+    _discard(sys.stdout)
+    return Error(Reason.BAD_FILE, f"Can't write to stdout: {error.strerror}. Check where it goes.")
 
 
 def as_json(value: object) -> None:
@@ -59,6 +64,15 @@ def as_json(value: object) -> None:
 def tell(message: str) -> None:
     with suppress(OSError):
         _write(sys.stderr, f"fm-deliver: {harmless(message)}")
+
+
+@contextmanager
+def after(deed: str) -> Iterator[None]:
+    """A report that can't be printed doesn't undo `deed`, so it leaves the exit code alone."""
+    try:
+        yield
+    except Error as error:
+        tell(f"{error.detail} {deed}")
 
 
 def failure(error: Error, json: bool, **subject: object) -> int:
@@ -75,18 +89,16 @@ def receipt(receipt: Receipt, json: bool) -> int:
     """Report a receipt, and give its exit code even if it can't be printed."""
     where = place(receipt.target, receipt.host)
     if not receipt.ok:
-        tell(f"{receipt.outcome} ({receipt.reason}) {where}: {receipt.detail}")
-    try:
+        tell(f"{receipt.outcome} ({receipt.reason}) {where}".rstrip() + f": {receipt.detail}")
+    with after(f"The outcome of {receipt.id} is {receipt.outcome}."):
         if json:
             as_json(receipt)
         elif receipt.outcome == "stored":
-            result(harmless(f"stored for {receipt.target} ({receipt.reason}), id {receipt.id}"))
+            result(harmless(f"stored for {where} ({receipt.reason}), id {receipt.id}"))
         elif receipt.ok:
             when = "earlier" if receipt.replayed else f"in {receipt.elapsed_ms} ms"
             who = f"{where} ({receipt.harness})"
             result(harmless(f"{receipt.outcome} to {who} {when}, id {receipt.id}"))
-    except Error as error:
-        tell(f"{error.detail} The outcome of {receipt.id} is {receipt.outcome}.")
     return receipt.exit_code
 
 
@@ -95,13 +107,11 @@ def verb(ended: "Result", json: bool) -> int:
     where = place(ended.target, ended.host)
     if not ended.ok:
         tell(f"{ended.outcome} ({ended.reason}) {where}: {ended.detail}")
-    try:
+    with after(f"The outcome is {ended.outcome}."):
         if json:
             as_json(ended)
         elif ended.ok:
             result(harmless(f"{where}: {ended.detail}"))
-    except Error as error:
-        tell(f"{error.detail} The outcome is {ended.outcome}.")
     return ended.exit_code
 
 
@@ -159,6 +169,10 @@ def _write(stream: TextIO | None, text: str) -> None:
     try:
         print(text, file=stream, flush=True)
     except OSError:
-        # Python flushes again as it exits, and would change the exit code on failing.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        _discard(stream)
         raise
+
+
+def _discard(stream: TextIO) -> None:
+    """Python flushes again as it exits, and would change the exit code on failing."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

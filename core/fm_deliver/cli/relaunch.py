@@ -2,7 +2,7 @@ import os
 
 import click
 
-from fm_deliver.cli import launch, options, output
+from fm_deliver.cli import launch, options, output, stakes
 
 
 @click.command("relaunch")
@@ -42,13 +42,15 @@ def command(
     Example:
       fm-deliver relaunch api --resume
     """
-    pane = options.pane(target, harness, host)
-    result = pane.relaunch(
-        resume=resume,
-        harness=successor,
-        model=model,
-        message=None if message is None else os.fsencode(message),
-        args=args or None,
-        timeout=timeout,
-    )
+    doubt = "The agent may have been stopped: the same command finishes the relaunch."
+    with stakes.stated("Nothing was stopped or typed.", doubt):
+        pane = options.pane(target, harness, host)
+        result = pane.relaunch(
+            resume=resume,
+            harness=successor,
+            model=model,
+            message=None if message is None else os.fsencode(message),
+            args=args or None,
+            timeout=timeout,
+        )
     return output.verb(result, json)

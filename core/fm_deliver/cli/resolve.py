@@ -1,7 +1,7 @@
 import click
 
 from fm_deliver.api.messages import resolve
-from fm_deliver.cli import options, output
+from fm_deliver.cli import options, output, stakes
 
 
 @click.command("resolve")
@@ -24,5 +24,7 @@ def command(
     Example:
       fm-deliver resolve review-42
     """
-    receipt = resolve(id, wait=wait, timeout=timeout, host=host, setup=options.setup_for(host))
+    doubt = "The message may have gone in: don't resend it, `resolve` it again."
+    with stakes.stated("Nothing was typed now.", doubt):
+        receipt = resolve(id, wait=wait, timeout=timeout, host=host, setup=options.setup_for(host))
     return output.receipt(receipt, json)

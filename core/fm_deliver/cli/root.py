@@ -1,8 +1,11 @@
 """The command group, and the one place where errors become exit codes."""
 
+from fm_deliver.cli import ctrl_c  # isort: skip
+
 import os
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
@@ -43,6 +46,7 @@ COMMANDS = (
 COMPLETE_VAR = "_FM_DELIVER_COMPLETE"
 _HIDDEN = ("serve-request",)
 _BAD_SYNTAX = 2
+_PRINTED_BY_CLICK = {"-h", "--help", "--version"}
 
 
 class _LazyGroup(click.Group):
@@ -84,7 +88,8 @@ def run(command: click.Command) -> NoReturn:
     try:
         code = command.main(prog_name=command.name, standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
-        error.show()
+        with suppress(OSError):
+            error.show()
         code = _BAD_SYNTAX
     except click.UsageError as error:
         path = error.ctx.command_path if error.ctx else command.name
@@ -94,13 +99,19 @@ def run(command: click.Command) -> NoReturn:
     except Error as error:
         code = output.failure(error, _wants_json())
     except (click.Abort, KeyboardInterrupt):
-        # Dying of the signal lets a calling shell loop stop too.
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        os.kill(os.getpid(), signal.SIGINT)
+        ctrl_c.die()
         code = 128 + signal.SIGINT
+    except OSError as error:
+        if not _PRINTED_BY_CLICK.intersection(_option_words()):
+            raise
+        code = output.failure(output.unwritable(error), json=False)
     sys.exit(code)
 
 
 def _wants_json() -> bool:
+    return "--json" in _option_words()
+
+
+def _option_words() -> list[str]:
     words = sys.argv[1:]
-    return "--json" in (words[: words.index("--")] if "--" in words else words)
+    return words[: words.index("--")] if "--" in words else words

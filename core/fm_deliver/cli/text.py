@@ -4,7 +4,6 @@ import os
 import select
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 import click
 
@@ -23,7 +22,7 @@ def gather(words: Sequence[str], file: str | None) -> bytes:
     if file == "-" or list(words) == ["-"]:
         return _read_to_end(sys.stdin.fileno(), MAX_MESSAGE_BYTES + 1) if sys.stdin else b""
     if file is not None:
-        return read_bytes(Path(file), MAX_MESSAGE_BYTES + 1)
+        return read_bytes(file, MAX_MESSAGE_BYTES + 1)
     return os.fsencode(" ".join(words))
 
 

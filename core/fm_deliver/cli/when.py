@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from fm_deliver.cli import options, output
-from fm_deliver.model.errors import Error
 
 
 def _complete_target(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
@@ -73,9 +72,7 @@ def command(words: tuple[str, ...], succeeds: str | None, json: bool, **given: A
     earlier = " earlier" if ended.replayed else ""
     if not (ended.ok and json):
         output.tell(f"{ended.outcome}{earlier} ({ended.reason}), id {ended.id}: {ended.detail}")
-    try:
+    with output.after(f"The outcome of {ended.id} is {ended.outcome}."):
         if json:
             output.as_json(ended)
-    except Error as error:
-        output.tell(f"{error.detail} The outcome of {ended.id} is {ended.outcome}.")
     return ended.exit_code

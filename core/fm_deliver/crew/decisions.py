@@ -1,5 +1,6 @@
 """The questions that tasks have open, and closing one with its answer."""
 
+import os
 import re
 from collections.abc import Sequence
 
@@ -26,7 +27,7 @@ class Decision(msgspec.Struct, frozen=True, kw_only=True):
 def decisions(task: str | None = None) -> list[Decision]:
     """What is open in the firstmate home, or for one task: by task, then oldest first."""
     home = Home.from_env()
-    if home is None or not home.state.is_dir():
+    if home is None or not os.path.isdir(home.state):
         raise InputError(
             Reason.BAD_ARGUMENT,
             "There is no firstmate home. Set FM_HOME to the folder that holds state/.",

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from fm_deliver.api.files import anchored
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.reasons import Reason
 
@@ -22,7 +23,7 @@ class Home:
 
     @classmethod
     def at(cls, root: str | os.PathLike[str]) -> "Home":
-        folder = Path(root).absolute()
+        folder = Path(anchored(root))
         return cls(folder, folder / "state")
 
     @classmethod
@@ -30,7 +31,7 @@ class Home:
         if not (root := os.environ.get("FM_HOME")):
             return None
         home, override = cls.at(root), os.environ.get("FM_STATE_OVERRIDE")
-        return cls(home.root, Path(override).absolute()) if override else home
+        return cls(home.root, Path(anchored(override))) if override else home
 
     def path(self, task_id: str, suffix: str) -> Path:
         """`suffix` includes its dot, as in `.meta`."""

@@ -55,7 +55,7 @@ def broadcast_id(id: str, pane: str) -> str:
 
 
 def checked_id(id: str) -> str:
-    if not (id.strip() and id.isprintable() and len(id) <= _LONGEST_ID):
+    if not (isinstance(id, str) and id.strip() and id.isprintable() and len(id) <= _LONGEST_ID):
         raise InputError(Reason.BAD_ARGUMENT, f"An id is 1 to {_LONGEST_ID} printable characters.")
     return id
 

@@ -21,7 +21,7 @@ from fm_deliver.plugin.programs import HELD_LOCKS
 @contextmanager
 def lock(state: Path, name: str, deadline: float, *, may_call_off: bool = False) -> Iterator[None]:
     """Hold the lock called `name`, or raise `locked` at `deadline`, by `time.monotonic`."""
-    path = state / "locks" / sha256(name.encode())[:32]
+    path = state / "locks" / sha256(name.encode(errors="surrogatepass"))[:32]
     try:
         if not path.parent.is_dir():
             state.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -19,6 +19,9 @@ _MOST_PIECES = 256
 
 def clean(message: str | bytes) -> str:
     """The text that will be sent, and that an id stands for."""
+    if not isinstance(message, str | bytes):
+        kind = type(message).__name__
+        raise InputError(Reason.BAD_ARGUMENT, f"The message is of type {kind}. Give str or bytes.")
     data = message if isinstance(message, bytes) else message.encode(errors="surrogatepass")
     if len(data) > MAX_MESSAGE_BYTES:
         raise _too_large(MAX_MESSAGE_BYTES, "a message")
