@@ -7,7 +7,7 @@ ZELLIJ_VERSION := 0.45.1
 CMUX_TUI_VERSION := 0.13.4
 CMUX_TUI := $(FM_LAB_PREFIX)/cmux-tui/bin/cmux
 
-.PHONY: help demo test test-guards test-packages promised lab examples zellij test-live test-soak bench lint format
+.PHONY: help docs demo test test-guards test-packages promised lab examples zellij test-live test-soak bench lint format
 
 help:
 	@echo "make demo       show a delivery, a draft kept and a dialog left alone"
@@ -20,6 +20,7 @@ help:
 	@echo "make bench      measure speed on real agents (about 3 minutes)"
 	@echo "make examples   install the example plugins, for their tests"
 	@echo "make zellij     build zellij, for its tests (cargo; about 10 minutes, once)"
+	@echo "make docs       write the generated pages of the manual"
 	@echo "make lint       check style, types and layers"
 	@echo "make format     mend style"
 
@@ -77,6 +78,9 @@ $(FM_LAB_PREFIX)/zellij/bin/zellij:
 $(CMUX_TUI):
 	$(BIN)/python -m venv $(FM_LAB_PREFIX)/cmux-tui
 	$(@D)/pip install --quiet --disable-pip-version-check cmux==$(CMUX_TUI_VERSION)
+
+docs: .venv/installed
+	$(BIN)/python -m tools.reference
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .

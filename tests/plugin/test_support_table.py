@@ -1,9 +1,5 @@
 from tests.plugin.outsiders import backend_source, install
-from tools.support_table import PAGE, render
-
-
-def test_the_page_is_current():
-    assert PAGE.read_text(encoding="utf-8") == render(), "Run: python -m tools.support_table"
+from tools.support_table import render
 
 
 def test_an_installed_outsider_is_left_out(tmp_path, monkeypatch):

@@ -1,0 +1,145 @@
+"""Writes the generated pages of the manual: python -m tools.reference"""
+
+import inspect
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+import fm_deliver
+from fm_deliver.cli.root import root
+from fm_deliver.model.config import Config
+from fm_deliver.model.harness import Harness
+from fm_deliver.model.receipt import EXIT_CODES
+from tools import support_table
+from tools.key_tables import sections
+from tools.markdown import attribute_docs, page, summary, table
+
+FOLDER = Path(__file__).parents[1] / "docs/reference"
+
+OUTCOMES = {
+    "delivered": "The message is in the conversation.",
+    "queued": "It is in the agent's own queue.",
+    "stored": "It is on disk, for `watch` or in a task's inbox.",
+    "done": "A command that sends no message had its effect, or had nothing to do.",
+    "failed": "Nothing was submitted or is left in the pane. Trying again won't help.",
+    "unconfirmed": "Something was written, and the result is unproven. Don't resend: `resolve` it.",
+    "deferred": "Nothing was submitted or is left in the pane. Try again later.",
+}
+
+
+def helps() -> Iterator[tuple[str, str]]:
+    top = click.Context(root, info_name="fm-deliver", terminal_width=100, **root.context_settings)
+    yield "fm-deliver", top.get_help()
+    for name in root.list_commands(top):
+        command = root.get_command(top, name)
+        assert command is not None
+        yield name, click.Context(command, top, name, **command.context_settings).get_help()
+    other = import_module("fm_deliver.cli.fm_send").command
+    context = click.Context(other, None, other.name, terminal_width=100, **other.context_settings)
+    yield other.name, context.get_help()
+
+
+def commands() -> str:
+    found = dict(helps())
+    return page(
+        "Commands",
+        "This is each command's `--help`. [Scripts](../scripts.md) explains targets and output.",
+        ", ".join(f"[`{name}`](#{name})" for name in found),
+        *(f"## {name}\n\n```text\n{text}\n```" for name, text in found.items()),
+    )
+
+
+def codes() -> str:
+    exits = [(str(code), f"`{name}`", OUTCOMES[name]) for name, code in EXIT_CODES.items()]
+    exits += [("0", "`done`", OUTCOMES["done"]), ("2", "", "The arguments' syntax is wrong.")]
+    docs = attribute_docs(fm_deliver.Reason)
+    reasons = sorted((f"`{reason}`", docs[reason.name]) for reason in fm_deliver.Reason)
+    return page(
+        "Exit and reason codes",
+        "## Exit codes",
+        table(("Exit", "`outcome`", "Means"), sorted(exits, key=lambda row: row[0])),
+        "For several targets, the exit code is the first of 3, 1, 4 and 0 that occurred. An\n"
+        "[`ask`](../conversations.md#ask) whose message went in and whose reply didn't come is 3.",
+        "## Reasons",
+        "`reason` says why a reading, a receipt or a result is what it is. One reason can come\n"
+        "with several outcomes, so decide by the outcome whether to send again.",
+        table(("`reason`", "Means"), reasons),
+    )
+
+
+def harness_keys() -> str:
+    return page(
+        "Harness keys",
+        "[Mending a harness](../mending-a-harness.md) shows these in use. An unknown key is an\n"
+        "error. A pattern is a Python regular expression in which `^` and `$` match at every row.",
+        *sections(Harness),
+    )
+
+
+def config_keys() -> str:
+    return page(
+        "Config keys",
+        "The file is `$XDG_CONFIG_HOME/fm-deliver/config.toml`, by default under `~/.config`. It\n"
+        "is optional, and an unknown key is an error. Times are in seconds, except `keep_days`.",
+        *sections(Config),
+    )
+
+
+def python_names() -> str:
+    public = {name: getattr(fm_deliver, name) for name in fm_deliver.__all__}
+    classes = {name: thing for name, thing in public.items() if inspect.isclass(thing)}
+    methods = inspect.getmembers(fm_deliver.Pane, inspect.isfunction)
+    return page(
+        "Python names",
+        "[Python](../python.md) shows these in use. Each is imported from `fm_deliver`.",
+        "## Functions",
+        *(_call(name, thing) for name, thing in public.items() if inspect.isfunction(thing)),
+        "## Pane",
+        summary(fm_deliver.Pane),
+        *(_call(f"pane.{name}", method) for name, method in methods if name[0] != "_"),
+        "## Records",
+        *(_record(cls) for cls in classes.values() if issubclass(cls, msgspec.Struct)),
+        "## Exceptions",
+        table(
+            ("Class", "Base", "Means"),
+            (
+                (f"`{name}`", f"`{cls.__bases__[0].__name__}`", summary(cls))
+                for name, cls in classes.items()
+                if issubclass(cls, BaseException)
+            ),
+        ),
+    )
+
+
+def _call(name: str, function: Callable[..., Any]) -> str:
+    parameters = [
+        parameter.replace(annotation=parameter.empty)
+        for parameter in inspect.signature(function).parameters.values()
+        if parameter.name != "self"
+    ]
+    return f"### {name}\n\n`{name}{inspect.Signature(parameters)}`\n\n{summary(function)}".strip()
+
+
+def _record(cls: type[msgspec.Struct]) -> str:
+    docs = attribute_docs(cls)
+    rows = ((f"`{name}`", docs.get(name, "")) for name in cls.__struct_fields__)
+    parts = (f"### {cls.__name__}", summary(cls), table(("Field", "Note"), rows))
+    return "\n\n".join(filter(None, parts))
+
+
+PAGES = {
+    FOLDER / "commands.md": commands,
+    FOLDER / "codes.md": codes,
+    FOLDER / "harness-keys.md": harness_keys,
+    FOLDER / "config-keys.md": config_keys,
+    FOLDER / "python-names.md": python_names,
+    support_table.PAGE: support_table.render,
+}
+
+if __name__ == "__main__":
+    for path, render in PAGES.items():
+        path.write_text(render(), encoding="utf-8")
