@@ -31,7 +31,7 @@ LOOKING = {
 }
 STATE = {"libraries": LIBRARIES, "fm_deliver.cli": "state", "fm_deliver.delivery": "turn"}
 SEND = {
-    "libraries": "hashlib, pkgutil, shlex, sqlite3",
+    "libraries": "hashlib, shlex, sqlite3",
     "fm_deliver.api": "files messages sending terms",
     "fm_deliver.cli": "send text",
     "fm_deliver.delivery": "binding calling_off database details digests driver journal "

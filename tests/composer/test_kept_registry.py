@@ -58,6 +58,24 @@ def test_a_plugin_counts_as_it_is_installed_and_disabled(tmp_path, monkeypatch):
         classify("newcomer")
 
 
+@pytest.mark.parametrize("tick", [0, 3600], ids=["written long ago", "written just now"])
+def test_a_plugins_own_files_count_as_they_are_edited_and_added(tmp_path, monkeypatch, tick):
+    monkeypatch.setattr("fm_deliver.api.kept_registry._TICK_SECONDS", tick)
+    monkeypatch.syspath_prepend(tmp_path)
+    package = tmp_path / f"kept_edited_{tick}"
+    rules = (ROOT / "harnesses/fm_deliver_harnesses/claude.toml").read_text(encoding="utf-8")
+    rules = rules.replace('name = "claude"\n', "", 1)
+    write(package / "__init__.py", "")
+    write(package / "edited.toml", rules)
+    write(tmp_path / "new-1.dist-info/entry_points.txt", f"[fm_deliver]\nnew = {package.name}\n")
+    assert classify("edited").activity == "idle"
+    mark = "\n[activity.busy.mine]\nwhere = 'top-edge'\npattern = '─'\n"
+    write(package / "edited.toml", rules + mark)
+    assert classify("edited").activity == "busy"
+    write(package / "added.toml", rules)
+    assert classify("added").activity == "idle"
+
+
 def test_an_idle_screen_loads_neither_the_emulator_nor_the_dialog_reader():
     program = f"""
 import sys, fm_deliver

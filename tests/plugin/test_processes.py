@@ -39,6 +39,16 @@ def test_the_foreground_is_the_whole_pipeline_and_not_its_shell(shell, read):
     assert read(pid)[0].executable == os.path.realpath(shutil.which("sleep"))
 
 
+def test_the_first_is_the_same_without_the_whole_even_after_the_leader_ends(shell):
+    pid = shell("sleep 60 | sleep 61; true")
+    until(lambda: commands(foreground_of(pid)) == [("sleep", "60"), ("sleep", "61")], "both")
+    leader, second = foreground_of(pid)
+    assert foreground_of(pid, whole=False)[0] == leader
+    os.kill(leader.pid, signal.SIGKILL)
+    until(lambda: foreground_of(pid) == (second,), "the leader's end")
+    assert foreground_of(pid, whole=False) == (second,)
+
+
 @readers
 def test_a_stopped_leader_has_lost_the_keyboard(shell, read):
     pid = shell("exec sleep 60")

@@ -163,7 +163,7 @@ class Tmux(Backend):
             return
         leader = seen.foreground[0].pid if seen.foreground else None
         # tmux knows the foreground program only by name, and two programs may share one.
-        if leader and leader_changed(seen.foreground, foreground_of(_pane_pid(seen))):
+        if leader and leader_changed(seen.foreground, foreground_of(_pane_pid(seen), whole=False)):
             raise _refusal(address)
         buffer = f"fm-deliver-{os.urandom(8).hex()}"
         accept = f"paste-buffer -d -r {flags} -b {buffer} -t {address} ; display-message -p sent"

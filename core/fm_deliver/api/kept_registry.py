@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from pathlib import Path
 
 from fm_deliver.api.setup import Setup
@@ -9,11 +10,14 @@ from fm_deliver.plugin.folders import config_folder
 from fm_deliver.plugin.harness_files import toml_files
 from fm_deliver.plugin.registry import Registry
 
-_kept: tuple[object, Registry] | None = None
+_TICK_SECONDS = 2
+"""The coarsest clock of a file system. Two edits within one tick may leave the same stamp."""
+
+_kept: tuple[object, object, Registry] | None = None
 
 
 def kept_registry() -> Registry:
-    """It is loaded again when the config, an override or the set of packages has changed."""
+    """It is loaded again when the config, a harness file or the set of packages has changed."""
     global _kept
     folder = config_folder()
     try:
@@ -21,12 +25,23 @@ def kept_registry() -> Registry:
         sources = [(path, _content(path)) for path in files], list(map(_stamp, sys.path))
     except OSError:
         return Setup().registry  # It says what is wrong.
-    if (kept := _kept) and kept[0] == sources:
-        return kept[1]
+    if (kept := _kept) and kept[:2] == (sources, list(map(_stamp, kept[2].sources))):
+        return kept[2]
+    started = time.time()
     registry = Setup().registry
     # A plugin that failed gets another try at the next call.
-    _kept = (sources, registry) if registry.harnesses and not registry.problems else None
+    sound = registry.harnesses and not registry.problems
+    stamps = list(map(_stamp, registry.sources))
+    settled = not any(_was_edited(path, started - _TICK_SECONDS) for path in registry.sources)
+    _kept = (sources, stamps, registry) if sound and settled else None
     return registry
+
+
+def _was_edited(path: Path, since: float) -> bool:
+    try:
+        return path.is_file() and since <= path.stat().st_ctime <= time.time() + _TICK_SECONDS
+    except OSError:
+        return True
 
 
 def _content(path: Path) -> bytes | None:
@@ -36,10 +51,10 @@ def _content(path: Path) -> bytes | None:
         return None
 
 
-def _stamp(folder: str) -> tuple[int, ...] | None:
+def _stamp(path: str | Path) -> tuple[int, ...] | None:
     """Installing or removing a package changes its folder's time, which `import` goes by too."""
     try:
-        facts = os.stat(folder or ".")
+        facts = os.stat(path or ".")
     except OSError:
         return None
-    return facts.st_dev, facts.st_ino, facts.st_mtime_ns, facts.st_nlink
+    return facts.st_dev, facts.st_ino, facts.st_ctime_ns, facts.st_nlink, facts.st_size

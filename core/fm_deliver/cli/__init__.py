@@ -2,21 +2,35 @@
 
 import atexit
 import gc
+import os
 import sys
+from contextlib import suppress
 
 _BRIEF_COMMANDS = (["send"], ["state"], ["serve-request"])
 _OBJECTS_AT_START = 100_000
 
 
 def main() -> None:
-    if sys.argv[1:2] in _BRIEF_COMMANDS:
-        spare_the_collector()
+    brief = sys.argv[1:2] in _BRIEF_COMMANDS
+    codes: list[int] = []
+    if brief:
+        gc.set_threshold(_OBJECTS_AT_START)  # Loading makes no garbage worth a search.
+        atexit.register(_leave, codes, alone=not atexit._ncallbacks())
     from fm_deliver.cli.root import root, run
 
-    run(root)
+    try:
+        run(root)
+    except SystemExit as ending:
+        if isinstance(ending.code, int | None):
+            codes.append(ending.code or 0)
+        raise
 
 
-def spare_the_collector() -> None:
-    """Loading makes no garbage worth a search, and the kernel frees what is left at the end."""
-    gc.set_threshold(_OBJECTS_AT_START)
-    atexit.register(gc.freeze)
+def _leave(codes: list[int], *, alone: bool) -> None:
+    """Runs after threads and later exit handlers. The kernel frees the rest faster than Python."""
+    gc.freeze()
+    if codes and alone:
+        with suppress(OSError, ValueError):  # Python reports a stream that can't be flushed.
+            for stream in filter(None, (sys.stdout, sys.stderr)):
+                stream.flush()
+            os._exit(codes[0])

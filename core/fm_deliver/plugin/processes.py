@@ -21,9 +21,12 @@ class _Stat(NamedTuple):
     started: str
 
 
-def foreground_of(pid: int) -> tuple[Process, ...] | None:
-    """The foreground process group of the terminal that `pid` runs on, or None if unknown."""
-    return foreground_by_proc(pid) if sys.platform == "linux" else foreground_by_ps(pid)
+def foreground_of(pid: int, *, whole: bool = True) -> tuple[Process, ...] | None:
+    """The foreground process group of the terminal that `pid` runs on, or None if unknown.
+
+    Unless `whole`, all but the first may be left out. That is enough for `leader_changed`.
+    """
+    return foreground_by_proc(pid, whole) if sys.platform == "linux" else foreground_by_ps(pid)
 
 
 def leader_changed(then: tuple[Process, ...] | None, now: tuple[Process, ...] | None) -> bool:
@@ -36,12 +39,14 @@ def leader_changed(then: tuple[Process, ...] | None, now: tuple[Process, ...] | 
     )
 
 
-def foreground_by_proc(pid: int) -> tuple[Process, ...] | None:
+def foreground_by_proc(pid: int, whole: bool = True) -> tuple[Process, ...] | None:
     own = _stat(pid)
     if own is None or own.foreground_group <= 0:
         return None
     group = own.foreground_group
     leader = own if pid == group else _stat(group)
+    if leader and not whole and (first := _describe(leader)):
+        return (first,)
     if leader and os.path.exists(f"/proc/{group}/task/{group}/children"):
         members = _walk_group(leader)
     else:
@@ -128,8 +133,15 @@ def _describe(stat: _Stat) -> Process | None:
 
 
 def _read(path: str) -> bytes:
+    """A look reads a file for each of the agent's threads, and `open` would double the calls."""
     try:
-        with open(path, "rb", buffering=0) as file:
-            return file.readall()
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            data = b""
+            while more := os.read(descriptor, 65536):
+                data += more
+            return data
+        finally:
+            os.close(descriptor)
     except OSError:
         return b""

@@ -55,6 +55,8 @@ class Registry:
         self.problems: list[Problem] = []
         self.origins: dict[tuple[str, str], str] = {}
         """The plugin or override file behind each ("backend" or "harness", name)."""
+        self.sources: list[Path] = []
+        """The plugins' harness files that have been read, and the folders that were searched."""
         self._overrides, self._timeout = overrides, timeout
         self._manager = _Manager(hooks.PROJECT)
         self._manager.add_hookspecs(hooks)
@@ -153,6 +155,7 @@ class Registry:
         offered = {}
         for plugin in self._modules:
             for path in self._harness_files(plugin):
+                self.sources.append(path)
                 try:
                     table = read_harness_table(path)
                     harness = to_harness(table, path)
@@ -198,9 +201,10 @@ class Registry:
     def _harness_files(self, plugin: str) -> list[Path]:
         if (named := self._offers(plugin, "register_harnesses", Path)) is not None:
             return named
-        folders = vars(self._modules[plugin]).get("__path__", ())
+        folders = list(map(Path, vars(self._modules[plugin]).get("__path__", ())))
+        self.sources += folders
         try:
-            return [path for folder in folders for path in toml_files(Path(folder))]
+            return [path for folder in folders for path in toml_files(folder)]
         except ConfigError as error:
             self.problems.append(Problem(plugin, error.detail))
             return []
