@@ -25,15 +25,25 @@ def summary(thing: object) -> str:
     return inspect.cleandoc(thing.__doc__ or "")
 
 
+def _body(cls: type) -> list[ast.stmt]:
+    (definition,) = ast.parse(inspect.getsource(cls)).body
+    assert isinstance(definition, ast.ClassDef)
+    return definition.body
+
+
+def attribute_types(cls: type) -> dict[str, str]:
+    """As the source spells them, which is the same under every Python."""
+    annotated = (node for node in _body(cls) if isinstance(node, ast.AnnAssign))
+    return {ast.unparse(node.target): ast.unparse(node.annotation) for node in annotated}
+
+
 def attribute_docs(cls: type) -> dict[str, str]:
     """The string under each attribute, which Python does not keep at run time."""
     docs = {}
     for owner in reversed(cls.__mro__):
         if not owner.__module__.startswith("fm_deliver"):
             continue
-        (definition,) = ast.parse(inspect.getsource(owner)).body
-        assert isinstance(definition, ast.ClassDef)
-        for pair in pairwise(definition.body):
+        for pair in pairwise(_body(owner)):
             match pair:
                 case (
                     ast.AnnAssign(target=ast.Name(id=name))

@@ -1,22 +1,19 @@
 """Writes the generated pages of the manual: python -m tools.reference"""
 
-import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 import click
-import msgspec
 
 import fm_deliver
 from fm_deliver.cli.root import root
 from fm_deliver.model.config import Config
 from fm_deliver.model.harness import Harness
 from fm_deliver.model.receipt import EXIT_CODES
-from tools import support_table
+from tools import python_names, support_table
 from tools.key_tables import sections
-from tools.markdown import attribute_docs, page, summary, table
+from tools.markdown import attribute_docs, page, table
 
 FOLDER = Path(__file__).parents[1] / "docs/reference"
 
@@ -89,54 +86,12 @@ def config_keys() -> str:
     )
 
 
-def python_names() -> str:
-    public = {name: getattr(fm_deliver, name) for name in fm_deliver.__all__}
-    classes = {name: thing for name, thing in public.items() if inspect.isclass(thing)}
-    methods = inspect.getmembers(fm_deliver.Pane, inspect.isfunction)
-    return page(
-        "Python names",
-        "[Python](../python.md) shows these in use. Each is imported from `fm_deliver`.",
-        "## Functions",
-        *(_call(name, thing) for name, thing in public.items() if inspect.isfunction(thing)),
-        "## Pane",
-        summary(fm_deliver.Pane),
-        *(_call(f"pane.{name}", method) for name, method in methods if name[0] != "_"),
-        "## Records",
-        *(_record(cls) for cls in classes.values() if issubclass(cls, msgspec.Struct)),
-        "## Exceptions",
-        table(
-            ("Class", "Base", "Means"),
-            (
-                (f"`{name}`", f"`{cls.__bases__[0].__name__}`", summary(cls))
-                for name, cls in classes.items()
-                if issubclass(cls, BaseException)
-            ),
-        ),
-    )
-
-
-def _call(name: str, function: Callable[..., Any]) -> str:
-    parameters = [
-        parameter.replace(annotation=parameter.empty)
-        for parameter in inspect.signature(function).parameters.values()
-        if parameter.name != "self"
-    ]
-    return f"### {name}\n\n`{name}{inspect.Signature(parameters)}`\n\n{summary(function)}".strip()
-
-
-def _record(cls: type[msgspec.Struct]) -> str:
-    docs = attribute_docs(cls)
-    rows = ((f"`{name}`", docs.get(name, "")) for name in cls.__struct_fields__)
-    parts = (f"### {cls.__name__}", summary(cls), table(("Field", "Note"), rows))
-    return "\n\n".join(filter(None, parts))
-
-
 PAGES = {
     FOLDER / "commands.md": commands,
     FOLDER / "codes.md": codes,
     FOLDER / "harness-keys.md": harness_keys,
     FOLDER / "config-keys.md": config_keys,
-    FOLDER / "python-names.md": python_names,
+    FOLDER / "python-names.md": python_names.render,
     support_table.PAGE: support_table.render,
 }
 
