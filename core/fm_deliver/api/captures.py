@@ -99,6 +99,8 @@ def classify_file(path: Path, setup: Setup, *, harness: str | None, plain: bool)
         raise InputError(Reason.BAD_FILE, f"{path} is over 16 MB. Give a capture of one screen.")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise InputError(Reason.BAD_FILE, f"{path} is UTF-16. Save it as UTF-8.")
+    if b"\r" in data and b"\n" not in data and not _CURSOR_MOVEMENT.search(data.decode("latin-1")):
+        raise InputError(Reason.BAD_FILE, f"{path} ends its lines with CR alone. Save it with LF.")
     facts = _sidecar(path.with_suffix(".json"))
     return _read(data, replace(facts, harness=harness or facts.harness), plain, setup.registry)
 
@@ -131,7 +133,7 @@ def _sidecar(path: Path) -> Sidecar:
     try:
         text = read_bytes(path, MAX_CAPTURE_BYTES).decode("utf-8-sig")
         return msgspec.json.decode(text, type=Sidecar)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(Reason.BAD_FILE, f"{path}: {error}. Mend or remove it.") from error
 
 

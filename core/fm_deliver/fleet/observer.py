@@ -21,7 +21,8 @@ _SERVER_TROUBLE = (Reason.NO_SERVER, Reason.BACKEND_TIMEOUT, Reason.BAD_PLUGIN)
 
 
 def server_key(name: str, changes: Changes) -> str:
-    return str(Target(backend=name, server=changes.backend.server or None, address=""))
+    key = str(Target(backend=name, server=changes.backend.server or None, address=""))
+    return key.encode(errors="backslashreplace").decode()  # A socket's path may not be UTF-8.
 
 
 class Observer:

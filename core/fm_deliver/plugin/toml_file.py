@@ -14,7 +14,7 @@ def read_toml(path: Path) -> Table:
     try:
         text = path.read_text(encoding="utf-8-sig")
         return remembered(f"table {path}", text, lambda: _parsed(text))
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise malformed(path, error) from error
 
 
