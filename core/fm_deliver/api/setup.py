@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 
 class Setup:
+    """The config, the plugins and the journal. Pass one as `setup=` to load them once for many
+    calls. `Setup(config=..., state=...)` takes other folders than the user's own."""
+
     def __init__(self, *, config: Path | None = None, state: Path | None = None) -> None:
         """The folders default to the user's own."""
         folder = config or config_folder()
