@@ -40,6 +40,8 @@ def open_journal(path: Path, migrations: Migrations) -> sqlite3.Connection:
             if size % _pragma(connection, "page_size"):
                 raise sqlite3.DataError("it ends in the middle of a page")
         connection.execute("PRAGMA secure_delete = ON")
+        # On macOS a plain fsync stops at the drive's cache. Other systems ignore this.
+        connection.execute("PRAGMA fullfsync = ON")
         _migrate(connection, migrations)
     except BaseException:
         connection.close()
