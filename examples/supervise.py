@@ -22,7 +22,7 @@ ADVICE = {
 
 
 def notice(event: fm_deliver.Event) -> str:
-    advice = ADVICE[event.kind].format(shlex.quote(event.target))
+    advice = ADVICE[event.kind].format(shlex.quote(event.target or ""))
     return f"Event {event.seq}, {event.kind}, {event.name or event.target}: {event.detail} {advice}"
 
 
