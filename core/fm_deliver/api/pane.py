@@ -224,7 +224,9 @@ def far_pane(setup: "Setup", word: str, harness: str | None = None) -> "AliasedP
     from fm_deliver.api import aliases
 
     if not isinstance(word, str):
-        raise InputError(Reason.BAD_TARGET, f"{word!r} is no target. Give a string, as 'tmux:%3'.")
+        raise InputError(
+            Reason.BAD_TARGET, f"{word!r} is no target. Give a pane or a name, as a string."
+        )
     found = aliases.find(setup.registry, word)
     if found is None or found.alias.host is None:
         return None

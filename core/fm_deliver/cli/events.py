@@ -17,10 +17,9 @@ from fm_deliver.fleet.events import (
     events,
     follow_events,
 )
-from fm_deliver.model.errors import Error
+from fm_deliver.model.errors import NotNowError
 from fm_deliver.model.event import Event
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import Outcome
 
 
 @click.command("events")
@@ -73,15 +72,9 @@ def command(
     if block:
         found = events(consumer, block=True, timeout=timeout, setup=setup)
     if block and not found:
-        raise _NoneYet(Reason.TIMED_OUT, f"No event came within {timeout:g} s. Wait again.")
+        raise NotNowError(Reason.TIMED_OUT, f"No event came within {timeout:g} s. Wait again.")
     for event in found:
         _print(event, json)
-
-
-class _NoneYet(Error):
-    @property
-    def outcome(self) -> Outcome:
-        return "deferred"
 
 
 def _print(event: Event, json: bool) -> None:

@@ -6,10 +6,10 @@ a time, and no key is repeated: one that is only late would land on something el
 
 from collections.abc import Sequence
 
-from fm_deliver.control.grip import DRAWN_SECONDS, Grip, NotNowError, obstacle
+from fm_deliver.control.grip import DRAWN_SECONDS, Grip, obstacle
 from fm_deliver.delivery.endpoint import Endpoint, Look
 from fm_deliver.delivery.journal import Journal
-from fm_deliver.model.errors import Error, InputError
+from fm_deliver.model.errors import Error, InputError, NotNowError
 from fm_deliver.model.reading import Dialog, Reading
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.result import Result

@@ -18,9 +18,9 @@ from fm_deliver.delivery.progress import Terms
 from fm_deliver.delivery.send import receipt_for, send
 from fm_deliver.delivery.witness import Witness
 from fm_deliver.model.config import AskConfig
-from fm_deliver.model.errors import Error
+from fm_deliver.model.errors import Error, NotNowError
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import Outcome, Receipt, ms_since
+from fm_deliver.model.receipt import Receipt, ms_since
 from fm_deliver.model.result import Reply
 
 
@@ -110,19 +110,13 @@ def _await_idle(
     while not follower.is_idle() and follower.reading.activity != "gone":
         reading, late = follower.reading, time.monotonic() >= deadline
         if reading.activity == "blocked" and (late or follower.has_stood(dialog)):
-            raise _NotNow(Reason.DIALOG, "A dialog is open. Answer it, then try again.")
+            raise NotNowError(Reason.DIALOG, "A dialog is open. Answer it, then try again.")
         if late and reading.activity == "unknown":
             return
         if late:
-            raise _NotNow(Reason.BUSY, "The agent is in a turn. Try again, or raise --wait.")
+            raise NotNowError(Reason.BUSY, "The agent is in a turn. Try again, or raise --wait.")
         if reading.reason is Reason.NO_AGENT:
             return
         stop_if_called_off()
         pause(started, LONGEST_PAUSE)
         follower.look()
-
-
-class _NotNow(Error):
-    @property
-    def outcome(self) -> Outcome:
-        return "deferred"

@@ -7,7 +7,7 @@ import psutil
 from msgspec.structs import replace
 
 from fm_deliver.composer.identify import is_agent
-from fm_deliver.control.grip import NOTHING_PRESSED, Grip, NotNowError, obstacle
+from fm_deliver.control.grip import NOTHING_PRESSED, Grip, obstacle
 from fm_deliver.control.interrupt import Interrupter, has_queue, refusal_to_interrupt
 from fm_deliver.delivery.binding import ending
 from fm_deliver.delivery.driver import Driver
@@ -16,7 +16,7 @@ from fm_deliver.delivery.journal import Journal, new_id
 from fm_deliver.delivery.polling import pause
 from fm_deliver.delivery.progress import Terms
 from fm_deliver.model.capture import Capture, Process
-from fm_deliver.model.errors import BackendError, Error, JournalError
+from fm_deliver.model.errors import BackendError, Error, JournalError, NotNowError
 from fm_deliver.model.reasons import PANE_GONE, Reason
 from fm_deliver.model.receipt import Receipt
 from fm_deliver.model.result import Result

@@ -8,11 +8,11 @@ from typing import Literal, TypeVar
 from fm_deliver.delivery.endpoint import Endpoint, Look
 from fm_deliver.delivery.lock import lock
 from fm_deliver.delivery.polling import pause
-from fm_deliver.model.errors import BackendError, Error
+from fm_deliver.model.errors import BackendError, Error, NotNowError
 from fm_deliver.model.harness import Harness
 from fm_deliver.model.keys import parse_key
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import Outcome, ms_since
+from fm_deliver.model.receipt import ms_since
 from fm_deliver.model.result import Result
 
 T = TypeVar("T")
@@ -35,14 +35,6 @@ _NO_AGENT = {
     Reason.NO_AGENT: "No known agent runs there. Check the target, or pass --harness.",
 }
 _UNREADABLE = "No composer has the keyboard. `fm-deliver state --explain` shows what was seen."
-
-
-class NotNowError(Error):
-    """A refusal that may not hold later."""
-
-    @property
-    def outcome(self) -> Outcome:
-        return "deferred"
 
 
 def obstacle(look: Look) -> Error:

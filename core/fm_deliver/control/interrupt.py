@@ -9,11 +9,11 @@ from typing import Literal
 from msgspec.structs import asdict, replace
 
 from fm_deliver.control import put_back
-from fm_deliver.control.grip import DRAWN_SECONDS, Grip, NotNowError, obstacle
+from fm_deliver.control.grip import DRAWN_SECONDS, Grip, obstacle
 from fm_deliver.control.turn_log import TurnLog
 from fm_deliver.delivery.endpoint import Endpoint, Look
 from fm_deliver.delivery.journal import Journal
-from fm_deliver.model.errors import Error
+from fm_deliver.model.errors import Error, NotNowError
 from fm_deliver.model.harness import Harness
 from fm_deliver.model.pattern import Pattern
 from fm_deliver.model.reading import Reading

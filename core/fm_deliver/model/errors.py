@@ -29,6 +29,14 @@ class Error(Exception):
         return "deferred" if self.reason in _PASSING else "failed"
 
 
+class NotNowError(Error):
+    """A refusal that may not hold later, whatever its reason."""
+
+    @property
+    def outcome(self) -> Literal["deferred"]:
+        return "deferred"
+
+
 class InputError(Error):
     """The caller's message, target, key or file can't be used."""
 
