@@ -5,6 +5,7 @@ import stat
 import sys
 import threading
 import time
+from typing import Literal
 
 import click
 
