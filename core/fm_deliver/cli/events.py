@@ -5,7 +5,6 @@ import stat
 import sys
 import threading
 import time
-from typing import Literal
 
 import click
 
