@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -48,9 +49,8 @@ def test_ctrl_c_while_loading(entry, module, how):
     assert (done.returncode, done.stderr.strip()) == (-signal.SIGINT, "")
 
 
-def test_ctrl_c_after_a_verb_has_typed_is_unconfirmed(agent, tmux_target):
+def interrupted_after_a_write(agent, *argv):
     agent.swallow_submit()
-    argv = [EXECUTABLE, "exit", "--json", "--timeout=100", tmux_target]
     with subprocess.Popen(
         argv,
         stdout=subprocess.PIPE,
@@ -61,9 +61,22 @@ def test_ctrl_c_after_a_verb_has_typed_is_unconfirmed(agent, tmux_target):
         until(lambda: agent.events("key", "paste"), "the first write")
         process.send_signal(signal.SIGINT)
         stdout, stderr = process.communicate(timeout=120)
-    ended = Result(process.returncode, stdout, stderr)
+    return Result(process.returncode, stdout, stderr)
+
+
+def test_ctrl_c_after_a_verb_has_typed_is_unconfirmed(agent, tmux_target):
+    argv = [EXECUTABLE, "exit", "--json", "--timeout=100", tmux_target]
+    ended = interrupted_after_a_write(agent, *argv)
     assert (ended.code, ended.object["reason"]) == (3, "interrupted")
     assert "may have been pressed" in ended.stderr
+
+
+def test_ctrl_c_after_fm_send_has_typed_is_unconfirmed(agent, tmux_target, tmp_path, monkeypatch):
+    monkeypatch.setenv("FM_HOME", str(tmp_path))
+    fm_send = Path(EXECUTABLE).with_name("fm-send")
+    ended = interrupted_after_a_write(agent, fm_send, tmux_target, "Hello.")
+    assert ended.code == 3
+    assert "don't resend" in ended.stderr
 
 
 @pytest.mark.parametrize("words", ["key Enter", "answer Yes", "interrupt", "exit", "relaunch"])

@@ -73,9 +73,10 @@ def command(target: str, words: tuple[str, ...]) -> int:
     inbox = task is not None and not (is_command or is_skill)
     message = os.fsencode(text)
     id = _id_of(home, task, message) if task and inbox else None
-    receipt = send(
-        target, message, inbox=inbox, resolve_keys=keys, command=is_command, id=id, setup=setup
-    )
+    with stakes.stated("Nothing was sent.", "It may have gone in: don't resend it unseen."):
+        receipt = send(
+            target, message, inbox=inbox, resolve_keys=keys, command=is_command, id=id, setup=setup
+        )
     if not receipt.ok:
         return output.receipt(receipt, json=False)
     warn_of_doorbell(receipt)
