@@ -61,6 +61,8 @@ def codes() -> str:
         table(("Exit", "`outcome`", "Means"), sorted(exits, key=lambda row: row[0])),
         "For several targets, the exit code is the first of 3, 1, 4 and 0 that occurred. An\n"
         "[`ask`](../conversations.md#ask) whose message went in and whose reply didn't come is 3.",
+        "The table speaks of messages. For the codes of other commands, see their own pages in\n"
+        "[the manual](../README.md).",
         "## Reasons",
         "`reason` says why a reading, a receipt or a result is what it is. One reason can come\n"
         "with several outcomes, so decide by the outcome whether to send again.",
