@@ -87,6 +87,7 @@ lint: .venv/installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/mypy examples/kitty/fm_deliver_kitty
+	$(BIN)/mypy examples/*.py
 	$(BIN)/lint-imports --no-logo
 
 format: .venv/installed-lint

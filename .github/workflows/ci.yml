@@ -23,7 +23,7 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: sudo .ci/install-programs
       - run: make demo
-      - run: make --keep-going lint test test-packages
+      - run: make --keep-going lint test test-guards test-packages
 
   live:
     runs-on: ubuntu-24.04

@@ -10,7 +10,7 @@ from fm_deliver.cli import fm_send
 from fm_deliver.cli.root import COMMANDS, root
 
 CONTEXT = click.Context(root)
-NAMED = {name: root.get_command(CONTEXT, name) for name in (*COMMANDS, "serve-request")}
+NAMED = {name: root.get_command(CONTEXT, name) for name in COMMANDS}
 EVERY = NAMED | {"fm-deliver": root, "fm-send": fm_send.command}
 CALL = re.compile(r"""\b(fm-deliver|fm-send) ((?:"[^"\n]*"|[^"|>#)\n])*)""")
 
@@ -25,4 +25,4 @@ def test_help_has_an_example_that_parses(name):
         words = shlex.split(line)
         called = program if program == "fm-send" else words.pop(0)
         EVERY[called].make_context(called, words).close()
-        assert called == name or name in ("fm-deliver", "serve-request")
+        assert called == name or name == "fm-deliver"

@@ -6,7 +6,9 @@ import os
 import sys
 from contextlib import suppress
 
-_BRIEF_COMMANDS = (["send"], ["state"], ["serve-request"])
+_FAR_END = ["serve-request"]
+"""What `--host` runs on the other host. It has no arguments, so it is spared the parser."""
+_BRIEF_COMMANDS = (["send"], ["state"], _FAR_END)
 _OBJECTS_AT_START = 100_000
 
 
@@ -16,14 +18,23 @@ def main() -> None:
     if brief:
         gc.set_threshold(_OBJECTS_AT_START)  # Loading makes no garbage worth a search.
         atexit.register(_leave, codes, alone=not atexit._ncallbacks())
-    from fm_deliver.cli.root import root, run
-
     try:
-        run(root)
+        _run()
     except SystemExit as ending:
         if isinstance(ending.code, int | None):
             codes.append(ending.code or 0)
         raise
+
+
+def _run() -> None:
+    if sys.argv[1:] == _FAR_END:
+        from fm_deliver.api.hosts.serving import serve
+
+        serve()
+        sys.exit(0)
+    from fm_deliver.cli.root import root, run
+
+    run(root)
 
 
 def _leave(codes: list[int], *, alone: bool) -> None:

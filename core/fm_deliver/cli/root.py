@@ -44,7 +44,6 @@ COMMANDS = (
     "demo",
 )
 COMPLETE_VAR = "_FM_DELIVER_COMPLETE"
-_HIDDEN = ("serve-request",)
 _BAD_SYNTAX = 2
 _PRINTED_BY_CLICK = {"-h", "--help", "--version"}
 
@@ -54,9 +53,9 @@ class _LazyGroup(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS + _HIDDEN:
+        if cmd_name not in COMMANDS:
             return None
-        module = import_module(f"fm_deliver.cli.{cmd_name.replace('-', '_')}")
+        module = import_module(f"fm_deliver.cli.{cmd_name}")
         command: click.Command = module.command
         return command
 
