@@ -9,6 +9,7 @@ import pytest
 
 import fm_deliver
 from fm_deliver import stored_counts, stored_text
+from fm_deliver.delivery.outbox import Outbox
 from fm_deliver.testing import PracticeAgent
 from tests.support.command import report, run
 from tests.support.waiting import until
@@ -235,6 +236,23 @@ def test_what_a_killed_watch_left_is_finished_in_order(agent, pane, draft, write
     with running_watch():
         until(lambda: not stored_counts(), "an empty line")
     assert agent.messages() == ["one", "two"]
+
+
+def test_a_watch_goes_on_when_another_settles_its_first_message(agent, pane, draft, monkeypatch):
+    store(pane, "one")
+    store(pane, "two")
+    clear(agent, pane)
+    head, rivals = Outbox.head, ["one"]
+
+    def head_then_a_rival(outbox, key):
+        first = head(outbox, key)
+        if rivals:
+            assert run("cancel", rivals.pop()).code == 0
+        return first
+
+    monkeypatch.setattr(Outbox, "head", head_then_a_rival)
+    fm_deliver.watch(once=True)
+    assert agent.messages() == ["two"]
 
 
 def test_twenty_senders_and_two_watches_share_one_journal(agent, tmux_target):

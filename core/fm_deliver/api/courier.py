@@ -78,6 +78,8 @@ class Courier:
         if head is None:
             return False
         entry = self._journal.get(head.id)
+        if entry.text is None:
+            return True  # Another process has settled it since.
         found = seek(self._registry, self._journal, entry, head.addressee)
         in_doubt = entry.receipt.outcome == "unconfirmed"
         if isinstance(found, Lost) and not in_doubt:
