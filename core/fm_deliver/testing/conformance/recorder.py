@@ -5,6 +5,7 @@ Run as `recorder.py FOLDER [WORD...]`. It draws FOLDER/screen, and imports nothi
 
 import json
 import os
+import select
 import signal
 import sys
 import tty
@@ -13,7 +14,7 @@ from pathlib import Path
 
 
 def main(folder: Path, words: list[str]) -> None:
-    def draw(*_: object) -> None:
+    def draw() -> None:
         facts = {
             "pid": os.getpid(),
             "size": tuple(os.get_terminal_size(0)),
@@ -22,16 +23,23 @@ def main(folder: Path, words: list[str]) -> None:
             "words": words,
         }
         (folder / "facts.new").write_text(json.dumps(facts))
-        with suppress(FileNotFoundError):  # A resize came meanwhile, and has moved it.
-            (folder / "facts.new").replace(folder / "facts")
+        (folder / "facts.new").replace(folder / "facts")
         os.write(1, b"\x1b[?2004h\x1b[H\x1b[J" + (folder / "screen").read_bytes())
 
     tty.setraw(0)
-    signal.signal(signal.SIGWINCH, draw)
+    # A handler alone would not run for a signal that comes just before a blocking read.
+    signalled, wakeup = os.pipe()
+    os.set_blocking(wakeup, False)
+    signal.set_wakeup_fd(wakeup)
+    signal.signal(signal.SIGWINCH, lambda *_: None)
     draw()
     with (folder / "input").open("ab", buffering=0) as record, suppress(OSError):
-        while data := os.read(0, 65536):
-            record.write(data)
+        while True:
+            if signalled in select.select([0, signalled], [], [])[0]:
+                os.read(signalled, 65536)
+                draw()
+            elif not record.write(os.read(0, 65536)):
+                return
 
 
 if __name__ == "__main__":
