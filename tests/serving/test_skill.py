@@ -14,7 +14,8 @@ SKILL = files("fm_deliver.serving").joinpath("SKILL.md").read_text(encoding="utf
 @pytest.mark.parametrize("line", re.findall(r"^fm-deliver .*", SKILL, re.M))
 def test_its_commands_parse(line):
     _, name, *words = shlex.split(line)
-    assert root.get_command(click.Context(root), name).make_context(name, words).args == []
+    top = click.Context(root, **root.context_settings)
+    assert root.get_command(top, name).make_context(name, words, top).args == []
 
 
 def test_its_exit_codes_are_the_real_ones():
