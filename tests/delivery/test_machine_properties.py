@@ -150,3 +150,16 @@ def test_a_submit_key_that_a_starting_agent_turned_down_is_pressed_again_in_the_
             machine.wrote(action, tick * TICK)
     assert action == Verdict("delivered", Reason.IN_HISTORY)
     assert (world.submitted, machine.progress.presses) == ([TEXT], 2)
+
+
+def test_a_refusal_names_the_draft_if_the_last_look_caught_a_repaint():
+    blank = unknown(Reason.NO_COMPOSER, "unknown")
+
+    def refusal(hidden_from):
+        machine = Machine(TEXT, Terms(wait=3, timeout=3), {"model": harness()}, 0)
+        assert machine.decide(pending("mine"), 0) is None
+        assert machine.decide(blank, hidden_from) is None
+        return machine.decide(blank, 3)
+
+    assert refusal(hidden_from=2.8) == Verdict("deferred", Reason.DRAFT)
+    assert refusal(hidden_from=1) == Verdict("deferred", Reason.NO_COMPOSER)

@@ -65,6 +65,8 @@ def assert_nothing_was_left(lab):
 
 def assert_refused(lab, exit_code, *reasons):
     """Send, be refused for one of the reasons, and return the text that must never arrive."""
+    # An agent that has only just started may clear its screen and draw it again.
+    lab.wait(lambda: lab.read().reason != "no_composer", "a screen that is drawn")
     receipt = lab.send(text := token(), wait=0.3)
     assert (receipt.exit_code, receipt.reason in reasons) == (exit_code, True), receipt
     assert text not in lab.screen()

@@ -41,6 +41,7 @@ class Machine:
         self._seen: tuple[Sight, str | None] | None = None
         self._seen_since = self._started = now
         self._withdrawn_for = Reason.NOT_SUBMITTED
+        self._waited_for: Reason | None = None
         if left:
             harness, progress = left
             self._outgoing = Outgoing(text, harnesses[harness], terms)
@@ -102,6 +103,8 @@ class Machine:
         progress = self.progress
         match step:
             case Step.WAIT:
+                if progress.phase is Phase.WAITING and reading.reason is not Reason.NO_COMPOSER:
+                    self._waited_for = self._hindrance(sight, reading)
                 return None
             case Step.NOTE_COVER:
                 self.progress = replace(progress, phase=Phase.COVERED)
@@ -143,10 +146,16 @@ class Machine:
                 if proof.may_have_scrolled_by(progress.baseline, now_shown):
                     return Verdict("unconfirmed", Reason.NO_PROOF)
                 return _refusal(Reason.NOT_SUBMITTED)
+            case Step.REFUSE if self._waited_for and self._may_be_repainting(reading, now):
+                return _refusal(self._waited_for)
             case Step.REFUSE:
                 return _refusal(self._hindrance(sight, reading))
             case Step.GIVE_UP | Step.REFUSE_IF_UNPRESSED:
                 return Verdict("unconfirmed", self._doubt(sight, reading))
+
+    def _may_be_repainting(self, reading: Reading, now: float) -> bool:
+        """An agent that redraws its whole screen shows no composer for a moment."""
+        return reading.reason is Reason.NO_COMPOSER and now - self._seen_since < STEADY_SECONDS
 
     def _paste(self, outgoing: Outgoing, reading: Reading) -> Write:
         # A dialog that opened between two pieces would split the message.

@@ -50,3 +50,6 @@ class LabElsewhere(Lab):
 
     def paste(self, text: str) -> None:
         self.backend.paste(self.pane, text, self.backend.capture(self.pane))
+
+    def read(self) -> Any:
+        return self._attached.read()
