@@ -7,6 +7,9 @@ ZELLIJ_VERSION := 0.45.1
 CMUX_TUI_VERSION := 0.13.4
 CMUX_TUI := $(FM_LAB_PREFIX)/cmux-tui/bin/cmux
 
+# The tests start Python thousands of times, and each would compile the source anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: help docs demo test test-guards test-packages promised lab examples zellij test-live test-soak bench lint format
 
 help:
