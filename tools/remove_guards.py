@@ -83,7 +83,7 @@ GUARDS = [
     ),
     Guard(
         "lock",
-        [Edit("delivery/lock.py", "while not _try_lock(descriptor):", "while False:")],
+        [Edit("delivery/lock.py", "while not try_lock(descriptor):", "while False:")],
         [
             "tests/delivery/test_guards.py::"
             "test_a_second_sender_is_kept_out_while_the_composer_is_still_empty"

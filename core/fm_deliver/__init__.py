@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from fm_deliver.api.overview import overview as overview
     from fm_deliver.api.pane import Pane as Pane
     from fm_deliver.api.pane import attach as attach
-    from fm_deliver.api.pane import spawn as spawn
     from fm_deliver.api.recording import Recording as Recording
     from fm_deliver.api.recording import record as record
     from fm_deliver.api.rows import AgentRow as AgentRow
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
     from fm_deliver.api.rows import UnreachableHost as UnreachableHost
     from fm_deliver.api.rows import UnreadableBackend as UnreadableBackend
     from fm_deliver.api.setup import Setup as Setup
+    from fm_deliver.api.spawning import spawn as spawn
     from fm_deliver.api.stored import Cancellation as Cancellation
     from fm_deliver.api.stored import cancel as cancel
     from fm_deliver.api.stored import stored_counts as stored_counts
@@ -121,7 +121,7 @@ _HOMES = {
     "record": "api.recording",
     "resolve": "api.messages",
     "send": "api.messages",
-    "spawn": "api.pane",
+    "spawn": "api.spawning",
     "stored_counts": "api.stored",
     "stored_text": "api.stored",
     "watch": "fleet.watching",

@@ -33,9 +33,9 @@ STATE = {"libraries": LIBRARIES, "fm_deliver.cli": "state", "fm_deliver.delivery
 SEND = {
     "libraries": "hashlib, shlex, sqlite3",
     "fm_deliver.api": "files messages sending terms",
-    "fm_deliver.cli": "send text",
+    "fm_deliver.cli": "send text unwatched",
     "fm_deliver.delivery": "binding calling_off database details digests driver journal "
-    "journal_file lock machine marks message polling presence process_facts progress proof pruning "
+    "journal_file lock machine marks message polling process_facts progress proof pruning "
     "rows schema send sight transitions witness",
 }
 SEND_TO_HOST = {
@@ -43,7 +43,7 @@ SEND_TO_HOST = {
     "fm_deliver": "api cli model plugin",
     "fm_deliver.api": "files hosts",
     "fm_deliver.api.hosts": "attempt host messages operations ssh wire",
-    "fm_deliver.cli": "ctrl_c far options output root send text",
+    "fm_deliver.cli": "ctrl_c far options output root send text unwatched",
     "fm_deliver.model": "config delivery_rules errors operation pattern reasons receipt rules",
     "fm_deliver.plugin": "cache config_file folders toml_file",
 }

@@ -44,3 +44,15 @@ def test_a_size_with_one_side():
 def test_a_recording_under_an_impossible_name(tmux_target):
     with pytest.raises(fm_deliver.InputError, match="Nothing was saved"):
         fm_deliver.record(tmux_target, "a\0b")
+
+
+@pytest.mark.parametrize("argv", [[3], None, "cat", [], ["cat", "a\0b"], [b"cat"]], ids=repr)
+def test_spawn_with_something_else_than_words(argv):
+    with pytest.raises(fm_deliver.InputError, match="list of strings"):
+        fm_deliver.spawn(argv)
+
+
+def test_a_key_that_is_no_string(pty_pane, agent):
+    with pytest.raises(fm_deliver.InputError, match="no key 3"):
+        pty_pane.key("a", 3)
+    assert agent.events("key", "paste") == []

@@ -209,3 +209,9 @@ def test_time_limits(agent, tmux_target):
     assert report("wait", tmux_target, "--timeout", "nan", code=1)["reason"] == "bad_argument"
     assert report("ask", tmux_target, "hi", "--wait", "-1", code=1)["reason"] == "bad_argument"
     assert agent.pastes() == []
+
+
+def test_the_command_can_leave_a_person_time_to_answer_a_dialog(tmux_target):
+    ask = ("ask", tmux_target, "TOOL", "--id", "q")
+    assert report(*ask, "--dialog", "0", code=3)["reason"] == "dialog"
+    assert report(*ask, "--dialog", "60", "--timeout", "3", code=3)["reason"] == "timed_out"

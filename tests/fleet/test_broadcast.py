@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 import fm_deliver
+from fm_deliver.fleet.fanning_out import fan_out
 from fm_deliver.testing import PracticeAgent
 from tests.launching.pupil import Pupil
 from tests.support.command import EXECUTABLE, report, run
@@ -113,6 +114,19 @@ def test_a_single_send_takes_up_the_id_of_a_broadcast(crew, durable, tmux_server
     assert all(r.replayed for r in fm_deliver.broadcast("hello", all=True, id="k"))
     tmux_server.run("kill-pane", "-t", first.removeprefix("tmux:"))
     assert outcomes([fm_deliver.send(first, "hello", id="k")]) == {first: ("delivered", True)}
+    assert received(crew) == [["hello"]] * 3
+
+
+def test_a_send_that_overtakes_a_broadcast_under_its_id_is_not_doubled(crew, monkeypatch):
+    first = next(iter(crew))
+
+    def overtaken(*arguments):
+        assert report("send", first, "--id", "news", "hello")["outcome"] == "delivered"
+        return fan_out(*arguments)
+
+    monkeypatch.setattr("fm_deliver.fleet.broadcast.fan_out", overtaken)
+    receipts = fm_deliver.broadcast("hello", all=True, id="news")
+    assert outcomes(receipts) == {target: ("delivered", target == first) for target in crew}
     assert received(crew) == [["hello"]] * 3
 
 

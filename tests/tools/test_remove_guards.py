@@ -5,7 +5,7 @@ import pytest
 from tools.remove_guards import GUARDS, ROOT, Edit, Guard, Problem, apply, check, copy_source
 
 LOCK = next(guard for guard in GUARDS if guard.name == "lock")
-LINE = "while not _try_lock(descriptor):"
+LINE = "while not try_lock(descriptor):"
 
 
 def test_every_patch_applies(tmp_path):

@@ -7,13 +7,12 @@ from msgspec.structs import replace
 
 from fm_deliver.control import launches, names
 from fm_deliver.control.launches import Launch
-from fm_deliver.delivery.endpoint import Endpoint, Look
+from fm_deliver.delivery.endpoint import Endpoint, Look, backend_of
 from fm_deliver.delivery.journal import Entry, Journal
 from fm_deliver.delivery.lock import lock
 from fm_deliver.delivery.outbox import Addressee
 from fm_deliver.model.errors import Error, JournalError
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.target import parse_target
 from fm_deliver.plugin.registry import Registry
 
 
@@ -47,10 +46,7 @@ class BoundEndpoint(Endpoint):
 
 
 def endpoint_of(registry: Registry, entry: Entry, addressee: Addressee) -> Endpoint:
-    target = parse_target(entry.pane, registry.backends)
-    if target.backend is None:
-        raise Error(Reason.BACKEND_MISSING, f"The backend of {entry.pane} is not loaded.")
-    backend = registry.backend(target.backend, target.server)
+    target, backend = backend_of(registry, entry.pane)
     endpoint = Endpoint(registry, target, backend, addressee.harness if addressee.named else None)
     endpoint.target = entry.receipt.target
     return endpoint

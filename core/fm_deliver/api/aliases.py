@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from fm_deliver.delivery.endpoint import Endpoint
+from fm_deliver.delivery.endpoint import Endpoint, as_shown, backend_of
 from fm_deliver.model.alias import Alias
 from fm_deliver.model.errors import Error, InputError, PluginError
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.target import Target, parse_target
 from fm_deliver.plugin.calls import FAULTS, Call, described
 from fm_deliver.plugin.guard import remedy
 from fm_deliver.plugin.registry import Registry
@@ -97,15 +96,8 @@ def by_pane(registry: Registry, among: Iterable[Found] | None = None) -> ByPane:
 
 
 def _endpoint(registry: Registry, alias: Alias, harness: str | None) -> Endpoint:
-    target = parse_target(alias.target, registry.backends)
-    if target.backend is None:
-        raise Error(Reason.BACKEND_MISSING, f"The backend of {alias.target} is not loaded.")
-    backend = registry.backend(target.backend, target.server)
-    usual = not target.server or backend.server == registry.backend(target.backend).server
-    address = backend.find(target.address)
-    shown = Target(
-        backend=target.backend, server=None if usual else backend.server, address=address
-    )
+    target, backend = backend_of(registry, alias.target)
+    shown = replace(as_shown(registry, target, backend), address=backend.find(target.address))
     return Endpoint(registry, shown, backend, harness)
 
 

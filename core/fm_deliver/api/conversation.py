@@ -68,7 +68,6 @@ def ask(
         if wait is None:
             limits = replace(limits, wait=min(limits.wait, limits.timeout))
         terms = terms_from(setup.config.send, wait=wait)
-        id = setup.journal.id_in(endpoint.key, id)
         return asking.ask(endpoint, setup.journal, clean(text), limits, terms, id=id, asked=asked)
     except Error as error:
         return asking.without_reply(receipt_for(error, id, endpoint.target, started))

@@ -29,6 +29,8 @@ from fm_deliver.model.receipt import Receipt
 _RECOVERY_SECONDS = 3
 _UNSENDABLE = (Reason.TOO_LARGE, Reason.UNSAFE_TEXT, Reason.COMMAND_REJECTED, Reason.UNSUPPORTED)
 _AGENT_LEFT = (Reason.AGENT_GONE, Reason.NO_AGENT, Reason.PANE_REPLACED)
+_EXPIRED = "The stored message expired. Nothing was sent."
+_LOST = "The agent that it was for has gone. Nothing was sent."
 
 
 class Courier:
@@ -73,7 +75,7 @@ class Courier:
         if self._outbox.overdue(self._pane):
             with self._lock():
                 for id in self._outbox.overdue(self._pane):
-                    self._outbox.give_up(id, Reason.EXPIRED, "The stored message expired.")
+                    self._outbox.give_up(id, Reason.EXPIRED, _EXPIRED)
         head = self._outbox.head(self._pane)
         if head is None:
             return False
@@ -84,7 +86,7 @@ class Courier:
         in_doubt = entry.receipt.outcome == "unconfirmed"
         if isinstance(found, Lost) and not in_doubt:
             with self._lock():
-                self._outbox.give_up(head.id, found.reason, "The agent that it was for has gone.")
+                self._outbox.give_up(head.id, found.reason, _LOST)
             return True
         hindrance = _hindrance(found, entry, head) if isinstance(found, Here) else found.reason
         if hindrance and not in_doubt and hindrance is not entry.receipt.reason:
@@ -141,8 +143,7 @@ class Courier:
         if receipt.ok:
             self._report(receipt)
         elif receipt.outcome == "failed" and receipt.reason in _UNSENDABLE:
-            cause = receipt.detail.replace(" Nothing was sent.", "")
-            self._outbox.give_up(head.id, receipt.reason, cause)
+            self._outbox.give_up(head.id, receipt.reason, receipt.detail)
         else:
             self._report_doubt(receipt)
             return False

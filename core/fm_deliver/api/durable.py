@@ -10,7 +10,7 @@ from fm_deliver.api.courier import Courier
 from fm_deliver.api.setup import Setup
 from fm_deliver.delivery.endpoint import Endpoint
 from fm_deliver.delivery.journal import AWAITED
-from fm_deliver.delivery.outbox import Outbox, Stored
+from fm_deliver.delivery.outbox import Outbox, Stored, how_to_cancel
 from fm_deliver.delivery.polling import pause
 from fm_deliver.delivery.progress import Terms
 from fm_deliver.delivery.send import receipt_for
@@ -38,6 +38,7 @@ def send_durably(
     entry = journal.claim(
         id, text, pane=endpoint.key, target=endpoint.target, asked=asked, command=terms.command
     )
+    id = entry.receipt.id
     if entry.final and entry.receipt.outcome != "stored":
         return replace(entry.receipt, replayed=True)
     fresh = False
@@ -59,7 +60,7 @@ def send_durably(
         receipt = journal.get(id).receipt
         if fresh and receipt.outcome == "failed" and receipt.reason is not Reason.CANCELLED:
             # Its sender is told at once, and still has the text.
-            detail = receipt.detail.partition(" `fm-deliver cancel")[0]
+            detail = receipt.detail.removesuffix(how_to_cancel(id))
             outbox.drop(id, receipt.reason, detail)
             receipt = replace(receipt, detail=detail)
     return replace(

@@ -1,4 +1,4 @@
-"""`launch` and `relaunch`."""
+"""Starting an agent in a new pane, and giving it its first message."""
 
 import os
 import time
@@ -8,6 +8,7 @@ from contextlib import nullcontext
 from msgspec.structs import replace
 
 from fm_deliver.api import aliases, starts
+from fm_deliver.api.argv import words_of
 from fm_deliver.api.files import anchored
 from fm_deliver.api.pane import Pane
 from fm_deliver.api.setup import Setup
@@ -15,7 +16,7 @@ from fm_deliver.api.steering import time_limit
 from fm_deliver.api.targets import NAME, locate, surrounding_backend
 from fm_deliver.control.arrival import await_agent
 from fm_deliver.control.launch import open_agent
-from fm_deliver.control.launches import Profile, Request
+from fm_deliver.control.launches import Profile
 from fm_deliver.delivery.endpoint import Endpoint
 from fm_deliver.delivery.journal import new_id
 from fm_deliver.delivery.lock import lock
@@ -94,13 +95,13 @@ def launch_here(
     """`label` names the pane in its multiplexer. `opened` is called before any waiting."""
     started = time.monotonic()
     registry = setup.registry
-    seconds = _seconds(setup, timeout)
+    seconds = start_seconds(setup, timeout)
     text = None if message is None else clean(message)
     profile = Profile(
         harness=registry.harness(harness).name,
         cwd=os.path.normpath(anchored(cwd or ".")),
         model=model,
-        args=_words(args),
+        args=tuple(words_of(args, with_program=False)),
     )
     if text is not None:
         payload_for(text, registry.harness(harness), command=False)  # Refuse it before the start.
@@ -123,61 +124,12 @@ def launch_here(
     pane = Pane(setup, endpoint, asked=name)
     result = await_agent(endpoint, setup.journal, record, seconds)
     result = starts.announce(setup.registry, result, model, [])
-    pane.launched = _timed(_greet(pane, result, text), started)
+    pane.launched = replace(greet(pane, result, text), elapsed_ms=ms_since(started))
     return pane
 
 
-def relaunch(
-    setup: Setup,
-    endpoint: Endpoint,
-    *,
-    resume: bool,
-    harness: str | None,
-    model: str | None,
-    message: str | bytes | None,
-    args: Sequence[str] | None,
-    timeout: float | None,
-) -> Launched:
-    from fm_deliver.control.relaunch import relaunch
-
-    started = time.monotonic()
-    try:
-        seconds = _seconds(setup, timeout)
-        text = None if message is None else clean(message)
-        words = None if args is None else _words(args)
-        request = Request(resume=resume, harness=harness, model=model, args=words)
-        known_as = aliases.by_pane(setup.registry).get(endpoint.key, [])
-        starts.check_relaunch(known_as, harness)
-        endpoint.before_write()
-        if text is not None:
-            endpoint.check_takes_messages()
-        result = relaunch(endpoint, setup.journal, request, seconds, text)
-    except Error as error:
-        if error.reason is Reason.LOCKED:
-            error.detail = "Another relaunch of that pane is under way."
-        result = Launched(
-            outcome="deferred" if error.outcome == "deferred" else "failed",
-            reason=error.reason,
-            target=endpoint.target,
-            detail=f"{error.detail} Nothing was stopped or typed.",
-        )
-        return _timed(result, started)
-    if endpoint.harness and result.activity != "gone":
-        endpoint.harness = result.harness
-    result = starts.announce(setup.registry, result, model, known_as)
-    if endpoint.alias and starts.agent_runs(result):
-        aliases.renew(setup.registry, endpoint)
-    return _timed(_greet(Pane(setup, endpoint), result, text), started)
-
-
-def _seconds(setup: Setup, timeout: float | None) -> float:
+def start_seconds(setup: Setup, timeout: float | None) -> float:
     return time_limit(setup, START_SECONDS if timeout is None else timeout)
-
-
-def _words(args: Sequence[str]) -> tuple[str, ...]:
-    if isinstance(args, str) or not all(isinstance(word, str) for word in args):
-        raise InputError(Reason.BAD_ARGUMENT, "Give the agent's arguments as a list of strings.")
-    return tuple(args)
 
 
 def backend_for_launch(setup: Setup) -> str:
@@ -209,7 +161,7 @@ def check_name(setup: Setup, name: str) -> None:
     )
 
 
-def _greet(pane: Pane, result: Launched, text: str | None) -> Launched:
+def greet(pane: Pane, result: Launched, text: str | None) -> Launched:
     if text is None:
         return result
     if not result.ok:
@@ -221,7 +173,3 @@ def _greet(pane: Pane, result: Launched, text: str | None) -> Launched:
             detail = f"The agent is running, so don't start another. Its message: {receipt.detail}"
             return replace(result, outcome=outcome, reason=receipt.reason, detail=detail)
     return replace(result, detail=f"{result.detail} The message was {receipt.outcome}.")
-
-
-def _timed(result: Launched, started: float) -> Launched:
-    return replace(result, elapsed_ms=ms_since(started))

@@ -1,7 +1,6 @@
 """An agent's pane, from Python."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from fm_deliver.model.errors import InputError
@@ -9,7 +8,6 @@ from fm_deliver.model.keys import parse_key
 from fm_deliver.model.reading import Reading, Until
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt, WhenBusy
-from fm_deliver.model.target import Target
 
 if TYPE_CHECKING:
     from fm_deliver.api.hosts.aliased import AliasedPane
@@ -158,7 +156,7 @@ class Pane:
         `resume` goes on with this agent's own conversation. Its model and options stay, unless
         `model`, `args` or `harness` replaces them. The same call finishes one that was cut short.
         """
-        from fm_deliver.api.launching import relaunch
+        from fm_deliver.api.relaunching import relaunch
 
         return relaunch(
             self._setup,
@@ -233,35 +231,3 @@ def far_pane(setup: "Setup", word: str, harness: str | None = None) -> "AliasedP
     from fm_deliver.api.hosts.aliased import AliasedPane
 
     return AliasedPane(setup, found, found.alias.host, harness)
-
-
-def spawn(
-    argv: Sequence[str | os.PathLike[str]],
-    *,
-    cwd: str | os.PathLike[str] | None = None,
-    env: Mapping[str, str] | None = None,
-    size: tuple[int, int] = (120, 40),
-    harness: str | None = None,
-    setup: "Setup | None" = None,
-) -> Pane:
-    """Start an agent on a terminal of this process's own, with `env` added to its environment."""
-    from fm_deliver.api.files import anchored
-    from fm_deliver.api.setup import Setup
-    from fm_deliver.delivery.endpoint import Endpoint
-
-    setup = setup or Setup()
-    registry = setup.registry
-    if isinstance(argv, str) or not argv:
-        raise InputError(Reason.BAD_ARGUMENT, "Give the program and its arguments as a list.")
-    if len(size) != 2:
-        raise InputError(Reason.BAD_ARGUMENT, "Give size as (columns, rows).")
-    if harness:
-        registry.harness(harness)
-    name = next((name for name, spec in registry.backends.items() if spec.private), None)
-    if name is None:
-        raise InputError(Reason.UNSUPPORTED, "No backend with private panes is loaded.")
-    backend = registry.backend(name)
-    words = [os.fspath(word) for word in argv]
-    address = backend.open(words, cwd=os.path.normpath(anchored(cwd or ".")), env=env, size=size)
-    endpoint = Endpoint(registry, Target(backend=name, address=address), backend, harness)
-    return Pane(setup, endpoint, owned=True)

@@ -27,7 +27,6 @@ def send(
     sender: str | None = None,
 ) -> Receipt:
     started = time.monotonic()
-    given_id = id is not None
     id = journal.new_id() if id is None else id
     try:
         check_ttl(ttl, durable=durable)
@@ -42,7 +41,6 @@ def send(
             text = signed(text, sender, setup, command=command, remote=False)
         endpoint.check_takes_messages()
         clean = message.clean(text)
-        id = setup.journal.id_in(endpoint.key, id) if given_id else id
         if durable:
             from fm_deliver.api.durable import send_durably
 

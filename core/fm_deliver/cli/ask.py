@@ -1,6 +1,5 @@
 import re
 import shlex
-import sys
 import time
 
 import click
@@ -29,6 +28,9 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
     "--wait", type=float, metavar="S", help="Seconds for the agent to be free.  [as --timeout]"
 )
 @click.option("--timeout", type=float, metavar="S", help="Seconds for the reply.  [600]")
+@click.option(
+    "--dialog", type=float, metavar="S", help="Seconds for a person to answer a dialog.  [2]"
+)
 @click.option("--id", metavar="KEY", help="With the same KEY again, only collect the reply.")
 @options.json
 def command(
@@ -39,6 +41,7 @@ def command(
     host: str | None,
     wait: float | None,
     timeout: float | None,
+    dialog: float | None,
     id: str | None,
     json: bool,
 ) -> int:
@@ -54,7 +57,7 @@ def command(
     if host is not None:
         from fm_deliver.cli.far import deliver
 
-        terms = {"harness": harness, "wait": wait, "timeout": timeout}
+        terms = {"harness": harness, "wait": wait, "timeout": timeout, "dialog": dialog}
         reply = deliver("ask", Reply, host, target, words, file, id, terms)
         return _print(reply, json) if reply.ok else output.receipt(reply, json)
     started = time.monotonic()
@@ -64,7 +67,14 @@ def command(
         message = text.gather(words, file)
         setup = options.load_setup()
         reply = ask_target(
-            setup, target, message, harness=harness, wait=wait, timeout=timeout, id=id
+            setup,
+            target,
+            message,
+            harness=harness,
+            wait=wait,
+            timeout=timeout,
+            id=id,
+            dialog=dialog,
         )
     except Error as error:
         reply = without_reply(receipt_for(error, id, target, started))
@@ -80,7 +90,7 @@ def command(
 
 def _print(reply: Reply, json: bool) -> int:
     shown = reply.reply or ""
-    if sys.stdout and sys.stdout.isatty():
+    if output.on_terminal():
         shown = _CONTROL.sub(lambda found: output.harmless(found[0]), shown)
     if reply.source == "screen":
         output.tell("No log is certain to be this agent's, so the reply is as the screen shows it.")

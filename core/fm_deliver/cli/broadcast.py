@@ -9,9 +9,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from fm_deliver.cli import options, output, text
+from fm_deliver.cli import options, output, text, unwatched
 from fm_deliver.delivery.journal import new_id
-from fm_deliver.delivery.presence import is_watched
 from fm_deliver.delivery.send import receipt_for
 from fm_deliver.fleet.broadcast import EVERYONE, BroadcastInterrupted, Progress, broadcast
 from fm_deliver.model.errors import Error
@@ -43,12 +42,7 @@ def send(
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # All that is left is to tell what happened.
     code = gravest([output.receipt(receipt, json) for receipt in receipts])
     if any(receipt.outcome == "stored" for receipt in receipts):
-        if host is not None:
-            from fm_deliver.cli import far
-
-            far.warn_if_unwatched(host)
-        elif setup and not is_watched(setup.state):
-            output.tell("No watch is running, so stored messages wait. Start `fm-deliver watch`.")
+        unwatched.warn(host, setup)
     if code and len(receipts) > 1:
         counts = Counter(receipt.outcome for receipt in receipts)
         output.tell(

@@ -1,11 +1,9 @@
 """What `send --host` and `ask --host` share."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 
-from fm_deliver.api.hosts.host import Host
 from fm_deliver.api.hosts.messages import Message, R
-from fm_deliver.cli import output, text
+from fm_deliver.cli import text
 from fm_deliver.model.errors import Error
 
 
@@ -26,12 +24,3 @@ def deliver(
         return message.ended_by(error, kind)
     except KeyboardInterrupt:
         return message.interrupted(kind)
-
-
-def warn_if_unwatched(host: str) -> None:
-    with suppress(Error):
-        if not Host(host).call("watched", bool):
-            output.tell(
-                f"No watch is running on {host}, so the message will wait. "
-                "Start `fm-deliver watch` there."
-            )

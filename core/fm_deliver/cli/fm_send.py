@@ -28,6 +28,7 @@ _SKILL_CALL = re.compile(r"\$[a-z][\w:-]*(\s|\Z)")
     "fm-send",
     context_settings={"allow_interspersed_args": False, "help_option_names": ["-h", "--help"]},
 )
+@click.version_option(package_name="fm-deliver", message="%(package)s %(version)s")
 @click.argument("target")
 @click.argument("words", metavar="[--resolve-key KEY]... TEXT... | --key KEY", nargs=-1)
 def command(target: str, words: tuple[str, ...]) -> int:

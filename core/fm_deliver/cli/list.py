@@ -9,6 +9,7 @@ from fm_deliver.api.rows import Overview
 from fm_deliver.api.setup import Setup
 from fm_deliver.cli import list_table, options, output
 from fm_deliver.model.errors import Error, InputError
+from fm_deliver.model.reading import reported_fields
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import gravest
 
@@ -71,7 +72,7 @@ def _as_json(found: Overview, explain: bool) -> None:
         output.as_json({"kind": "stranded", **asdict(pane), "needs_person": True})
     for row in found.rows:
         fields = asdict(row)
-        reading = output.reading_fields(fields.pop("reading"), explain=explain)
+        reading = reported_fields(fields.pop("reading"), explain=explain)
         output.as_json({"kind": "agent", **reading, **fields, "needs_person": row.needs_person})
 
 

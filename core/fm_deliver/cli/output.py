@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, TextIO
 
 import msgspec
 
@@ -115,18 +115,12 @@ def verb(ended: "Result", json: bool) -> int:
     return ended.exit_code
 
 
-def reading_fields(reading: "Reading", *, explain: bool = False) -> dict[str, Any]:
-    fields = msgspec.structs.asdict(reading)
-    del fields["layout"]
-    if not explain:
-        del fields["evidence"]
-    return fields
-
-
 def reading(subject: Mapping[str, object], reading: "Reading", json: bool, explain: bool) -> None:
     """`subject` is the target or the file."""
     if json:
-        fields = reading_fields(reading, explain=explain)
+        from fm_deliver.model.reading import reported_fields
+
+        fields = reported_fields(reading, explain=explain)
         del fields["target"]
         if "target" not in subject:
             del fields["host"]

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Unpack, get_args
 
 import click
 
-from fm_deliver.cli import options, output, text
+from fm_deliver.cli import options, output, text, unwatched
 from fm_deliver.model.errors import Error
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt, WhenBusy
@@ -116,12 +116,11 @@ def command(
         given = {"harness": harness, "sender": sender, **terms}
         receipt = far.deliver("send", Receipt, host, target, words, file, id, given)
         if receipt.outcome == "stored":
-            far.warn_if_unwatched(host)
+            unwatched.warn(host, None)
         return output.receipt(receipt, json)
     # Imported here, because a send to another host needs none of it.
     from fm_deliver.api.messages import recorded_receipt, send
     from fm_deliver.delivery.journal import new_id
-    from fm_deliver.delivery.presence import is_watched
     from fm_deliver.delivery.send import receipt_for
 
     started = time.monotonic()
@@ -162,10 +161,5 @@ def command(
         stopped = Error(Reason.INTERRUPTED, "Interrupted.")
         receipt = recorded or receipt_for(stopped, id, target, started)
     if setup and receipt.outcome == "stored" and not inbox:
-        if receipt.host is not None:
-            from fm_deliver.cli import far
-
-            far.warn_if_unwatched(receipt.host)
-        elif not is_watched(setup.state):
-            output.tell("No watch is running, so the message will wait. Start `fm-deliver watch`.")
+        unwatched.warn(receipt.host, setup)
     return output.receipt(receipt, json)

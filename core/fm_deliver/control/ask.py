@@ -41,6 +41,7 @@ def ask(
     entry = journal.claim(
         id, text, pane=endpoint.key, target=endpoint.target, asked=asked, command=False
     )
+    id = entry.receipt.id
     witness = Witness(endpoint.registry, state, id, keep=True)
     receipt = replace(entry.receipt, replayed=True)
     with ExitStack() as held:

@@ -72,14 +72,13 @@ class Grip:
                 self._first = self.seen = self.endpoint.look()
                 return verb()
         except Error as error:
-            cause = error.detail.replace("--wait", "--timeout")
             if self.in_doubt:
                 advice = "Keys were pressed: look with `fm-deliver peek` before trying again."
-                return self.result("unconfirmed", error.reason, f"{cause} {advice}")
+                return self.result("unconfirmed", error.reason, f"{error.detail} {advice}")
             outcome: Literal["deferred", "failed"] = (
                 "deferred" if error.outcome == "deferred" else "failed"
             )
-            return self.result(outcome, error.reason, f"{cause} {self.so_far}")
+            return self.result(outcome, error.reason, f"{error.detail} {self.so_far}")
 
     def look(self) -> Look:
         self.seen = self.endpoint.look()

@@ -6,6 +6,7 @@ from typing import Literal
 
 import msgspec
 
+from fm_deliver.delivery.database import as_json
 from fm_deliver.delivery.endpoint import AgentRun
 from fm_deliver.delivery.journal import Journal
 
@@ -77,7 +78,7 @@ def save(journal: Journal, launch: Launch) -> None:
                 launch.pane,
                 launch.name,
                 launch.step,
-                *map(_json, records),
+                *map(as_json, records),
                 time.time(),
             ),
         )
@@ -109,10 +110,6 @@ def successor(journal: Journal, pane: str, run: AgentRun) -> AgentRun | None:
         if launch.replaced == (found or run):
             found = launch.run
     return found
-
-
-def _json(record: msgspec.Struct | None) -> str | None:
-    return None if record is None else msgspec.json.encode(record).decode()
 
 
 def _launches(journal: Journal, query: str, *values: object) -> Iterator[Launch]:

@@ -3,11 +3,11 @@
 from fm_deliver.control import launches
 from fm_deliver.control.environment import LAUNCH_MARK, environment_of
 from fm_deliver.control.launches import Launch
-from fm_deliver.delivery.endpoint import Endpoint, Look
+from fm_deliver.delivery.endpoint import Endpoint, Look, as_shown, backend_of
 from fm_deliver.delivery.journal import Journal
 from fm_deliver.model.errors import Error
 from fm_deliver.model.reasons import PANE_GONE
-from fm_deliver.model.target import Target, parse_target
+from fm_deliver.model.target import parse_target
 from fm_deliver.plugin.registry import Registry
 
 
@@ -43,14 +43,10 @@ def launch_in(journal: Journal, endpoint: Endpoint, look: Look) -> Launch | None
 
 def pane_of(registry: Registry, launch: Launch, harness: str | None = None) -> Endpoint | None:
     """None if the pane has gone or holds a stranger. One that can't be reached is an error."""
-    target = parse_target(launch.pane, registry.backends)
-    if target.backend is None:
+    if parse_target(launch.pane, registry.backends).backend is None:
         return None
-    backend = registry.backend(target.backend, target.server)
-    usual = backend.server == registry.backend(target.backend).server
-    shown = Target(
-        backend=target.backend, server=None if usual else target.server, address=target.address
-    )
+    target, backend = backend_of(registry, launch.pane)
+    shown = as_shown(registry, target, backend)
     endpoint = Endpoint(registry, shown, backend, harness)
     try:
         look = Endpoint(registry, shown, backend).look()

@@ -25,7 +25,6 @@ from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt, ms_since
 
 RANG = "Its doorbell rang."
-_DAY = 86400
 
 
 def send(
@@ -182,8 +181,6 @@ def _close(
         return replace(receipt, outcome="unconfirmed", reason=error.reason, detail=error.detail)
     now = time.time()
     with suppress(Error), setup.journal.database.transaction() as connection:
-        cutoff = now - setup.config.journal.keep_days * _DAY
-        connection.execute("DELETE FROM answers WHERE time < ?", (cutoff,))
         rows = [(receipt.id, key, now) for key in keys]
         connection.executemany("INSERT OR IGNORE INTO answers VALUES (?, ?, ?)", rows)
     return receipt

@@ -19,7 +19,6 @@ from fm_deliver.model.errors import BackendError, Error, InputError
 from fm_deliver.model.reasons import Reason
 
 _LOCK_SECONDS = 10
-_DAY = 86400
 
 
 class Posted(Struct, frozen=True):
@@ -47,8 +46,6 @@ def note(setup: Setup, id: str, inbox: str, text: str, record: str | None) -> No
     """On the sender's host, so that `resolve` knows every id that a receipt has shown."""
     now, highest = time.time(), int(Path(record).stem) - 1 if record else 0
     with suppress(Error), setup.journal.database.transaction() as connection:
-        cutoff = now - setup.config.journal.keep_days * _DAY
-        connection.execute("DELETE FROM inbox_ids WHERE time < ?", (cutoff,))
         connection.execute(
             "INSERT INTO inbox_ids (id, inbox, digest, highest, record, time)"
             " VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
@@ -64,8 +61,6 @@ def _claim(setup: Setup, inbox: Path, text: str, id: str) -> str | None:
         raise _conflict(id, "a typed message")
     highest = max((int(path.stem) for path in _records(inbox)), default=0)
     with database.transaction(synced=True) as connection:
-        cutoff = now - setup.config.journal.keep_days * _DAY
-        connection.execute("DELETE FROM inbox_ids WHERE time < ?", (cutoff,))
         connection.execute(
             "INSERT INTO inbox_ids (id, inbox, digest, highest, time) VALUES (?, ?, ?, ?, ?)"
             " ON CONFLICT (id) DO UPDATE SET time = excluded.time",

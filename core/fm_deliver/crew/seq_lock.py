@@ -1,6 +1,5 @@
 """firstmate's lock: a symbolic link to a fresh directory whose `pid` file names the holder."""
 
-import fcntl
 import os
 import shutil
 import tempfile
@@ -10,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from fm_deliver.delivery.lock import try_lock
 from fm_deliver.model.errors import Error
 from fm_deliver.model.reasons import Reason
 
@@ -73,14 +73,6 @@ def is_running(pid: int) -> bool:
         return True
 
 
-def _flock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
 def _take(lock: Path, stack: ExitStack) -> bool:
     if os.path.lexists(lock):
         return False
@@ -106,7 +98,7 @@ def _take_over(lock: Path, stack: ExitStack) -> bool:
         # judge `.steal` dead. A second would remove the link that the first has just made.
         folder = os.open(lock.parent, os.O_RDONLY)
         stealing.callback(os.close, folder)
-        if not _flock(folder):
+        if not try_lock(folder):
             return False
         if owner := _dead_owner(turn):
             _remove(turn, owner)

@@ -18,6 +18,11 @@ from fm_deliver.delivery.schema import MIGRATIONS
 T = TypeVar("T")
 
 
+def as_json(record: msgspec.Struct | None) -> str | None:
+    """For a column that `Database.decode` reads back."""
+    return None if record is None else msgspec.json.encode(record).decode()
+
+
 class Database:
     """Opens at first use. One connection serves every thread, in turn."""
 

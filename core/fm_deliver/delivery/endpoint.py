@@ -11,10 +11,10 @@ from fm_deliver.composer.read import read
 from fm_deliver.model.alias import Alias
 from fm_deliver.model.backend import Backend
 from fm_deliver.model.capture import Capture
-from fm_deliver.model.errors import BackendError, InputError
+from fm_deliver.model.errors import BackendError, Error, InputError
 from fm_deliver.model.reading import Reading
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.target import Target
+from fm_deliver.model.target import Target, parse_target
 from fm_deliver.plugin.registry import Registry
 
 
@@ -96,3 +96,17 @@ class Endpoint:
     def press(self, keys: Sequence[str], seen: Look) -> None:
         self.before_write()
         self.backend.press(self.address, keys, seen.capture)
+
+
+def backend_of(registry: Registry, written: str) -> tuple[Target, Backend]:
+    """For a target that was written down with its backend, such as an `Endpoint.key`."""
+    target = parse_target(written, registry.backends)
+    if target.backend is None:
+        raise Error(Reason.BACKEND_MISSING, f"The backend of {written} is not loaded.")
+    return target, registry.backend(target.backend, target.server)
+
+
+def as_shown(registry: Registry, target: Target, backend: Backend) -> Target:
+    """Without the server, if that is the one that its backend uses unasked."""
+    usual = not target.server or backend.server == registry.backend(str(target.backend)).server
+    return replace(target, server=None if usual else backend.server)

@@ -1,12 +1,10 @@
 """The journal's events, and how far each consumer has acknowledged them."""
 
-import sqlite3
 import time
 
 import msgspec
 
 from fm_deliver.delivery.journal import Journal
-from fm_deliver.delivery.journal_file import explained
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.event import Event
 from fm_deliver.model.reasons import Reason
@@ -39,7 +37,7 @@ def unacknowledged(journal: Journal, consumer: str, after: int = 0) -> list[Even
         " max(?, coalesce((SELECT acknowledged FROM consumers WHERE name = ?), 0)) ORDER BY seq",
         *(after, consumer),
     )
-    return [_event(journal, row) for row in rows]
+    return [journal.database.decode(row, Event, "data") for row in rows]
 
 
 def acknowledge(journal: Journal, consumer: str, seq: int) -> int:
@@ -59,11 +57,3 @@ def acknowledge(journal: Journal, consumer: str, seq: int) -> int:
         )
         query = "SELECT acknowledged FROM consumers WHERE name = ?"
         return int(connection.execute(query, (consumer,)).fetchone()[0])
-
-
-def _event(journal: Journal, row: sqlite3.Row) -> Event:
-    try:
-        return msgspec.convert({**row, "data": msgspec.json.decode(row["data"])}, Event)
-    except msgspec.DecodeError:
-        damage = sqlite3.DataError(f"event {row['seq']} holds nonsense")
-        raise explained(journal.database.path, damage) from None

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 
 import msgspec
 
-from fm_deliver.delivery.database import Database
+from fm_deliver.delivery.database import Database, as_json
 from fm_deliver.delivery.details import detail_for
 from fm_deliver.delivery.digests import sha256
 from fm_deliver.delivery.endpoint import AgentRun
@@ -89,12 +89,6 @@ class Journal:
         rows = self.database.query(query, checked_id(id))
         return [_entry(row) for row in rows if row["id"] in (id, broadcast_id(id, row["pane"]))]
 
-    def id_in(self, pane: str, id: str) -> str:
-        """A broadcast that has had this id has had it for this pane under a longer one."""
-        query = "SELECT id FROM messages WHERE id = ?"
-        rows = self.database.query(query, broadcast_id(checked_id(id), pane))
-        return str(rows[0]["id"]) if rows else id
-
     def receipts(self, limit: int | None = None) -> list[Receipt]:
         """The newest ones, oldest first."""
         rows = self.database.query(
@@ -123,11 +117,13 @@ class Journal:
     def claim(
         self, id: str, text: str, *, pane: str, target: str, asked: str, command: bool
     ) -> Entry:
-        """Bind the id to this text and pane, or find that it already is."""
+        """Bind the id to this text and pane, or find that it already is. Use the entry's id."""
         digest = digest_of(text)
         unsent = Verdict("deferred", Reason.INTERRUPTED)
-        values = (checked_id(id), pane, target, asked, digest, command, time.time())
+        checked_id(id)
         with self.database.transaction() as connection:
+            id = self._id_in(pane, id)
+            values = (id, pane, target, asked, digest, command, time.time())
             connection.execute(
                 "INSERT INTO messages"
                 " (id, pane, target, asked, digest, command, time, outcome, reason, detail)"
@@ -155,7 +151,7 @@ class Journal:
                 "UPDATE messages SET text = coalesce(text, ?), harness = ?, occupant = ?,"
                 " progress = ?, overtaken = 0, outcome = ?, reason = ?, detail = ? WHERE id = ?",
                 (
-                    *(text, harness, _json(occupant), _json(progress)),
+                    *(text, harness, as_json(occupant), as_json(progress)),
                     *(cut_short.outcome, cut_short.reason, detail_for(cut_short, id), id),
                 ),
             )
@@ -173,7 +169,7 @@ class Journal:
             receipt = self.as_recorded(receipt)
             settled = receipt.outcome not in ("unconfirmed", "stored")
             arrived = receipt.outcome in ("delivered", "queued")
-            if arrived and receipt.id != AWAITED.get() and self._is_durable(receipt.id):
+            if arrived and receipt.id != AWAITED.get() and self.is_durable(receipt.id):
                 from fm_deliver.delivery.arrivals import record_arrival
 
                 record_arrival(self, receipt)
@@ -187,7 +183,7 @@ class Journal:
                 " WHERE id = ?",
                 (
                     *(receipt.outcome, receipt.reason, receipt.detail, receipt.harness),
-                    *(receipt.elapsed_ms, _json(progress), settled, receipt.id),
+                    *(receipt.elapsed_ms, as_json(progress), settled, receipt.id),
                 ),
             )
         if settled:
@@ -196,7 +192,7 @@ class Journal:
     def as_recorded(self, receipt: Receipt) -> Receipt:
         """An attempt that sent nothing leaves a durable message stored, whoever made it."""
         unsent = receipt.outcome in ("deferred", "failed")
-        if unsent and self._is_durable(receipt.id):
+        if unsent and self.is_durable(receipt.id):
             detail = stored_detail(receipt.reason)
             return msgspec.structs.replace(receipt, outcome="stored", detail=detail)
         return receipt
@@ -211,12 +207,15 @@ class Journal:
             ).rowcount
             return receipt if changed else self.get(receipt.id).receipt
 
-    def _is_durable(self, id: str) -> bool:
+    def is_durable(self, id: str) -> bool:
         return bool(self.database.query("SELECT 1 FROM outbox WHERE id = ?", id))
 
-
-def _json(value: msgspec.Struct) -> str:
-    return msgspec.json.encode(value).decode()
+    def _id_in(self, pane: str, id: str) -> str:
+        """A send and a broadcast with one id are one message here, under the first one's id."""
+        alone = id.removesuffix(broadcast_id("", pane))
+        query = "SELECT id FROM messages WHERE id IN (?, ?) AND +pane = ?"
+        rows = self.database.query(query, alone, broadcast_id(alone, pane), pane)
+        return str(rows[0]["id"]) if rows else id
 
 
 def _receipt(row: sqlite3.Row) -> Receipt:

@@ -32,10 +32,10 @@ def lock(state: Path, name: str, deadline: float, *, may_call_off: bool = False)
     outer = HELD_LOCKS.get()
     try:
         started = time.monotonic()
-        while not _try_lock(descriptor):
+        while not try_lock(descriptor):
             if time.monotonic() >= deadline:
                 raise Error(
-                    Reason.LOCKED, f"Another sender still holds {name}. Try again, or raise --wait."
+                    Reason.LOCKED, f"Another sender still holds {name}. Try again, or wait longer."
                 )
             if may_call_off:
                 stop_if_called_off()
@@ -56,7 +56,7 @@ def unusable(path: Path, cause: object) -> JournalError:
     )
 
 
-def _try_lock(descriptor: int) -> bool:
+def try_lock(descriptor: int) -> bool:
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

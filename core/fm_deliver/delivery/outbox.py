@@ -10,6 +10,7 @@ from typing import Literal
 
 import msgspec
 
+from fm_deliver.delivery.database import as_json
 from fm_deliver.delivery.details import as_argument
 from fm_deliver.delivery.endpoint import AgentRun
 from fm_deliver.delivery.journal import Journal, stored_detail
@@ -36,6 +37,15 @@ class Stored(msgspec.Struct, frozen=True, kw_only=True):
     state: Literal["waiting", "unreported", "reported"] = "waiting"
 
 
+def how_to_cancel(id: str) -> str:
+    """Ends the detail of a message that was given up, for as long as its text is kept."""
+    word = as_argument(id)
+    return (
+        f" `fm-deliver cancel --show {word}` prints its text, "
+        f"and `fm-deliver cancel {word}` drops it."
+    )
+
+
 class Outbox:
     def __init__(self, journal: Journal) -> None:
         self._journal, self._database = journal, journal.database
@@ -56,12 +66,12 @@ class Outbox:
             added = connection.execute(
                 "INSERT INTO outbox (id, addressee, terms, expires) VALUES (?, ?, ?, ?)"
                 " ON CONFLICT (id) DO NOTHING",
-                (stored.id, _json(stored.addressee), _json(stored.terms), stored.expires),
+                (stored.id, as_json(stored.addressee), as_json(stored.terms), stored.expires),
             )
             return bool(added.rowcount)
 
     def holds(self, id: str) -> bool:
-        return bool(self._database.query("SELECT 1 FROM outbox WHERE id = ?", id))
+        return self._journal.is_durable(id)
 
     def head(self, pane: str) -> Stored | None:
         rows = self._database.query(
@@ -96,7 +106,7 @@ class Outbox:
         self._change("UPDATE outbox SET state = 'reported' WHERE id = ?", id)
 
     def readdress(self, id: str, addressee: Addressee) -> None:
-        self._change("UPDATE outbox SET addressee = ? WHERE id = ?", _json(addressee), id)
+        self._change("UPDATE outbox SET addressee = ? WHERE id = ?", as_json(addressee), id)
 
     def explain(self, id: str, reason: Reason) -> None:
         """Record what a stored message is waiting for."""
@@ -111,17 +121,12 @@ class Outbox:
         """Let those behind it go on."""
         self._change("UPDATE outbox SET state = 'unreported' WHERE id = ?", id)
 
-    def give_up(self, id: str, reason: Reason, cause: str) -> None:
-        word = as_argument(id)
-        detail = (
-            f"{cause} Nothing was sent. `fm-deliver cancel --show {word}` prints its text, "
-            f"and `fm-deliver cancel {word}` drops it."
-        )
+    def give_up(self, id: str, reason: Reason, detail: str) -> None:
         with self._database.transaction(synced=True) as connection:
             if connection.execute(
                 "UPDATE messages SET outcome = 'failed', reason = ?, detail = ?"
                 " WHERE id = ? AND outcome = 'stored'",
-                (reason, detail, id),
+                (reason, detail + how_to_cancel(id), id),
             ).rowcount:
                 self.step_aside(id)
 
@@ -143,7 +148,3 @@ class Outbox:
     def _change(self, statement: str, *values: object) -> None:
         with self._database.transaction() as connection:
             connection.execute(statement, values)
-
-
-def _json(value: msgspec.Struct) -> str:
-    return msgspec.json.encode(value).decode()

@@ -21,20 +21,25 @@ _UNNEEDED_LAUNCH = """time < ?1 AND NOT EXISTS
     (SELECT 1 FROM messages WHERE pane = launches.pane AND text IS NOT NULL)"""
 
 
+def cutoff_for(keep_days: float) -> float:
+    """What was settled before this time may be forgotten."""
+    return time.time() - keep_days * _DAY
+
+
 def prune_a_little(database: Database, keep_days: float) -> None:
     """Never raises: what a send has done is so, whether or not this works."""
-    cutoff = time.time() - keep_days * _DAY
+    cutoff = cutoff_for(keep_days)
     with suppress(Error, OSError):
         _drop_receipts(database, cutoff, _RECEIPTS_PER_SEND)
         if _take_turn_to_sweep(database.state):
             _drop_launches(database, cutoff)
             _drop_files(database, cutoff)
-            prune_events(database, keep_days)
+            prune_records(database, keep_days)
 
 
 def prune_receipts(database: Database, keep_days: float) -> bool:
     """Drop all that are due, unless the file is damaged or can't be written. True if any went."""
-    cutoff = time.time() - keep_days * _DAY
+    cutoff = cutoff_for(keep_days)
     dropped = False
     with suppress(Error):
         if database.query(_OLD, cutoff, 1):
@@ -44,11 +49,13 @@ def prune_receipts(database: Database, keep_days: float) -> bool:
     return dropped
 
 
-def prune_events(database: Database, keep_days: float) -> None:
-    """Drop a batch of old events, acknowledged or not, and agents that no watch has seen since."""
-    cutoff = time.time() - keep_days * _DAY
+def prune_records(database: Database, keep_days: float) -> None:
+    """Drop a batch from each of the plain tables. An event goes, acknowledged or not."""
+    cutoff = cutoff_for(keep_days)
     old = (
         ("events", "time", cutoff),
+        ("inbox_ids", "time", cutoff),
+        ("answers", "time", cutoff),
         ("sightings", "confirmed", min(cutoff, time.time() - _DAY)),
     )
     with suppress(Error):

@@ -31,6 +31,7 @@ def send(
     entry = journal.claim(
         id, text, pane=endpoint.key, target=endpoint.target, asked=asked, command=terms.command
     )
+    id = entry.receipt.id
     if entry.final:
         return replace(entry.receipt, replayed=True)
     try:

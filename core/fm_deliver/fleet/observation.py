@@ -10,7 +10,7 @@ from functools import partial
 
 from fm_deliver.api.setup import Setup
 from fm_deliver.delivery.lock import lock
-from fm_deliver.delivery.pruning import prune_events
+from fm_deliver.delivery.pruning import prune_records
 from fm_deliver.fleet.changes import Changes
 from fm_deliver.fleet.duty_threads import DutyThreads
 from fm_deliver.fleet.observer import Observer, server_key
@@ -44,7 +44,7 @@ class Observation:
         for server in self._servers.to_observe():
             if server not in self._threads:
                 self._threads.start(server, partial(self._serve, *server))
-        prune_events(self._setup.journal.database, self._setup.config.journal.keep_days)
+        prune_records(self._setup.journal.database, self._setup.config.journal.keep_days)
 
     def finish(self) -> None:
         if not self._once:

@@ -8,6 +8,7 @@ from typing import IO, Any
 
 from msgspec.structs import replace
 
+from fm_deliver.api.argv import Argv, words_of
 from fm_deliver.api.listing import name_of
 from fm_deliver.api.pane import attach, far_pane
 from fm_deliver.api.setup import Setup
@@ -22,7 +23,7 @@ from fm_deliver.fleet.when_conditions import (
     Succeeds,
     has_held,
 )
-from fm_deliver.fleet.when_plan import Argv, Plan, checked_plan, words_of
+from fm_deliver.fleet.when_plan import Plan, checked_plan
 from fm_deliver.model.errors import Error, InputError, JournalError
 from fm_deliver.model.firing import Firing
 from fm_deliver.model.reading import Until

@@ -16,6 +16,7 @@ from fm_deliver.delivery import events
 from fm_deliver.delivery.journal import Journal
 from fm_deliver.delivery.journal_file import explained
 from fm_deliver.delivery.lock import lock
+from fm_deliver.delivery.pruning import cutoff_for
 from fm_deliver.fleet.when_conditions import Subject
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.event import Event
@@ -23,7 +24,6 @@ from fm_deliver.model.firing import Firing
 from fm_deliver.model.reasons import Reason
 
 NOT_AGAIN = "It won't run again under this id: see what it did, and give a new --id if it should."
-_DAY = 86400
 _SWEEP_EVERY_SECONDS = 2
 
 
@@ -133,7 +133,7 @@ def forget_old(journal: Journal, keep_days: float) -> None:
         connection.execute(
             "DELETE FROM whens WHERE step = 'ended' AND time < ?"
             " AND json_extract(ending, '$.outcome') != 'unconfirmed'",
-            (time.time() - keep_days * _DAY,),
+            (cutoff_for(keep_days),),
         )
 
 

@@ -1,18 +1,16 @@
 """What a `when` was asked to do, checked."""
 
-import os
-from collections.abc import Sequence
 from typing import Annotated
 
 import msgspec
 
+from fm_deliver.api.files import anchored
 from fm_deliver.delivery.journal import digest_of
 from fm_deliver.model.config import MAX_SECONDS
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.reading import Until
 from fm_deliver.model.reasons import Reason
 
-Argv = Sequence[str | os.PathLike[str]]
 _Seconds = Annotated[float, msgspec.Meta(gt=0, le=MAX_SECONDS)]
 
 
@@ -30,16 +28,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def digest(self) -> str:
         condition = (self.host, self.target, self.state, self.succeeds)
-        return digest_of(ascii((condition, self.action, _directory())))
-
-
-def words_of(argv: Argv) -> list[str]:
-    words = [] if isinstance(argv, str) else [os.fspath(word) for word in argv]
-    if not words or any("\0" in word for word in words):
-        raise InputError(
-            Reason.BAD_ARGUMENT, "Give a program and its arguments as a list of words."
-        )
-    return words
+        return digest_of(ascii((condition, self.action, anchored("."))))
 
 
 def checked_plan(**given: object) -> Plan:
@@ -61,11 +50,3 @@ def checked_plan(**given: object) -> Plan:
             "could never fire. Raise the timeout, or lower looks or every.",
         )
     return plan
-
-
-def _directory() -> str:
-    try:
-        return os.getcwd()
-    except OSError as error:
-        detail = f"Can't use the current directory: {error.strerror}. Change to another."
-        raise InputError(Reason.BAD_FILE, detail) from None

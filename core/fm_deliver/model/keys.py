@@ -37,10 +37,10 @@ _MODIFIERS = {"ctrl": "c", "alt": "m", "shift": "s"}
 
 def parse_key(name: str) -> str:
     """The one spelling of a key: a single character, `Enter`, `C-c`, `M-x`, `S-Tab`, `F9`, ..."""
-    modifier, dash, rest = name.lower().replace("+", "-").partition("-")
+    modifier, dash, rest = str(name).lower().replace("+", "-").partition("-")
     if key := _SPELLINGS.get(_MODIFIERS.get(modifier, modifier) + dash + rest):
         return key
-    if len(name) == 1 and name.isprintable():
+    if isinstance(name, str) and len(name) == 1 and name.isprintable():
         return name
     raise InputError(
         Reason.BAD_KEY,

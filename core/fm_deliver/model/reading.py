@@ -1,8 +1,9 @@
 """What a screen says about its agent."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from fm_deliver.model.reasons import Reason
 
@@ -55,3 +56,9 @@ class Reading(Struct, frozen=True, kw_only=True):
     evidence: tuple[str, ...] = ()
     """The steps to the verdict, for people. They name rows and rules, and quote no typed text."""
     layout: Layout = Layout()
+
+
+def reported_fields(reading: Reading, *, explain: bool = False) -> dict[str, Any]:
+    """What a report shows of a reading."""
+    hidden = ("layout",) if explain else ("layout", "evidence")
+    return {name: value for name, value in asdict(reading).items() if name not in hidden}

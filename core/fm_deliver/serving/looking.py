@@ -16,7 +16,7 @@ from fm_deliver.delivery.polling import pause
 from fm_deliver.delivery.presence import is_watched
 from fm_deliver.fleet.events import acknowledge, events
 from fm_deliver.model.errors import Error
-from fm_deliver.model.reading import Reading, Until
+from fm_deliver.model.reading import Until, reported_fields
 from fm_deliver.serving.tool import Fields, HostTool, PaneTool, Seconds, Tool, done, is_own_pane
 
 MOST_EVENTS = 50
@@ -49,7 +49,7 @@ class List(HostTool, frozen=True, kw_only=True):
         fields, own = asdict(row), None
         with suppress(Error):
             own = not self.host and is_own_pane(setup, row.reading.target or "")
-        reading = _reading_fields(fields.pop("reading"))
+        reading = reported_fields(fields.pop("reading"))
         return {**reading, **fields, "needs_person": row.needs_person, "own": own}
 
 
@@ -59,7 +59,7 @@ class State(PaneTool, frozen=True, kw_only=True):
     read_only = True
 
     def run(self, setup: Setup) -> Fields:
-        return done(**_reading_fields(self.pane(setup).read()))
+        return done(**reported_fields(self.pane(setup).read()))
 
 
 class Peek(PaneTool, frozen=True, kw_only=True):
@@ -109,7 +109,3 @@ class Events(Tool, frozen=True, kw_only=True):
             steps.append(_NO_WATCH)
         step = " ".join(steps) or "Call again later, or with a timeout."
         return done(events=shown, more=len(found) - len(shown), next=step)
-
-
-def _reading_fields(reading: Reading) -> Fields:
-    return {k: v for k, v in asdict(reading).items() if k not in ("layout", "evidence")}

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from fm_deliver.api.pane import Pane, spawn
+from fm_deliver.api.pane import Pane
 from fm_deliver.api.setup import Setup
+from fm_deliver.api.spawning import spawn
 from fm_deliver.model.receipt import Receipt
 from fm_deliver.testing.practice_agent import PracticeAgent
 
