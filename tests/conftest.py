@@ -1,6 +1,7 @@
 """Rules for every test: a home of its own, no inherited multiplexer, no skipping."""
 
 import os
+import signal
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,8 +15,22 @@ from tests.support import needs
 from tests.support.tmux_server import TmuxServer
 from tests.support.waiting import until
 
-INHERITED = ("TMUX", "ZELLIJ", "HERDR", "CMUX", "ORCA", "FM_DELIVER", "FM_HOME", "FM_STATE")
-OWN_FOLDERS = ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "TMUX_TMPDIR")
+INHERITED = (
+    *("TMUX", "ZELLIJ", "HERDR", "CMUX", "ORCA", "KITTY"),
+    *("FM_DELIVER", "FM_HOME", "FM_STATE", "FM_SEND", "FM_TASK"),
+    *("COLUMNS", "LINES", "FORCE_COLOR", "NO_COLOR", "TTY_COMPATIBLE", "TTY_INTERACTIVE"),
+    *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "XDG_DATA_HOME"),
+)
+# Default servers are looked for in the last two, and `send --all` must not find a person's.
+OWN_FOLDERS = (
+    *("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"),
+    *("XDG_RUNTIME_DIR", "TMUX_TMPDIR"),
+)
+
+# `make test &` and `nohup` ignore these, and so would every child. A handler is not inherited.
+for number in (signal.SIGINT, signal.SIGHUP):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 os.environ["FM_LAB_PREFIX"] = str(needs.LAB_PREFIX)
 
@@ -70,8 +85,9 @@ def private_home():
         for name in [name for name in os.environ if name.startswith(INHERITED)]:
             patch.delenv(name)
         patch.setenv("HOME", str(path))
+        patch.setenv("SHELL", "/bin/sh")
         for name in OWN_FOLDERS:
-            (path / name.lower()).mkdir()
+            (path / name.lower()).mkdir(mode=0o700)
             patch.setenv(name, str(path / name.lower()))
         yield path
 
