@@ -1,6 +1,7 @@
 """The conformance kit fails a backend that has one flaw. Without it, each is the pty backend."""
 
 from contextlib import suppress
+from unittest.mock import patch
 
 import pytest
 from msgspec.structs import replace
@@ -105,8 +106,16 @@ CAUGHT_BY = {
 }
 
 
+class SlowToOpen(Bench):
+    """Only the wait that is meant to be in vain is short."""
+
+    def probe(self, *args, **options):
+        with patch.object(self._fixtures, "patience", 60):
+            return super().probe(*args, **options)
+
+
 def run(contract, backend, folder, test, *arguments):
-    bench = Bench(contract, backend, folder)
+    bench = SlowToOpen(contract, backend, folder)
     try:
         test(contract, bench, *arguments)
     finally:

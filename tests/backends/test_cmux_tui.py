@@ -118,7 +118,8 @@ def test_a_hung_or_dead_server_is_not_a_missing_pane(backend, server, number, re
     seen = backend.capture(address)
     server[1].send_signal(number)
     os.waitid(os.P_PID, server[1].pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
-    backend.timeout = 0.2
+    if number == signal.SIGSTOP:
+        backend.timeout = 0.2
     assert failure(backend.capture, address) == (reason, False)
     assert failure(backend.paste, address, "words", seen) == (reason, False)
 

@@ -1,5 +1,6 @@
 """What can go wrong with a socket, on each backend that has only a stand-in."""
 
+import time
 from contextlib import ExitStack
 from unittest.mock import Mock
 
@@ -7,6 +8,7 @@ import pytest
 
 import fm_deliver
 from fm_deliver.api.setup import Setup
+from fm_deliver.plugin import JsonSocket
 from fm_deliver.testing import PracticeAgent
 from tests.multiplexers.stand_ins.bench import KINDS, Bench, fails
 from tests.support.command import report, run
@@ -48,17 +50,32 @@ def test_a_dead_server(bench):
         bench.backend.paste(pane, "secret", seen)
 
 
+def hurry_after_a_write(monkeypatch):
+    """A short `timeout` could run out in the requests that come before it."""
+    send = JsonSocket.send
+
+    def hurried(connection, request, *, writes=False):
+        send(connection, request, writes=writes)
+        if writes:
+            connection._deadline = time.monotonic() + 0.5
+
+    monkeypatch.setattr(JsonSocket, "send", hurried)
+
+
 @pytest.mark.parametrize(
     "reply", [b"<html>\n", b"[]\n", b"{}\n", b'{"ok":true,"result":7}\n', b'{"ok"', "odd", "hang"]
 )
-def test_a_bad_reply_says_whether_text_may_have_gone_in(bench, reply):
+def test_a_bad_reply_says_whether_text_may_have_gone_in(bench, reply, monkeypatch):
     _, pane, seen = bench.record()
-    reason = "backend_error"
-    if reply == "hang":
-        reply, reason, bench.backend.timeout = bench.server.HANG, "backend_timeout", 0.5
+    reason, hangs = "backend_error", reply == "hang"
+    if hangs:
+        reply, reason = bench.server.HANG, "backend_timeout"
+        hurry_after_a_write(monkeypatch)
     bench.server.overrides = {PASTES[bench.name]: reply}
     with fails(reason, maybe_written=True):
         bench.backend.paste(pane, "secret", seen)
+    if hangs:
+        bench.backend.timeout = 0.5
     bench.server.overrides = {"*": reply}
     with fails(reason):
         bench.backend.paste(pane, "secret", seen)
@@ -66,6 +83,7 @@ def test_a_bad_reply_says_whether_text_may_have_gone_in(bench, reply):
 
 def test_a_megabyte_that_json_inflates_arrives_as_one_paste(bench):
     recorder, pane, seen = bench.record()
+    bench.backend.timeout = 60
     bench.backend.paste(pane, text := '"語\n' * 200_000, seen)
     assert recorder.received(bench.backend, pane) == bracketed(text)
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from fm_deliver.plugin import BackendError
-from fm_deliver_pty.backend import Pty
+from fm_deliver_pty.backend import Pty, _pane
 from tests.support.recorder import Recorder, bracketed, showing
 from tests.support.waiting import ended, until
 
@@ -40,13 +40,25 @@ def test_a_megabyte_arrives_whole_through_another_instance(pty, recorder):
     assert recorder.received(pty, pane) == bracketed(MEGABYTE)
 
 
-def test_a_time_out_says_truly_whether_anything_went_in(pty, recorder):
+def count_from_the_first_byte(terminal, patch):
+    """The pane's thread may be slow to begin a write."""
+    wait_for = terminal._changed.wait_for
+
+    def once_begun(settled, timeout):
+        until(lambda: wait_for(lambda: terminal._inputs[0].begun, 0.01), "the first byte")
+        return wait_for(settled, timeout)
+
+    patch.setattr(terminal._changed, "wait_for", once_begun)
+
+
+def test_a_time_out_says_truly_whether_anything_went_in(pty, recorder, monkeypatch):
     recorder.hold.touch()
     pane = pty.open(recorder.argv, cwd="/")
     seen = showing(pty, pane)
-    pty.timeout = 1
-    assert failure(pty.paste, pane, MEGABYTE, seen) == ("backend_timeout", True)
     pty.timeout = 0.05
+    with monkeypatch.context() as patch:
+        count_from_the_first_byte(_pane(pane), patch)
+        assert failure(pty.paste, pane, MEGABYTE, seen) == ("backend_timeout", True)
     assert failure(pty.press, pane, ["Enter"], seen) == ("backend_timeout", False)
     recorder.hold.unlink()
     pty.timeout = 60

@@ -1,16 +1,25 @@
+import json
+
 import pytest
+from click.testing import CliRunner
 
 from fm_deliver.api.setup import Setup
 from fm_deliver.api.terms import terms_from
+from fm_deliver.cli import send
 from fm_deliver.delivery.outbox import Addressee, Outbox, Stored
 from tests.support.command import report, run
+from tests.support.limits import timeout_counts_once
 
 
 @pytest.fixture
 def unconfirmed(agent, tmux_target):
     """The id of a message whose submit key was lost."""
     agent.swallow_submit()
-    receipt = report("send", tmux_target, "hello", "--timeout=2", code=3)
+    words = ["--json", tmux_target, "hello", "--timeout=2"]
+    with timeout_counts_once(agent.keys):
+        result = CliRunner().invoke(send.command, words, standalone_mode=False)
+    assert result.return_value == 3, result
+    receipt = json.loads(result.stdout)
     assert (receipt["reason"], agent.keys()) == ("still_in_composer", ["Enter"])
     return receipt["id"]
 

@@ -2,6 +2,7 @@ import pytest
 
 from fm_deliver.control.answer import label_for
 from fm_deliver.model.errors import InputError
+from tests.support.limits import timeout_counts_from_the_first_key
 from tests.support.waiting import until
 
 LABELS = ("Yes", "Yes, and don’t ask again", "No, stop", "No, explain")
@@ -87,7 +88,8 @@ def test_the_next_dialog_is_reported_and_left(agent, asking):
 
 def test_a_stalled_agent_gets_one_key_and_no_enter(agent, asking):
     agent.stall()
-    result = asking.answer("No", timeout=0.3)
+    with timeout_counts_from_the_first_key():
+        result = asking.answer("No", timeout=0.3)
     agent.resume()
     assert (result.outcome, result.reason) == ("unconfirmed", "no_effect")
     assert agent.keys() == ["Down"]
@@ -96,4 +98,5 @@ def test_a_stalled_agent_gets_one_key_and_no_enter(agent, asking):
 def test_a_swallowed_enter_is_not_repeated(agent, asking):
     agent.swallow_submit()
     assert asking.answer("Yes", timeout=0.3).outcome == "unconfirmed"
+    assert agent.status().dialog
     assert agent.keys() == ["Enter"]

@@ -9,6 +9,7 @@ import pytest
 import fm_deliver
 from fm_deliver.testing import PracticeAgent
 from tests.support.command import report, run
+from tests.support.limits import timeout_counts_once
 from tests.support.practice_log import log_of, spawn_with_logs, use_reader
 from tests.support.waiting import until
 
@@ -47,7 +48,8 @@ def test_the_log_proves_a_send_that_scrolled_away(agent, pane):
 def test_resolve_finds_a_message_in_the_log_of_a_pane_that_has_gone(agent, pane):
     assert pane.ask("first").ok
     agent.on("after_paste", "swallow_submit")
-    receipt = pane.send("second", timeout=0.5)
+    with timeout_counts_once(lambda: len(agent.keys()) == 2):
+        receipt = pane.send("second", timeout=0.5)
     assert receipt.outcome == "unconfirmed"
     agent.press("Enter")
     pane.close()

@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 import fm_deliver
+from tests.support.limits import timeout_counts_once
 from tests.support.waiting import until
 
 
@@ -62,7 +63,8 @@ def test_a_queued_message_defers_it(agent, pty_pane):
 
 def test_a_second_exit_finishes_one_whose_key_was_lost(agent, pty_pane):
     agent.swallow_submit()
-    first = pty_pane.exit(timeout=0.1)
+    with timeout_counts_once(agent.keys):
+        first = pty_pane.exit(timeout=0.1)
     assert (first.outcome, first.reason) == ("unconfirmed", "still_running")
     assert pty_pane.exit().reason == "exited"
     assert agent.commands() == ["/quit"]

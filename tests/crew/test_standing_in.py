@@ -16,6 +16,7 @@ from fm_deliver.serving.speaking import Ask, Send
 from fm_deliver.testing import PracticeAgent
 from tests.crew.test_sending import BELL, bodies, fm_send
 from tests.support.command import EXECUTABLE, report, run
+from tests.support.limits import timeout_counts_once
 from tests.support.waiting import until
 from tests.support.watch import running_watch
 
@@ -129,7 +130,8 @@ def test_resolve_and_cancel_say_where_an_inbox_message_is(home, write_task, id):
 def test_a_doorbell_left_in_the_composer_keeps_out_no_later_one(crewmate, agent, config_folder):
     (config_folder / "config.toml").write_text("[send]\ntimeout = 1\n")
     agent.swallow_submit()
-    assert "unconfirmed" in send("t1", "a", inbox=True).detail
+    with timeout_counts_once(agent.keys):
+        assert "unconfirmed" in send("t1", "a", inbox=True).detail
     (config_folder / "config.toml").unlink()
     assert send("t1", "b", inbox=True, wait=30).detail.endswith(sending.RANG)
     assert agent.messages() == [BELL] * 2

@@ -11,6 +11,7 @@ import pytest
 import fm_deliver
 from fm_deliver.plugin.guard import Guarded
 from tests.support.command import EXECUTABLE
+from tests.support.limits import timeout_counts_once
 from tests.support.mortals import Mortals
 from tests.support.practice_log import spawn_with_logs, use_reader
 from tests.support.waiting import until
@@ -69,7 +70,7 @@ def test_a_probe_that_follows_half_a_paste_is_cleared_with_it(agent, tmux_target
         for _ in range(2):
             assert mortals.send(text, id="k", kill_at_step=5).killed
     agent.resume()
-    assert agent.status().composer.endswith(" ¬¬")
+    until(lambda: agent.status().composer.endswith(" ¬¬"), "both probes")
     assert pane.send(text, id="k").ok
     assert agent.messages() == [text]
 
@@ -84,7 +85,8 @@ def test_a_probe_is_erased_even_though_the_log_has_the_message(agent, config_fol
 
     with spawn_with_logs(agent) as pane:
         agent.on("before_submit", "stall")
-        assert pane.send("Go.", id="k", timeout=2).outcome == "unconfirmed"
+        with timeout_counts_once(lambda: agent.status().stalled):
+            assert pane.send("Go.", id="k", timeout=2).outcome == "unconfirmed"
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
             patch.setattr(Guarded, "paste", paste_and_stop)
             fm_deliver.resolve("k")

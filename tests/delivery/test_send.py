@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 import fm_deliver
+from fm_deliver.delivery.machine import Machine
+from tests.support.limits import timeout_counts_once
 from tests.support.waiting import until
 
 TEXT = "Run the tests."
@@ -99,17 +101,22 @@ def test_no_key_is_pressed_once_a_person_types_after_our_text(agent, pty_pane):
 
 
 @pytest.mark.parametrize("moment", ["before_paste", "after_paste"])
-def test_a_dialog_during_the_send_is_waited_out(agent, pty_pane, moment):
+def test_a_dialog_during_the_send_is_waited_out(agent, pty_pane, moment, monkeypatch):
+    decide, seen = Machine.decide, []
+
+    def noting(machine, reading, *rest):
+        seen.append(reading.reason)
+        return decide(machine, reading, *rest)
+
+    monkeypatch.setattr(Machine, "decide", noting)
     agent.on(moment, "open_dialog")
     with ThreadPoolExecutor(1) as pool:
         sending = pool.submit(pty_pane.send, TEXT)
-        until(lambda: agent.pastes() and pty_pane.read().reason == "dialog", "the dialog")
+        until(lambda: agent.pastes() and "dialog" in seen, "the sender to see the dialog")
         until(lambda: fm_deliver.log()[0].outcome == "unconfirmed", "the journal")
         agent.on("before_submit", "status")
         agent.close_dialog()
         receipt = sending.result()
-    if not receipt.ok:  # the dialog came and went between two looks
-        receipt = pty_pane.send(TEXT, id=receipt.id)
     assert receipt.ok
     assert agent.messages() == [TEXT]
     assert agent.approvals() == []
@@ -117,7 +124,8 @@ def test_a_dialog_during_the_send_is_waited_out(agent, pty_pane, moment):
 
 def test_an_emptied_composer_is_no_proof(agent, pty_pane):
     agent.on("before_submit", "clear")
-    assert verdict(pty_pane.send(TEXT, timeout=2)) == ("unconfirmed", "no_proof")
+    with timeout_counts_once(lambda: agent.keys() and pty_pane.read().composer == "empty"):
+        assert verdict(pty_pane.send(TEXT, timeout=2)) == ("unconfirmed", "no_proof")
     assert agent.messages() == []
 
 
@@ -162,7 +170,8 @@ def test_an_id_is_bound_to_its_pane_and_outlives_it(agent, tmux_server, tmux_pan
 
 def test_a_swallowed_key_is_pressed_again_only_by_resolve(agent, pty_pane):
     agent.swallow_submit()
-    receipt = pty_pane.send(TEXT, timeout=2)
+    with timeout_counts_once(agent.keys):
+        receipt = pty_pane.send(TEXT, timeout=2)
     assert verdict(receipt) == ("unconfirmed", "still_in_composer")
     assert agent.keys() == ["Enter"]
     assert TEXT.encode() in stored_bytes()
@@ -173,7 +182,8 @@ def test_a_swallowed_key_is_pressed_again_only_by_resolve(agent, pty_pane):
 
 def test_a_frozen_agent_never_gets_a_second_submit_key(agent, pty_pane):
     agent.on("before_submit", "stall")
-    assert pty_pane.send(TEXT, id="k", timeout=2).outcome == "unconfirmed"
+    with timeout_counts_once(lambda: agent.status().stalled):
+        assert pty_pane.send(TEXT, id="k", timeout=2).outcome == "unconfirmed"
     assert fm_deliver.resolve("k", timeout=BRIEF).outcome == "unconfirmed"
     agent.resume()
     assert pty_pane.send(TEXT, id="k").outcome == "delivered"
@@ -201,8 +211,10 @@ def test_a_later_send_finishes_our_own_leftover_first(agent, pty_pane):
 
 def test_text_that_the_submit_key_will_not_take_is_withdrawn_in_the_end(agent, pty_pane):
     agent.submit_as_newline(5)
-    assert pty_pane.send(TEXT, id="k", timeout=2).outcome == "unconfirmed"
-    assert fm_deliver.resolve("k", timeout=2).outcome == "unconfirmed"
+    with timeout_counts_once(agent.keys):
+        assert pty_pane.send(TEXT, id="k", timeout=2).outcome == "unconfirmed"
+    with timeout_counts_once(lambda: agent.keys().count("Enter") == 2):
+        assert fm_deliver.resolve("k", timeout=2).outcome == "unconfirmed"
     assert verdict(fm_deliver.resolve("k")) == ("deferred", "not_submitted")
     assert agent.keys().count("Enter") == 2
     assert agent.status().composer == ""

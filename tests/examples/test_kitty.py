@@ -67,6 +67,7 @@ def test_a_hung_kitty_and_then_a_dead_one(backend, kitty):
     finally:
         kitty.kill()
     kitty.wait()
+    backend.timeout = 60
     assert reason(backend.panes) == "no_server"
 
 

@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 import fm_deliver
 from fm_deliver.api.setup import Setup
 from fm_deliver.delivery.events import unacknowledged
-from fm_deliver.fleet.when_claims import KilledWhens
+from fm_deliver.fleet.when_claims import Claim, KilledWhens
 from tests.launching.pupil import Pupil
 from tests.support.command import EXECUTABLE, report, run
 from tests.support.sshd import HOST, Sshd
@@ -93,7 +94,14 @@ def test_several_at_once_fire_once(tally):
     assert (codes - {4}, tally.count, endings()) == ({0}, 1, ["fired"])
 
 
-def test_two_at_once_without_an_id_fire_once(tally):
+def test_two_at_once_without_an_id_fire_once(tally, monkeypatch):
+    held, both = Claim.held, threading.Barrier(2)
+
+    def once_both_have_begun(*args):
+        both.wait(60)
+        return held(*args)
+
+    monkeypatch.setattr(Claim, "held", once_both_have_begun)
     with ThreadPoolExecutor() as pool:
         runs = [
             pool.submit(fm_deliver.when, tally.argv, succeeds=["true"], every=0.2) for _ in "ab"

@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -21,8 +22,15 @@ GREET = r"""printf '\036fm-deliver {"type":"greeting","version":1}\n'"""
 
 
 def serving():
-    mine = psutil.Process().children(recursive=True)
-    return [p for p in mine if p.name() == "fm-deliver" and "serve-request" in p.cmdline()]
+    return list(filter(serves, psutil.Process().children(recursive=True)))
+
+
+def serves(process):
+    """Its tmux clients come and go, and each looks like it until the exec."""
+    with suppress(psutil.NoSuchProcess):
+        fits = process.name() == "fm-deliver" and "serve-request" in process.cmdline()
+        return fits and psutil.Process(process.ppid()).name() != "fm-deliver"
+    return False
 
 
 @pytest.mark.parametrize("comes_back", [True, False])

@@ -52,6 +52,7 @@ def test_looking_and_recording(sshd, agent, tmux_server, tmux_target, tmp_path):
     again = ("--host", row["host"], row["target"])
     assert report("key", *again, "x")["host"] == HOST
     until(lambda: agent.keys() == ["x"], "the key")
+    until(lambda: fm_deliver.attach(tmux_target).read().text == "x", "its echo")
     assert report("state", *again)["text"] == "x"
     saved = report("record", *again, tmp_path / "case")
     assert "x" in Path(saved["file"]).read_text()

@@ -141,6 +141,8 @@ def test_no_room_to_write(tmux_target, agent, room, new):
     before = path.exists() and path.read_bytes()
     done = subprocess.run(
         [EXECUTABLE, "send", "--json", tmux_target, SECRET],
+        # Under the limit, Python may cache half a module, which would break every later run.
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
         capture_output=True,
         timeout=60,

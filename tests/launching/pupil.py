@@ -36,6 +36,11 @@ markers = ["INSIDE_PUPIL"]
 """
 
 
+def records(path):
+    """The last line may be half written."""
+    return [json.loads(line) for line in path.read_bytes().split(b"\n")[:-1]]
+
+
 class Pupil:
     def __init__(self, folder, config_folder, server):
         self.server = server
@@ -59,7 +64,7 @@ class Pupil:
 
     @property
     def starts(self):
-        return [json.loads(line) for line in self._starts.read_text().splitlines()]
+        return records(self._starts)
 
     @property
     def running(self):
@@ -67,8 +72,7 @@ class Pupil:
 
     @property
     def messages(self):
-        events = map(json.loads, self._events.read_text().splitlines())
-        return [event["text"] for event in events if event["event"] == "message"]
+        return [event["text"] for event in records(self._events) if event["event"] == "message"]
 
     def screen(self, pane):
         return self.server.run("capture-pane", "-p", "-t", pane)

@@ -105,6 +105,7 @@ def test_a_prompt_in_the_middle_of_a_dead_agents_frame_is_no_draft(pupil):
 def test_a_draft_at_the_shell_is_left_alone(pupil):
     pane = pupil.start_by_hand()
     assert fm_deliver.attach(pane).exit().ok
+    until(lambda: pupil.screen(pane).rstrip().endswith("$"), "the prompt")
     pupil.server.run("send-keys", "-t", pane, "echo costs 5 $ ")
     pupil.shows(pane, "$ echo costs 5 $")
     before = pupil.screen(pane)

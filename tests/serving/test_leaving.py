@@ -32,9 +32,10 @@ def test_what_was_pasted_is_submitted_before_the_server_ends(serve, agent, tmux_
     wire = serve()
     wire.start("wait", target=tmux_target, until="gone", timeout=600)
     wire.start("events", consumer="lead", timeout=600)
-    agent.stall()
+    agent.on("before_paste", "stall")
     call = wire.start("send", target=tmux_target, text="whole", id="one")
-    until(lambda: receipts().get("one", "-")[0] == "unconfirmed", "the paste")
+    until(lambda: agent.status().stalled, "the paste")
+    assert receipts()["one"][0] == "unconfirmed"
     wire.cancel(call)
     wire.process.stdin.close() if leaving == "stdin" else wire.process.terminate()
     agent.resume()

@@ -5,10 +5,20 @@ import subprocess
 import tempfile
 from contextlib import contextmanager
 
+import psutil
+
 from fm_deliver.delivery.presence import is_watched
 from fm_deliver.plugin.folders import state_folder
 from tests.support.command import EXECUTABLE
 from tests.support.waiting import until
+
+
+def has_begun(process):
+    """Another watch may be running already, and this one may have no signal handler yet."""
+    assert process.poll() is None
+    presence = str(state_folder().resolve() / "locks/watch")
+    files = [file.path for file in psutil.Process(process.pid).open_files()]
+    return presence in files and is_watched(state_folder())
 
 
 @contextmanager
@@ -18,7 +28,7 @@ def running_watch():
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
         process = subprocess.Popen([EXECUTABLE, "watch", "--json"], stdout=out, stderr=err)
         try:
-            until(lambda: is_watched(state_folder()), "a watch", timeout=60)
+            until(lambda: has_begun(process), "the watch", timeout=60)
             yield printed
         finally:
             process.terminate()
