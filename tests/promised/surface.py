@@ -19,7 +19,7 @@ from fm_deliver.model.receipt import EXIT_CODES
 from fm_deliver.plugin import hooks as hook_specs
 from fm_deliver.serving import menu
 from fm_deliver.serving.permissions import Permissions, Power
-from tests.promised import python_names
+from tests.promised import mcp_tour, python_names
 from tests.promised.python_names import alternatives, default_of
 from tests.promised.tour import toured
 from tests.support.needs import ROOT
@@ -32,6 +32,11 @@ def python():
         names = getattr(module, "__all__", ["send"])
         subjects |= python_names.of_module(module, [name for name in names if name != "Reason"])
         subjects |= {f"{name}.Reason": []} if "Reason" in names else {}
+    # Only our own code makes a Pane, and `layout` is ours unless its record has a public name.
+    internal = ("fm_deliver.Pane(",)
+    if "fm_deliver.Layout" not in subjects:
+        internal += ("fm_deliver.Reading.layout",)
+    subjects = {name: facts for name, facts in subjects.items() if not name.startswith(internal)}
     return subjects | python_names.returned_records(subjects)
 
 
@@ -42,12 +47,15 @@ def commands():
     for name in root.list_commands(context):
         subjects |= _flags(f"fm-deliver {name}", root.get_command(context, name))
     # fm-send parses these itself, because its text may look like flags.
-    subjects["fm-send"] += re.findall(r"--[\w-]+", fm_send.command.params[1].metavar or "")
+    usage = " ".join(parameter.metavar or "" for parameter in fm_send.command.params)
+    subjects["fm-send"] += re.findall(r"--[\w-]+", usage)
     return subjects
 
 
 def json():
     with toured() as tour:
+        tour.broadcast_and_watch()
+        tour.meet_trouble()
         return tour.fields
 
 
@@ -82,6 +90,10 @@ def mcp():
     return subjects
 
 
+def mcp_results():
+    return mcp_tour.results()
+
+
 def plugins():
     registry = Setup().registry
     subjects = {"backends": sorted(registry.backends), "harnesses": sorted(registry.harnesses)}
@@ -104,7 +116,7 @@ def harness():
 
 PARTS = {
     part.__name__: part
-    for part in (python, commands, json, codes, events, mcp, plugins, config, harness)
+    for part in (python, commands, json, codes, events, mcp, mcp_results, plugins, config, harness)
 }
 
 

@@ -3,10 +3,12 @@ import pytest
 from tests.promised import snapshot, surface
 from tests.promised.python_names import of_call
 
+TOURED = ("json", "mcp_results")
+
 
 @pytest.mark.parametrize(
     "part",
-    [pytest.param(name, marks=[pytest.mark.tmux] * (name == "json")) for name in surface.PARTS],
+    [pytest.param(name, marks=[pytest.mark.tmux] * (name in TOURED)) for name in surface.PARTS],
 )
 def test_what_was_promised_still_holds(part):
     promised = snapshot.read(part)
