@@ -51,7 +51,6 @@ if TYPE_CHECKING:
     from fm_deliver.model.reading import Activity as Activity
     from fm_deliver.model.reading import Composer as Composer
     from fm_deliver.model.reading import Dialog as Dialog
-    from fm_deliver.model.reading import Layout as Layout
     from fm_deliver.model.reading import Reading as Reading
     from fm_deliver.model.reading import Source as Source
     from fm_deliver.model.reading import Until as Until
@@ -85,7 +84,6 @@ _HOMES = {
     "Interruption": "model.result",
     "JournalError": "model.errors",
     "Launched": "model.result",
-    "Layout": "model.reading",
     "Moment": "api.moments",
     "Outcome": "model.receipt",
     "Overview": "api.rows",

@@ -147,11 +147,11 @@ def test_live_follows_changes_and_gives_the_screen_back(agent, tmux_server, tmux
     assert "blocked" not in screen()
 
 
-@pytest.mark.parametrize(
-    "words", [["--live"], ["--host", "-oops"]], ids=["no terminal", "bad host"]
-)
-def test_bad_arguments_are_refused(words):
-    assert report("list", *words, code=1)["reason"] == "bad_argument"
+def test_bad_arguments_are_refused():
+    assert report("list", "--host", "-oops", code=1)["reason"] == "bad_argument"
+    assert report("list", "--live", code=2)["reason"] == "bad_argument"
+    piped = run("list", "--live")
+    assert (piped.code, "terminal" in piped.stderr) == (1, True)
 
 
 @pytest.mark.ssh

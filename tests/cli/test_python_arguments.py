@@ -56,3 +56,30 @@ def test_a_key_that_is_no_string(pty_pane, agent):
     with pytest.raises(fm_deliver.InputError, match="no key 3"):
         pty_pane.key("a", 3)
     assert agent.events("key", "paste") == []
+
+
+def test_a_verb_with_a_wrong_argument_gives_a_result(pty_pane, agent):
+    verbs = (pty_pane.exit, pty_pane.interrupt, pty_pane.wait, pty_pane.relaunch)
+    results = [pty_pane.answer(1), *(verb(timeout=-1) for verb in verbs)]
+    assert {(each.outcome, each.reason, each.target) for each in results} == {
+        ("failed", "bad_argument", pty_pane.target)
+    }
+    assert agent.events("key", "paste") == []
+
+
+def test_spawning_a_program_that_is_missing():
+    with pytest.raises(fm_deliver.Error) as refusal:
+        fm_deliver.spawn(["no-such-agent"])
+    assert refusal.value.reason == "program_missing"
+
+
+def test_folders_may_be_strings_and_a_flag_may_be_none(tmux_target, tmp_path):
+    setup = fm_deliver.Setup(config=str(tmp_path / "config"), state=str(tmp_path / "state"))
+    assert fm_deliver.send(tmux_target, "Hello.", command=None, setup=setup).ok
+    assert (tmp_path / "state/journal.sqlite3").exists()
+
+
+def test_two_ways_to_one_pane_are_equal(tmux_server, tmux_target):
+    pane = fm_deliver.attach(tmux_target)
+    assert {pane} == {fm_deliver.attach(pane.full_target)}
+    assert pane != fm_deliver.attach(tmux_server.target(tmux_server.open(["sh"])))

@@ -3,6 +3,9 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -217,3 +220,23 @@ def test_the_command_can_leave_a_person_time_to_answer_a_dialog(tmux_target):
     ask = ("ask", tmux_target, "TOOL", "--id", "q")
     assert report(*ask, "--dialog", "0", code=3)["reason"] == "dialog"
     assert report(*ask, "--dialog", "60", "--timeout", "3", code=3)["reason"] == "timed_out"
+
+
+def test_a_server_that_cannot_be_reached_is_not_an_agent_that_has_gone(
+    tmux_server, tmux_target, monkeypatch
+):
+    pane, socket = fm_deliver.attach(tmux_target), Path(tmux_server.socket)
+    away = socket.with_name("away")
+
+    def lose_the_socket(*_):
+        if socket.exists():
+            socket.rename(away)
+
+    monkeypatch.setattr("fm_deliver.control.wait.pause", lose_the_socket)
+    monkeypatch.setattr("fm_deliver.control.wait.time", clock := Mock(wraps=time))
+    clock.monotonic.side_effect = count()
+    try:
+        assert pane.wait("gone", timeout=3).reason == "timed_out"
+        assert report("wait", tmux_target, "--until", "gone", code=1)["reason"] == "no_server"
+    finally:
+        away.rename(socket)

@@ -45,7 +45,7 @@ def test_a_refused_or_failed_relaunch_leaves_the_record_alone(home, pupil):
     path = home.path("t1", ".meta")
     before = path.read_text()
     assert "reasoning_required=yes\n" in before
-    assert fm_deliver.attach("t1").relaunch(harness="nobody").reason == "unknown_harness"
+    assert fm_deliver.attach("t1").relaunch(successor="nobody").reason == "unknown_harness"
     assert fm_deliver.attach("t1").relaunch(args=["--fail"]).reason == "agent_gone"
     assert path.read_text() == before
     with pytest.raises(fm_deliver.InputError, match="exists"):
@@ -58,7 +58,7 @@ def test_a_variant_needs_its_successor_named_which_resets_model_and_effort(home,
     path = write_task("t1", window=address, harness="grok-2", model="m", effort="high")
     assert "--as" in pane.relaunch().detail
     assert len(pupil.starts) == 1
-    assert pane.relaunch(harness="practice").ok
+    assert pane.relaunch(successor="practice").ok
     fields = read_fields(path)
     assert (fields["harness"], fields.keys() & {"model", "effort"}) == ("practice", set())
 

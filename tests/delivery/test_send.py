@@ -218,3 +218,9 @@ def test_text_that_the_submit_key_will_not_take_is_withdrawn_in_the_end(agent, p
     assert verdict(fm_deliver.resolve("k")) == ("deferred", "not_submitted")
     assert agent.keys().count("Enter") == 2
     assert agent.status().composer == ""
+
+
+@pytest.mark.parametrize("text", ["Tasks:\n- a\n- b\n- c\n- d", "Hi,\n\nplease fix:\n\n- a\n- b"])
+def test_short_lines_are_proven_though_only_the_first_few_are_shown(pty_pane, agent, text):
+    assert [pty_pane.send(text).ok for _ in range(2)] == [True, True]
+    until(lambda: agent.messages() == [text, text], "both messages")

@@ -36,6 +36,7 @@ def our_classes(hint):
 @pytest.mark.parametrize("member", [*FUNCTIONS, *VERBS, *RECORDS], ids=name_of)
 def test_every_type_that_it_takes_or_gives_is_exported(member):
     hints = typing.get_type_hints(member, localns=PUBLIC)
+    hints.pop("layout", None)  # A reading carries it for our own use.
     hidden = [kind for kind in our_classes([*hints.values()]) if kind not in PUBLIC.values()]
     assert not hidden
 

@@ -1,11 +1,20 @@
-import pytest
+import json
+import subprocess
+import sys
+from pathlib import Path
 
 from tools.reference import FOLDER, PAGES
 
+GENERATE = """import json; from tools.reference import PAGES
+print(json.dumps({path.name: page() for path, page in PAGES.items()}))"""
 
-@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
-def test_a_generated_page_is_current(path):
-    assert path.read_text(encoding="utf-8") == PAGES[path](), "Run: make docs"
+
+def test_the_generated_pages_are_current():
+    # In a process of its own, because click keeps the help option that another test gave a command.
+    argv, root = [sys.executable, "-c", GENERATE], Path(__file__).parents[2]
+    pages = json.loads(subprocess.check_output(argv, cwd=root, timeout=120))
+    for path in PAGES:
+        assert path.read_text(encoding="utf-8") == pages[path.name], "Run: make docs"
 
 
 def test_every_reference_page_is_generated():

@@ -26,7 +26,7 @@ def test_an_event_that_arrives_during_handling_survives_the_acknowledgement(jour
     assert report("events", "--consumer", "lead") == handled
     add(journal, "second")
     acknowledged = report("events", "--consumer", "lead", "--ack", str(handled["seq"]))
-    assert acknowledged == {"consumer": "lead", "acknowledged": handled["seq"]}
+    assert acknowledged == {"outcome": "done", "consumer": "lead", "acknowledged": handled["seq"]}
     assert [event.kind for event in fm_deliver.events("lead")] == ["second"]
     assert [event.kind for event in fm_deliver.events("newcomer")] == ["first", "second"]
 

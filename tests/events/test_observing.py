@@ -64,8 +64,8 @@ def test_a_killed_watch_loses_nothing_and_a_death_meanwhile_is_reported_once(age
         agent.open_dialog()
         (dialog,) = fm_deliver.events(block=True, timeout=20)
     assert (dialog.kind, dialog.target) == ("dialog_opened", pane.target)
-    assert dialog.data["choices"]
-    assert dialog.detail.endswith(f"It asks: {dialog.data['question']}")
+    assert dialog.data["dialog"]["choices"]
+    assert dialog.detail.endswith(f"It asks: {dialog.data['dialog']['question']}")
     assert one_pass() == []
     pid = agent.die().pid
     until(lambda: ended(pid), "the agent's end")

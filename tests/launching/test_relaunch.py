@@ -39,8 +39,8 @@ def test_what_can_be_refused_is_refused_before_the_stop(pupil):
     pane = fm_deliver.launch("practice", args=["--odd", "word"])
     assert pane.relaunch().reason == "bad_argument"
     assert pane.relaunch(resume=True, args=[]).reason == "no_session"
-    assert pane.relaunch(harness="nobody").reason == "unknown_harness"
-    assert pane.relaunch(harness="codex", resume=True).reason == "bad_argument"
+    assert pane.relaunch(successor="nobody").reason == "unknown_harness"
+    assert pane.relaunch(successor="codex", resume=True).reason == "bad_argument"
     assert pane.relaunch(message="\x07", args=[]).reason == "control_character"
     assert pane.relaunch(message="/wipe", args=[]).reason == "unsafe_text"
     pupil.server.run("send-keys", "-t", "%0", "my draft")
@@ -98,7 +98,7 @@ def test_an_agent_that_was_killed_is_started_again(pupil):
 def test_a_prompt_in_the_middle_of_a_dead_agents_frame_is_no_draft(pupil):
     pane = pupil.server.open(["bash", "--norc", "-i"], env={"PS1": "  ╰───dev:~$ "})
     pupil.shows(pane, "dev:~$")
-    result = fm_deliver.attach(pane).relaunch(harness="practice")
+    result = fm_deliver.attach(pane).relaunch(successor="practice")
     assert (result.reason, len(pupil.running)) == ("ready", 1), result
 
 
@@ -110,7 +110,7 @@ def test_a_draft_at_the_shell_is_left_alone(pupil):
     pupil.shows(pane, "$ echo costs 5 $")
     before = pupil.screen(pane)
 
-    result = fm_deliver.attach(pane).relaunch(harness="practice")
+    result = fm_deliver.attach(pane).relaunch(successor="practice")
 
     assert (result.outcome, result.reason) == ("deferred", "draft")
     assert (pupil.screen(pane), pupil.running) == (before, [])

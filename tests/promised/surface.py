@@ -33,15 +33,13 @@ def python():
         subjects |= python_names.of_module(module, [name for name in names if name != "Reason"])
         subjects |= {f"{name}.Reason": []} if "Reason" in names else {}
     # Only our own code makes a Pane, and `layout` is ours unless its record has a public name.
-    internal = ("fm_deliver.Pane(",)
-    if "fm_deliver.Layout" not in subjects:
-        internal += ("fm_deliver.Reading.layout",)
+    internal = ("fm_deliver.Pane(", "fm_deliver.Reading.layout")
     subjects = {name: facts for name, facts in subjects.items() if not name.startswith(internal)}
     return subjects | python_names.returned_records(subjects)
 
 
 def commands():
-    context = click.Context(root)
+    context = click.Context(root, **root.context_settings)
     subjects = {"programs": list(_project()["scripts"])}
     subjects |= _flags("fm-deliver", root) | _flags("fm-send", fm_send.command)
     for name in root.list_commands(context):

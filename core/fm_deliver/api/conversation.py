@@ -123,5 +123,6 @@ def _limits(defaults: _Limits, **given: float | None) -> _Limits:
     try:
         return msgspec.convert(values, type(defaults))
     except msgspec.ValidationError as error:
-        detail = "Give wait and timeout in seconds, from 0 up to a year."
+        names = " and ".join(name for name, value in given.items() if value is not None)
+        detail = f"Give {names} in seconds, from 0 up to a year."
         raise InputError(Reason.BAD_ARGUMENT, detail) from error

@@ -84,6 +84,7 @@ def _row(
             since = sightings.since(setup.journal, endpoint.key, look.occupant, reading.activity)
     return AgentRow(
         reading=reading,
+        full_target=endpoint.key,
         name=name_of(setup, endpoint, look, aliased),
         cwd=_directory(look),
         activity_ms=None if since is None else max(0, round((now - since) * 1000)),

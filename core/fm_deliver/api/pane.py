@@ -145,16 +145,17 @@ class Pane:
         self,
         *,
         resume: bool = False,
-        harness: str | None = None,
+        successor: str | None = None,
         model: str | None = None,
         message: str | bytes | None = None,
         args: Sequence[str] | None = None,
         timeout: float | None = None,
     ) -> "Launched":
-        """Replace the agent in this pane and directory, with another kind if `harness` is given.
+        """Replace the agent in this pane and directory, with another kind if `successor` is given.
 
         `resume` goes on with this agent's own conversation. Its model and options stay, unless
-        `model`, `args` or `harness` replaces them. The same call finishes one that was cut short.
+        `model`, `args` or `successor` replaces them. The same call finishes one that was cut
+        short.
         """
         from fm_deliver.api.relaunching import relaunch
 
@@ -162,7 +163,7 @@ class Pane:
             self._setup,
             self._endpoint,
             resume=resume,
-            harness=harness,
+            successor=successor,
             model=model,
             message=message,
             args=args,
@@ -188,6 +189,16 @@ class Pane:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Pane) and self._place == other._place
+
+    def __hash__(self) -> int:
+        return hash(self._place)
+
+    @property
+    def _place(self) -> tuple[str | None, str]:
+        return self.host, self.target if self.host else self.full_target
 
     def __repr__(self) -> str:
         return f"<Pane {self.target}>"

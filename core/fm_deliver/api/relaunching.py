@@ -25,7 +25,7 @@ def relaunch(
     endpoint: Endpoint,
     *,
     resume: bool,
-    harness: str | None,
+    successor: str | None,
     model: str | None,
     message: str | bytes | None,
     args: Sequence[str] | None,
@@ -36,9 +36,9 @@ def relaunch(
         seconds = start_seconds(setup, timeout)
         text = None if message is None else clean(message)
         words = None if args is None else tuple(words_of(args, with_program=False))
-        request = Request(resume=resume, harness=harness, model=model, args=words)
+        request = Request(resume=resume, harness=successor, model=model, args=words)
         known_as = aliases.by_pane(setup.registry).get(endpoint.key, [])
-        starts.check_relaunch(known_as, harness)
+        starts.check_relaunch(known_as, successor)
         endpoint.before_write()
         if text is not None:
             endpoint.check_takes_messages()

@@ -13,6 +13,8 @@ class AgentRow(Struct, frozen=True, kw_only=True):
     """One live agent."""
 
     reading: Reading
+    full_target: str
+    """With its server, as in an `Event`."""
     name: str | None
     cwd: str | None = None
     activity_ms: int | None = None

@@ -1,5 +1,6 @@
 """The user's config, plugins and journal, loaded once for a command or a `Pane`."""
 
+import os
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,10 +18,15 @@ class Setup:
     """The config, the plugins and the journal. Pass one as `setup=` to load them once for many
     calls. `Setup(config=..., state=...)` takes other folders than the user's own."""
 
-    def __init__(self, *, config: Path | None = None, state: Path | None = None) -> None:
+    def __init__(
+        self,
+        *,
+        config: str | os.PathLike[str] | None = None,
+        state: str | os.PathLike[str] | None = None,
+    ) -> None:
         """The folders default to the user's own."""
-        folder = config or config_folder()
-        self.state = state or state_folder()
+        folder = Path(config).absolute() if config else config_folder()
+        self.state = Path(state).absolute() if state else state_folder()
         self.config = read_config(folder)
         disabled = self.config.plugins.disabled
         plugins = [plugin for plugin in installed_plugins() if plugin[0] not in disabled]

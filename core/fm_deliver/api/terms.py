@@ -26,7 +26,10 @@ def terms_from(defaults: SendConfig, *, command: bool = False, **given: object) 
                 Reason.BAD_ARGUMENT, f"That {name} can't be used. {_RULES[name]}"
             ) from error
     return Terms(
-        wait=checked.wait, timeout=checked.timeout, when_busy=checked.when_busy, command=command
+        wait=checked.wait,
+        timeout=checked.timeout,
+        when_busy=checked.when_busy,
+        command=bool(command),
     )
 
 

@@ -57,7 +57,7 @@ def command(
         place = acknowledge(ack, consumer, setup=setup)
         if not (block or follow):
             if json:
-                output.as_json({"consumer": consumer, "acknowledged": place})
+                output.as_json({"outcome": "done", "consumer": consumer, "acknowledged": place})
             else:
                 output.result(output.harmless(f"{consumer} has acknowledged up to {place}"))
             return

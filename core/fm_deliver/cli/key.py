@@ -26,4 +26,4 @@ def command(
         pane.key(*keys)
     if json:
         with output.after("The keys were pressed."):
-            output.as_json({"target": pane.target, "host": host, "keys": keys})
+            output.as_json({"outcome": "done", "target": pane.target, "host": host, "keys": keys})

@@ -71,11 +71,12 @@ def command(
             start = partial(
                 launch_task, task, reason_code=reason_code, tooling_gap_item=tooling_gap_item
             )
-        elif (task, reason_code, tooling_gap_item) != (None, None, None):
-            raise InputError(
-                Reason.BAD_ARGUMENT,
-                "Give --task without --host: its reason goes in a record on this machine.",
-            )
+        elif task is not None:
+            detail = "Give --task without --host: its record is on this machine."
+            raise InputError(Reason.BAD_ARGUMENT, detail)
+        elif (reason_code, tooling_gap_item) != (None, None):
+            detail = "--reason-code and --tooling-gap-item go with --task."
+            raise InputError(Reason.BAD_ARGUMENT, detail)
         pane = start(
             harness,
             name=name,

@@ -13,6 +13,7 @@ from fm_deliver.model.reading import reported_fields
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import gravest
 
+_FOR_SCRIPTS = "A script can follow changes with `fm-deliver events --follow`."
 _NOBODY = "No pane has an agent."
 
 
@@ -38,12 +39,10 @@ def command(hosts: tuple[str, ...], local: bool, live: bool, explain: bool, json
     machines: list[str | None] = [None, *hosts] if here else [*hosts]
     setup = options.load_setup() if here else None
     if live:
-        if json or explain or not output.on_terminal():
-            raise InputError(
-                Reason.BAD_ARGUMENT,
-                "--live draws on a terminal, without --json or --explain. "
-                "A script can follow changes with `fm-deliver events --follow`.",
-            )
+        if json or explain:
+            raise click.UsageError(f"--live takes no --json or --explain. {_FOR_SCRIPTS}")
+        if not output.on_terminal():
+            raise InputError(Reason.BAD_ARGUMENT, f"--live draws on a terminal. {_FOR_SCRIPTS}")
         _keep_drawing(machines, setup)
     found = overview(machines, setup=setup)
     if json:
@@ -57,7 +56,12 @@ def command(hosts: tuple[str, ...], local: bool, live: bool, explain: bool, json
     return gravest(
         [
             output.failure(
-                Error(each.reason, each.detail), json, backend=each.backend, host=each.host
+                Error(each.reason, each.detail),
+                json,
+                kind="unreadable",
+                backend=each.backend,
+                host=each.host,
+                needs_person=True,
             )
             for each in found.unreadable
         ]

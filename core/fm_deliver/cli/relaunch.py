@@ -47,7 +47,7 @@ def command(
         pane = options.pane(target, harness, host)
         result = pane.relaunch(
             resume=resume,
-            harness=successor,
+            successor=successor,
             model=model,
             message=None if message is None else os.fsencode(message),
             args=args or None,

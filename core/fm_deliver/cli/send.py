@@ -13,7 +13,24 @@ if TYPE_CHECKING:
     from fm_deliver.api.messages import SendOptions
 
 
-@click.command("send")
+class _Send(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """`send %1 run git add --all` must not become a broadcast."""
+        rest = super().parse_args(ctx, list(args))
+        if ctx.params["words"] and (ctx.params["to"] or ctx.params["all"]):
+            parser = self.make_parser(ctx)
+            parser.allow_interspersed_args = False
+            leading = parser.parse_args(args)[2]
+            if not (ctx.resilient_parsing or {"to", "all"} & {option.name for option in leading}):
+                raise click.UsageError(
+                    "--all and --to go before the text, in place of TARGET, so nothing was sent. "
+                    "If they are part of the text, put `--` before it.",
+                    ctx,
+                )
+        return rest
+
+
+@click.command("send", cls=_Send)
 @click.argument("target", required=False, shell_complete=options.complete_target)
 @options.harness
 @options.host

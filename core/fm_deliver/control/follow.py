@@ -95,6 +95,12 @@ class Follower:
         except BackendError as error:
             if error.reason not in PANE_GONE:
                 raise
+            if error.reason is Reason.NO_SERVER:
+                # A server that can't be reached has not taken its agents with it.
+                if self._run is None:
+                    raise
+                if self._run.lives():
+                    return None, replace(self._gone(error.reason), activity="unknown")
             return None, self._gone(Reason.AGENT_GONE)
         run, reading = self._run, look.reading
         if run and reading.activity == "gone" and run.lives():

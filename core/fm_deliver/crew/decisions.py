@@ -51,7 +51,7 @@ def require_open(home: Home, task_id: str, keys: Sequence[str]) -> None:
         if key not in opened:
             raise InputError(
                 Reason.DECISION_NOT_OPEN,
-                f"Task {task_id} has no open decision {key!r}. Nothing was sent. "
+                f"Task {task_id} has no open decision {key!r}. "
                 f"See `fm-deliver decisions {task_id}`.",
             )
 

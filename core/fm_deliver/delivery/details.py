@@ -45,9 +45,8 @@ _CAUSE_AND_ADVICE = {
 
 
 def detail_for(verdict: Verdict, id: str, reading: Reading | None = None) -> str:
-    cause, advice = _CAUSE_AND_ADVICE.get(verdict.reason, ("The pane is not ready.", _LOOK))
-    kind = f"{reading.dialog.kind} " if reading and reading.dialog else ""
-    return detail_from(cause.format(kind=kind), verdict, id, advice)
+    cause, advice = _cause_and_advice(verdict, reading)
+    return detail_from(cause, verdict, id, advice)
 
 
 def detail_from(cause: str, verdict: Verdict, id: str, advice: str = "") -> str:
@@ -58,6 +57,21 @@ def detail_from(cause: str, verdict: Verdict, id: str, advice: str = "") -> str:
         case "failed" | "deferred":
             return f"{cause} Nothing was sent. {advice}".rstrip()
     return cause
+
+
+def still_in_doubt(verdict: Verdict, id: str, reading: Reading | None) -> str:
+    """After a recovery that settled nothing, so that a second one is not the only advice."""
+    return (
+        f"{_cause_and_advice(verdict, reading)[0]} Text may have been typed: don't resend it "
+        f"unseen. `fm-deliver resolve {as_argument(id)}` tries again. If that can't tell, look "
+        "with `fm-deliver peek`, and use a new id only if the agent doesn't have the message."
+    )
+
+
+def _cause_and_advice(verdict: Verdict, reading: Reading | None) -> tuple[str, str]:
+    cause, advice = _CAUSE_AND_ADVICE.get(verdict.reason, ("The pane is not ready.", _LOOK))
+    kind = f"{reading.dialog.kind} " if reading and reading.dialog else ""
+    return cause.format(kind=kind), advice
 
 
 def as_argument(id: str) -> str:

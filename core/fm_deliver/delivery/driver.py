@@ -6,7 +6,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from fm_deliver.delivery.calling_off import stop_if_called_off
-from fm_deliver.delivery.details import detail_for, detail_from
+from fm_deliver.delivery.details import detail_for, detail_from, still_in_doubt
 from fm_deliver.delivery.endpoint import Endpoint, Look
 from fm_deliver.delivery.journal import Entry, Journal
 from fm_deliver.delivery.machine import Machine
@@ -61,7 +61,8 @@ class Driver:
         id = self._entry.receipt.id
         try:
             verdict = self._drive()
-            detail = detail_for(verdict, id, self._reading)
+            unsettled = self._recovering and verdict.outcome == "unconfirmed"
+            detail = (still_in_doubt if unsettled else detail_for)(verdict, id, self._reading)
         except Error as error:
             verdict = Verdict("unconfirmed" if self._has_written else error.outcome, error.reason)
             detail = detail_from(error.detail, verdict, id)

@@ -89,13 +89,16 @@ class Machine:
         rule = rule_for(self.progress.phase, sight)
         if rule.now is not Step.WAIT:
             return rule.now
+        steady = now - self._seen_since >= STEADY_SECONDS
         if self.progress.phase in LEFT and rule.steady not in (Step.WAIT, Step.GIVE_UP):
+            if steady:
+                return rule.steady
             # Senders that never wait would otherwise never clear what one of them left.
             self._deadline = max(self._deadline, self._started + _LEAST_RECOVERY_SECONDS)
         impatient = self._terms.when_busy == "refuse" and sight is Sight.EMPTY_BUT_BUSY
         if now >= self._deadline or (impatient and self.progress.phase is Phase.WAITING):
             return rule.late
-        return rule.steady if now - self._seen_since >= STEADY_SECONDS else Step.WAIT
+        return rule.steady if steady else Step.WAIT
 
     def _take(
         self, step: Step, outgoing: Outgoing, sight: Sight, reading: Reading, now: float

@@ -7,7 +7,7 @@ over the baseline counts.
 
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, takewhile
 
 from msgspec import Struct
@@ -81,6 +81,7 @@ class Evidence:
             and (_after(rules.sent, row) or _TIME_STAMP.search(row))
         ]
         starts = [index for index, shown in showings if shown.startswith(self._head[:_SHORT_HEAD])]
+        starts = sorted([*starts, *self._excerpts(rows, bodies)]) if "…" in text else starts
         squeezed = "".join(text.split())
         return Baseline(
             idle=reading.activity == "idle",
@@ -95,6 +96,20 @@ class Evidence:
             history=_checksum(rows),
             rows=tuple(_checksum([row]) for row in rows),
         )
+
+    def _excerpts(self, rows: Sequence[str], bodies: Sequence[str]) -> Iterator[int]:
+        """Where an ellipsis cuts the message off, after lines too short to make up a head."""
+        for start, first in enumerate(rows):
+            if not _after(self._harness.proof.sent, first):
+                continue
+            for end, shown in enumerate(accumulate(bodies[start : start + _SHORT_HEAD]), start):
+                if len(shown) >= min(_SHORT_HEAD, len(self._head)) or not self._head.startswith(
+                    shown
+                ):
+                    break
+                if shown and rows[end].endswith("…"):
+                    yield start
+                    break
 
     def _opens_with_our_end(self, rows: Sequence[str], bodies: Sequence[str]) -> bool:
         sent_rows = takewhile(self._harness.proof.sent.match, rows)

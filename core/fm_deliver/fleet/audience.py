@@ -83,6 +83,8 @@ def choose(setup: Setup, audience: Audience) -> Chosen:
 def _check(setup: Setup, audience: Audience) -> None:
     if not (audience.to or audience.all):
         raise InputError(Reason.BAD_ARGUMENT, "Say who it is for, with --to or --all.")
+    if not all(isinstance(target, str) for target in audience.to):
+        raise InputError(Reason.BAD_TARGET, "Give each target as a string, such as `pane.target`.")
     if audience.harness:
         if audience.all:
             raise InputError(Reason.BAD_ARGUMENT, "With --all, write --only-harness for --harness.")

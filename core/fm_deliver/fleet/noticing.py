@@ -2,7 +2,7 @@
 
 import hashlib
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from fm_deliver.control.wait import failure_cause
 from fm_deliver.delivery.sightings import Sighting
@@ -80,7 +80,7 @@ def _digest(reading: Reading) -> str:
 def _dialog_opened(reading: Reading) -> Event:
     event = Event(kind="dialog_opened", detail="A dialog waits for an answer.")
     if dialog := reading.dialog:
-        data = {"dialog": dialog.kind, "question": dialog.question, "choices": [*dialog.choices]}
+        data = {"dialog": {**asdict(dialog), "choices": [*dialog.choices]}}
         detail = f"{event.detail} It asks: {dialog.question}" if dialog.question else event.detail
         return replace(event, detail=detail, data=data)
     return event

@@ -103,8 +103,8 @@ def _run(
 ) -> Firing:
     target = subject.target
     fired = Firing(id=claim.id, outcome="done", reason=Reason.FIRED, target=target, fired=True)
-    claim.note("waiting", digest, subject.key)
     try:
+        claim.note("waiting", digest, subject.key)
         if not has_held(condition, plan.looks, plan.every, plan.timeout):
             detail = f"The condition did not hold within {plan.timeout:g} s. {_NOT_RUN}"
             late = _unfired(claim.id, target, Error(Reason.TIMED_OUT, detail))

@@ -56,6 +56,7 @@ class Reading(Struct, frozen=True, kw_only=True):
     evidence: tuple[str, ...] = ()
     """The steps to the verdict, for people. They name rows and rules, and quote no typed text."""
     layout: Layout = Layout()
+    """For fm-deliver's own use, and no part of what is promised."""
 
 
 def reported_fields(reading: Reading, *, explain: bool = False) -> dict[str, Any]:

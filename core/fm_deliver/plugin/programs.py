@@ -108,5 +108,6 @@ def check_launch(argv: Sequence[str], cwd: str, env: Mapping[str, str] | None = 
     where = os.path.join(cwd, program) if os.sep in program else program
     if not shutil.which(where, path=(env or {}).get("PATH")):
         raise BackendError(
-            Reason.BAD_ARGUMENT, f"There is no program {program!r}. Install it, or put it on PATH."
+            Reason.PROGRAM_MISSING,
+            f"There is no program {program!r}. Install it, or put it on PATH.",
         )

@@ -38,12 +38,8 @@ class List(HostTool, frozen=True, kw_only=True):
     def run(self, setup: Setup) -> Fields:
         found = listing(host=self.host or None, setup=setup)
         agents = [self._agent(setup, row) for row in found.rows]
-        unreadable = [
-            {"backend": each.backend, "reason": each.reason, "detail": each.detail}
-            for each in found.unreadable
-        ]
-        hint = {} if agents or unreadable else {"next": _NO_AGENTS}
-        return done(agents=agents, stranded=found.stranded, unreadable=unreadable, **hint)
+        hint = {} if agents or found.unreadable else {"next": _NO_AGENTS}
+        return done(agents=agents, stranded=found.stranded, unreadable=found.unreadable, **hint)
 
     def _agent(self, setup: Setup, row: AgentRow) -> Fields:
         fields, own = asdict(row), None

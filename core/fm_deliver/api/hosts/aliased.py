@@ -35,7 +35,7 @@ class AliasedPane(RemotePane):
             self._check_takes_messages()
         self._found.check()
         if operation == "relaunch":
-            starts.check_relaunch([self._found], arguments.get("harness"))
+            starts.check_relaunch([self._found], arguments.get("successor"))
             if arguments.get("message") is not None:
                 self._check_takes_messages()
 

@@ -8,7 +8,7 @@ CREATE TABLE answers (
         time REAL NOT NULL,
         PRIMARY KEY (id, key)
     );
-INSERT INTO "answers" VALUES('posted','api',1.79827564466042828556e+09);
+INSERT INTO "answers" VALUES('posted','api',1.79828096487558293341e+09);
 CREATE TABLE consumers (
         name TEXT PRIMARY KEY,
         acknowledged INTEGER NOT NULL   -- the last event that it has handled
@@ -20,7 +20,7 @@ CREATE TABLE doorbells (
         counts TEXT,                -- JSON: what watch has done about the oldest unread record
         noted REAL NOT NULL         -- when a ring was last tried
     );
-INSERT INTO "doorbells" VALUES('/example/project/firstmate/state/t1.inbox',NULL,'{"record":{"name":"001.msg","written":1798275644.6119244},"since":1798275644.6119244,"rings":0,"deferrals":0,"escalated":false}',1.79827564465926074974e+09);
+INSERT INTO "doorbells" VALUES('/example/project/firstmate/state/t1.inbox',NULL,'{"record":{"name":"001.msg","written":1798280964.8192732},"since":1798280964.8192732,"rings":0,"deferrals":0,"escalated":false}',1.79828096487423515323e+09);
 CREATE TABLE events (
         seq INTEGER PRIMARY KEY AUTOINCREMENT,
         key TEXT UNIQUE,            -- for an event that must not be recorded twice
@@ -34,7 +34,7 @@ CREATE TABLE events (
         detail TEXT NOT NULL,
         data TEXT NOT NULL          -- JSON: an object
     );
-INSERT INTO "events" VALUES(1,NULL,1.79827563900999474522e+09,'when_ended','tmux@/example/tmux/socket:%0',NULL,'practice','fired','fired','The action ran, and succeeded.','{"host":null,"outcome":"done","fired":true,"status":0}');
+INSERT INTO "events" VALUES(1,NULL,1.79828095867660570149e+09,'when_ended','tmux@/example/tmux/socket:%0',NULL,'practice','fired','fired','The action ran, and succeeded.','{"host":null,"outcome":"done","fired":true,"status":0}');
 CREATE TABLE inbox_ids (
         id TEXT PRIMARY KEY,
         inbox TEXT NOT NULL,        -- the folder
@@ -43,7 +43,7 @@ CREATE TABLE inbox_ids (
         record TEXT,                -- the file's name, once it is known to be written
         time REAL NOT NULL
     );
-INSERT INTO "inbox_ids" VALUES('posted','/example/project/firstmate/state/t1.inbox','2b4a6aa7f59bee9c61ee554af1396390ccf267f95b37e65a0081c2e100458a25',0,'001.msg',1.79827564460855317111e+09);
+INSERT INTO "inbox_ids" VALUES('posted','/example/project/firstmate/state/t1.inbox','2b4a6aa7f59bee9c61ee554af1396390ccf267f95b37e65a0081c2e100458a25',0,'001.msg',1.79828096481437373164e+09);
 CREATE TABLE launches (
         seq INTEGER PRIMARY KEY AUTOINCREMENT,
         token TEXT NOT NULL UNIQUE, -- also in the agent's environment
@@ -56,8 +56,8 @@ CREATE TABLE launches (
         pending TEXT,               -- JSON: what it takes to finish a relaunch; then NULL
         time REAL NOT NULL
     );
-INSERT INTO "launches" VALUES(2,'ddda3db17875','tmux@/example/tmux/socket:%1','api','started','{"harness":"practice","cwd":"/example/project","model":null,"args":[],"session":null}','{"pane":"16447:1798275634:%1:17692","pid":17698,"started":"777017"}',NULL,NULL,1.79827564486035585398e+09);
-INSERT INTO "launches" VALUES(5,'576ff4145be2','tmux@/example/tmux/socket:%1','api','started','{"harness":"practice","cwd":"/example/project","model":null,"args":[],"session":null}','{"pane":"16447:1798275634:%1:17765","pid":17771,"started":"777051"}','{"pane":"16447:1798275634:%1:17692","pid":17698,"started":"777017"}',NULL,1.79827564518783140183e+09);
+INSERT INTO "launches" VALUES(2,'e5bc97780f1e','tmux@/example/tmux/socket:%1','api','started','{"harness":"practice","cwd":"/example/project","model":null,"args":[],"session":null}','{"pane":"16652:1798280952:%1:18691","pid":18699,"started":"1309051"}',NULL,NULL,1.79828096522708344461e+09);
+INSERT INTO "launches" VALUES(5,'9bf3ca5fa1c5','tmux@/example/tmux/socket:%1','api','started','{"harness":"practice","cwd":"/example/project","model":null,"args":[],"session":null}','{"pane":"16652:1798280952:%1:18809","pid":18813,"started":"1309099"}','{"pane":"16652:1798280952:%1:18691","pid":18699,"started":"1309051"}',NULL,1.79828096570719122887e+09);
 CREATE TABLE messages (
         seq INTEGER PRIMARY KEY AUTOINCREMENT,
         id TEXT NOT NULL UNIQUE,
@@ -78,17 +78,18 @@ CREATE TABLE messages (
         used REAL,                  -- when its outcome was last set, or its id last repeated
         time REAL NOT NULL
     );
-INSERT INTO "messages" VALUES(1,'delivered','tmux@/example/tmux/socket:%0','tmux:%0','%0','2d8bd7d9bb5f85ba643f0110d50cb506a1fe439e769a22503193ea6046bb87f7',NULL,0,'practice','{"pane":"16447:1798275634:%0:16449","pid":16449,"started":"776015"}','{"phase":"submitted","presses":1,"forced":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":2373415319,"rows":[2373415319]}}',0,'delivered','in_history','The message is in the conversation.',51,1.79827563718398666381e+09,1.79827563713318085668e+09);
-INSERT INTO "messages" VALUES(2,'asked','tmux@/example/tmux/socket:%0','tmux:%0','%0','8a0a68ff967e4a1664cfa8d9290ea8a360e814423a507ce69ffff70623a76c53',NULL,0,'practice','{"pane":"16447:1798275634:%0:16449","pid":16449,"started":"776015"}','{"phase":"submitted","presses":1,"forced":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":3837571780,"rows":[2373415319,2257573854,389336095]}}',0,'delivered','in_history','The message is in the conversation.',29,1.79827563823201942447e+09,1.79827563768292212481e+09);
-INSERT INTO "messages" VALUES(4,'resolved','tmux@/example/tmux/socket:%0','tmux:%0','%0','1ecc29d466f1a275dd97e59a99dd549a0b182b9e34274787beafca2a0cea76c0',NULL,0,'practice','{"pane":"16447:1798275634:%0:16449","pid":16449,"started":"776015"}','{"phase":"submitted","presses":2,"forced":false,"probed":true,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":754880069,"rows":[2373415319,2257573854,389336095,3669240703,1008312284]}}',0,'delivered','in_history','The message is in the conversation.',1059,1.79827564258001446721e+09,1.79827563923937964445e+09);
-INSERT INTO "messages" VALUES(5,'860700c30648','tmux@/example/tmux/socket:%0','tmux:%0','t1','2f2e667cac9ebc3a2cbeea3072de263b07147b1d4a7107c97f2d5d713064eb0b',NULL,0,'practice','{"pane":"16447:1798275634:%0:16449","pid":16449,"started":"776015"}','{"phase":"submitted","presses":1,"forced":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":211269334,"rows":[2373415319,2257573854,389336095,3669240703,1008312284,3976965307,620932765,62395579,1423103985]}}',0,'delivered','in_history','The message is in the conversation.',29,1.79827564465600395204e+09,1.79827564462705659863e+09);
-INSERT INTO "messages" VALUES(6,'1b8a1d2deb44','tmux@/example/tmux/socket:%1','tmux:%1','tmux:%1','ef2b40c7970c5f1cb0b1d35f265a3c17761a8fb300089077c2b338621ba71ab2',NULL,1,'practice','{"pane":"16447:1798275634:%1:17692","pid":17698,"started":"777017"}','{"phase":"submitted","presses":1,"forced":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":2373415319,"rows":[2373415319]}}',0,'delivered','command_ran','The agent took the command.',30,1.79827564511200642589e+09,1.79827564508103537564e+09);
-INSERT INTO "messages" VALUES(7,'27cfd5514f28','tmux@/example/tmux/socket:%1','tmux:%1','tmux:%1','ef2b40c7970c5f1cb0b1d35f265a3c17761a8fb300089077c2b338621ba71ab2',NULL,1,'practice','{"pane":"16447:1798275634:%1:17765","pid":17771,"started":"777051"}','{"phase":"submitted","presses":1,"forced":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":2373415319,"rows":[2373415319]}}',0,'delivered','command_ran','The agent took the command.',31,1.79827564551799893386e+09,1.79827564548483228678e+09);
-INSERT INTO "messages" VALUES(8,'dropped','tmux@/example/tmux/socket:%0','tmux:%0','%0','f9c5d5e0fc0f6a2b9f9cdcbd48af5d9d8763d538af555ea890ec0b4ec3fc48ee',NULL,0,'practice',NULL,NULL,0,'failed','cancelled','The message was cancelled, and never sent.',0,1.79827564625201225282e+09,1.79827564570002913476e+09);
-INSERT INTO "messages" VALUES(9,'d7f281099006','tmux@/example/tmux/socket:%0','tmux:%0','%0','23c8827ce5bee48d34da2946a28f8b590c854db8ed4821a698d2d87a2b80a4bb',NULL,0,'practice',NULL,'{"phase":"waiting","presses":0,"forced":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":0,"rows":[]}}',0,'deferred','draft','A draft is in the composer. Nothing was sent. Try again once it is sent or cleared.',12,1.79827564592600321773e+09,1.79827564591359901433e+09);
-INSERT INTO "messages" VALUES(10,'kept','tmux@/example/tmux/socket:%0','tmux:%0','%0','65e6447fe8dc9c6f2af04b3439d2b48b692cc5a56a686b53241bf57f39c6d525','Grüße,
-and a second line.',0,'practice',NULL,NULL,0,'stored','draft','Not delivered yet (draft). It is stored for `fm-deliver watch`: don''t resend it.',0,1.79827564648198485377e+09,1.79827564646699905397e+09);
-INSERT INTO "messages" VALUES(11,'unsettled','tmux@/example/tmux/socket:%2','tmux:%2','%2','10096605a2eac03041b60b3da6025c8a31f582eea558fcd4f2dfc26e836102a9','Who knows?',0,'practice','{"pane":"16447:1798275634:%2:18017","pid":18017,"started":"777278"}','{"phase":"submitted","presses":1,"forced":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":2373415319,"rows":[2373415319]}}',0,'unconfirmed','still_in_composer','The submit key left the text in the composer. Text may have been typed: don''t resend it, run `fm-deliver resolve unsettled`.',2049,1.79827564971399307246e+09,1.79827564766603112218e+09);
+INSERT INTO "messages" VALUES(1,'delivered','tmux@/example/tmux/socket:%0','tmux:%0','%0','2d8bd7d9bb5f85ba643f0110d50cb506a1fe439e769a22503193ea6046bb87f7',NULL,0,'practice','{"pane":"16652:1798280952:%0:16654","pid":16654,"started":"1307833"}','{"phase":"submitted","presses":1,"forced":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":2373415319,"rows":[2373415319]}}',0,'delivered','in_history','The message is in the conversation.',61,1.79828095681399393081e+09,1.79828095676916432377e+09);
+INSERT INTO "messages" VALUES(2,'asked','tmux@/example/tmux/socket:%0','tmux:%0','%0','8a0a68ff967e4a1664cfa8d9290ea8a360e814423a507ce69ffff70623a76c53',NULL,0,'practice','{"pane":"16652:1798280952:%0:16654","pid":16654,"started":"1307833"}','{"phase":"submitted","presses":1,"forced":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":3837571780,"rows":[2373415319,2257573854,389336095]}}',0,'delivered','in_history','The message is in the conversation.',34,1.7982809578679814339e+09,1.79828095730708503721e+09);
+INSERT INTO "messages" VALUES(4,'resolved','tmux@/example/tmux/socket:%0','tmux:%0','%0','1ecc29d466f1a275dd97e59a99dd549a0b182b9e34274787beafca2a0cea76c0',NULL,0,'practice','{"pane":"16652:1798280952:%0:16654","pid":16654,"started":"1307833"}','{"phase":"submitted","presses":2,"forced":false,"probed":true,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":754880069,"rows":[2373415319,2257573854,389336095,3669240703,1008312284]}}',0,'delivered','in_history','The message is in the conversation.',1108,1.79828096230300068852e+09,1.79828095893908619876e+09);
+INSERT INTO "messages" VALUES(5,'92749f747e02','tmux@/example/tmux/socket:%0','tmux:%0','t1','2f2e667cac9ebc3a2cbeea3072de263b07147b1d4a7107c97f2d5d713064eb0b',NULL,0,'practice','{"pane":"16652:1798280952:%0:16654","pid":16654,"started":"1307833"}','{"phase":"submitted","presses":1,"forced":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":211269334,"rows":[2373415319,2257573854,389336095,3669240703,1008312284,3976965307,620932765,62395579,1423103985]}}',0,'delivered','in_history','The message is in the conversation.',34,1.79828096487100124356e+09,1.79828096483668184281e+09);
+INSERT INTO "messages" VALUES(6,'4ae26cda4131','tmux@/example/tmux/socket:%1','tmux:%1','tmux:%1','ef2b40c7970c5f1cb0b1d35f265a3c17761a8fb300089077c2b338621ba71ab2',NULL,1,'practice','{"pane":"16652:1798280952:%1:18691","pid":18699,"started":"1309051"}','{"phase":"submitted","presses":1,"forced":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":2373415319,"rows":[2373415319]}}',0,'delivered','command_ran','The agent took the command.',42,1.79828096559499645227e+09,1.79828096555250406271e+09);
+INSERT INTO "messages" VALUES(7,'1ce7dca9ea65','tmux@/example/tmux/socket:%1','tmux:%1','tmux:%1','e9bdd5e0bb23eaec8ef6d4a96c5e60b0a1542b884d395e75472adf759970dd46',NULL,0,'practice','{"pane":"16652:1798280952:%1:18809","pid":18813,"started":"1309099"}','{"phase":"submitted","presses":1,"forced":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":2373415319,"rows":[2373415319]}}',0,'delivered','in_history','The message is in the conversation.',42,1.79828096575198626517e+09,1.79828096571001577372e+09);
+INSERT INTO "messages" VALUES(8,'106bbc26c132','tmux@/example/tmux/socket:%1','tmux:%1','tmux:%1','ef2b40c7970c5f1cb0b1d35f265a3c17761a8fb300089077c2b338621ba71ab2',NULL,1,'practice','{"pane":"16652:1798280952:%1:18809","pid":18813,"started":"1309099"}','{"phase":"submitted","presses":1,"forced":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":3989537594,"rows":[2373415319,4160099639,389336095]}}',0,'delivered','command_ran','The agent took the command.',43,1.79828096613898873331e+09,1.79828096609389615056e+09);
+INSERT INTO "messages" VALUES(9,'dropped','tmux@/example/tmux/socket:%0','tmux:%0','%0','f9c5d5e0fc0f6a2b9f9cdcbd48af5d9d8763d538af555ea890ec0b4ec3fc48ee',NULL,0,'practice',NULL,NULL,0,'failed','cancelled','The message was cancelled, and never sent.',0,1.79828096702198529243e+09,1.79828096640721893308e+09);
+INSERT INTO "messages" VALUES(10,'08af5b0dd9fe','tmux@/example/tmux/socket:%0','tmux:%0','%0','23c8827ce5bee48d34da2946a28f8b590c854db8ed4821a698d2d87a2b80a4bb',NULL,0,'practice',NULL,'{"phase":"waiting","presses":0,"forced":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":0,"rows":[]}}',0,'deferred','draft','A draft is in the composer. Nothing was sent. Try again once it is sent or cleared.',19,1.79828096669400477412e+09,1.79828096667776942251e+09);
+INSERT INTO "messages" VALUES(11,'kept','tmux@/example/tmux/socket:%0','tmux:%0','%0','65e6447fe8dc9c6f2af04b3439d2b48b692cc5a56a686b53241bf57f39c6d525','Grüße,
+and a second line.',0,'practice',NULL,NULL,0,'stored','draft','Not delivered yet (draft). It is stored for `fm-deliver watch`: don''t resend it.',0,1.79828096725300407409e+09,1.79828096723598551752e+09);
+INSERT INTO "messages" VALUES(12,'unsettled','tmux@/example/tmux/socket:%2','tmux:%2','%2','10096605a2eac03041b60b3da6025c8a31f582eea558fcd4f2dfc26e836102a9','Who knows?',0,'practice','{"pane":"16652:1798280952:%2:19243","pid":19243,"started":"1309347"}','{"phase":"submitted","presses":1,"forced":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":2373415319,"rows":[2373415319]}}',0,'unconfirmed','still_in_composer','The submit key left the text in the composer. Text may have been typed: don''t resend it, run `fm-deliver resolve unsettled`.',2089,1.79828097043299078936e+09,1.79828096834626936914e+09);
 CREATE TABLE outbox (
         place INTEGER PRIMARY KEY AUTOINCREMENT,    -- the order of delivery
         id TEXT NOT NULL UNIQUE,    -- of an unsettled durable message
@@ -97,14 +98,14 @@ CREATE TABLE outbox (
         expires REAL,
         state TEXT NOT NULL DEFAULT 'waiting'       -- or, out of line: unreported, reported
     );
-INSERT INTO "outbox" VALUES(2,'kept','{"run":{"pane":"16447:1798275634:%0:16449","pid":16449,"started":"776015"},"harness":"practice","named":false}','{"wait":0.0,"timeout":15.0,"when_busy":"auto","command":false}',NULL,'waiting');
+INSERT INTO "outbox" VALUES(2,'kept','{"run":{"pane":"16652:1798280952:%0:16654","pid":16654,"started":"1307833"},"harness":"practice","named":false}','{"wait":0.0,"timeout":15.0,"when_busy":"auto","command":false}',NULL,'waiting');
 CREATE TABLE sightings (
         pane TEXT PRIMARY KEY,      -- the target, with its backend and server
         server TEXT NOT NULL,       -- the same, without the address
         sighting TEXT NOT NULL,     -- JSON: what watch last knew of the agent there
         confirmed REAL NOT NULL     -- when it last found that to hold
     );
-INSERT INTO "sightings" VALUES('tmux@/example/tmux/socket:%0','tmux@/example/tmux/socket:','{"run":{"pane":"16447:1798275634:%0:16449","pid":16449,"started":"776015"},"harness":"practice","activity":"idle","since":null,"noticed":1798275646.745016,"overdue":0,"reported":0,"turn_open":false,"dialog":null,"log":null,"position":0,"handled":0,"accounted":1798275646.745016}',1.79827564675910472869e+09);
+INSERT INTO "sightings" VALUES('tmux@/example/tmux/socket:%0','tmux@/example/tmux/socket:','{"run":{"pane":"16652:1798280952:%0:16654","pid":16654,"started":"1307833"},"harness":"practice","activity":"idle","since":null,"noticed":1798280967.5028486,"overdue":0,"reported":0,"turn_open":false,"dialog":null,"log":null,"position":0,"handled":0,"accounted":1798280967.5028486}',1798280967.518);
 CREATE TABLE whens (
         id TEXT PRIMARY KEY,
         digest TEXT NOT NULL,       -- SHA-256 of the condition, the action and the directory
@@ -113,7 +114,7 @@ CREATE TABLE whens (
         ending TEXT,                -- JSON: how it ended
         time REAL NOT NULL          -- of the latest step
     );
-INSERT INTO "whens" VALUES('fired','5a7a9c1ebc209d6951bba0826474bcdcc6763b30a04eb0aeedc3987ef0c04143','tmux@/example/tmux/socket:%0','ended','{"outcome":"done","reason":"fired","target":"tmux:%0","host":null,"harness":"practice","activity":"unknown","source":"screen","dialog":null,"elapsed_ms":42,"detail":"The action ran, and succeeded.","id":"fired","fired":true,"status":0,"replayed":false}',1.7982756390099022388e+09);
+INSERT INTO "whens" VALUES('fired','dcf03519ab09c33207b43061d3d2f63e2477e7b0a28c9f3ce96b258dec5b58a1','tmux@/example/tmux/socket:%0','ended','{"outcome":"done","reason":"fired","target":"tmux:%0","host":null,"harness":"practice","activity":"unknown","source":"screen","dialog":null,"elapsed_ms":48,"detail":"The action ran, and succeeded.","id":"fired","fired":true,"status":0,"replayed":false}',1.79828095867650508883e+09);
 CREATE INDEX unsettled ON messages (pane, seq) WHERE text IS NOT NULL;
 CREATE INDEX written ON messages (pane, seq)
         WHERE outcome IN ('delivered', 'queued', 'unconfirmed');
@@ -132,7 +133,7 @@ CREATE TRIGGER leave_outbox_when_deleted AFTER DELETE ON messages
         BEGIN DELETE FROM outbox WHERE id = old.id; END;
 CREATE INDEX events_by_time ON events (time);
 DELETE FROM "sqlite_sequence";
-INSERT INTO "sqlite_sequence" VALUES('messages',11);
+INSERT INTO "sqlite_sequence" VALUES('messages',12);
 INSERT INTO "sqlite_sequence" VALUES('events',1);
 INSERT INTO "sqlite_sequence" VALUES('launches',5);
 INSERT INTO "sqlite_sequence" VALUES('outbox',2);
