@@ -9,7 +9,7 @@ from tests.live.staging import token, wait_idle
 EXPANDS_TABS = {"claude", "pi", "grok", "kimi"}
 CLAUDE_PASTE = re.compile(r'<pasted_content id="\w+">\n(.*)\n</pasted_content id="\w+">', re.S)
 # Long enough for a slow machine; a send that works doesn't wait.
-PATIENT = {"wait": 30, "timeout": 10}
+PATIENT = {"wait": 90, "timeout": 40}
 
 
 def as_rewritten(name, text):

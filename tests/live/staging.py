@@ -6,8 +6,9 @@ import statistics
 import threading
 import time
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+from tests.live.lab.waiting import TIMEOUT, LabError
 from tests.live.screens import BUSY, PERMISSION, PICKER, REJECT_KEY
 
 
@@ -19,6 +20,16 @@ def token():
 def wait_idle(lab):
     lab.wait(lambda: not lab.model.held, "the model to finish")
     lab.wait_gone(BUSY[lab.name])
+
+
+def wait_empty(lab):
+    """For a send that won't wait, or an agent that has only just started."""
+
+    def is_ready():
+        reading = lab.steady_reading()
+        return (reading.composer, reading.activity) == ("empty", "idle")
+
+    lab.wait(is_ready, "an idle agent's empty composer")
 
 
 def hold_turn(lab, then="", keyword="SLOW"):
@@ -34,12 +45,15 @@ def dialog_shows(lab):
 
 
 def press_until_gone(lab, key, pattern):
-    """Some dialogs ignore keys at first, so press again while it stays."""
-    for _ in range(10):
+    """Some dialogs ignore keys at first, so press again while it stays.
+
+    Not soon: if the agent is only slow, the second key lands in its composer.
+    """
+    for _ in range(3):
         lab.keys(key)
-        if happens(lambda: not re.search(pattern, lab.screen()), within=2):
-            return
-    lab.wait_gone(pattern, timeout=0)
+        with suppress(LabError):
+            return lab.wait_gone(pattern, timeout=10, looks=5)
+    return lab.wait_gone(pattern, looks=5)
 
 
 def reject_dialog(lab):
@@ -77,7 +91,7 @@ class Aim:
         hold_turn(self.lab, "TOOL ")
         start = time.monotonic()
         self.lab.model.release()
-        assert happens(lambda: dialog_shows(self.lab), within=30), self.lab.screen()
+        assert happens(lambda: dialog_shows(self.lab), within=TIMEOUT), self.lab.screen()
         lag = time.monotonic() - start
         reject_dialog(self.lab)
         return lag

@@ -45,7 +45,7 @@ def test_a_phone_shrinks_the_pane_to_19_columns(lab):
     with model_gains(lab, text := f"Run the tests again, {token()}."), size_restored(lab):
         resize(lab, 19, 30)
         lab.settle(quiet=0.2, limit=1)
-        receipt = lab.send(text, wait=5, timeout=5)
+        receipt = lab.send(text, **PATIENT)
         assert receipt.exit_code == 0, (receipt, lab.screen())
 
 

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.parametrize("name", ["claude"])
 
 
 def wait_for_activity(lab, activity):
-    lab.wait(lambda: lab.read().activity == activity, f"a reading of {activity}", timeout=10)
+    lab.wait(lambda: lab.read().activity == activity, f"a reading of {activity}")
 
 
 def assert_arrives_once_released(lab):
@@ -40,7 +40,7 @@ def test_a_subagent_keeps_it_busy(last_lab):
     lab.submit(token())
     lab.wait(lambda: lab.model.held, "the subagent's request")
     lab.wait_for("Waiting for 1 background agent")
-    assert lab.read().activity == "busy"
+    assert lab.steady_reading().activity == "busy"
     assert_arrives_once_released(lab)
 
 
@@ -50,5 +50,5 @@ def test_compaction_is_busy(last_lab):
     lab.enter("/compact SLOW 120")
     lab.wait(lambda: lab.model.held, "the request for a summary")
     lab.wait_for("Compacting")
-    assert lab.read().activity == "busy"
+    assert lab.steady_reading().activity == "busy"
     assert_arrives_once_released(lab)

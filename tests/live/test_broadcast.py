@@ -44,6 +44,8 @@ def test_every_agent_once_and_no_shell(names, panes):
 
         # A draft holds the last one's send back until another has ended, and then its pane closes.
         *staying, vanishing = labs
+        for lab in labs:
+            lab.wait(lab.model.turns, "the first message", 120)
         all_are_idle()
         vanishing.paste("a draft")
         vanishing.wait_for("a draft")

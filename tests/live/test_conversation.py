@@ -34,7 +34,7 @@ def test_the_same_question_gets_each_of_its_long_replies(lab):
 
 @in_ci("claude", "codex", "pi")
 def test_a_wait_straight_after_a_send_outlasts_the_turn(lab):
-    assert lab.send(f"SLOW 120 {token()}", wait=60).ok
+    assert lab.send(f"SLOW 120 {token()}", wait=60, timeout=60).ok
     early = lab.home.fm("wait", lab.target, "--timeout", "0.5", "--json")
     assert (early.exit_code, early.json["reason"]) == (4, "timed_out")
     lab.wait(lambda: lab.model.held, "the model to hold the turn")

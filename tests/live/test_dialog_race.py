@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from tests.live.judging import assert_arrives
+from tests.live.judging import PATIENT, assert_arrives
 from tests.live.lab import Lab
 from tests.live.screens import PERMISSION
 from tests.live.staging import (
@@ -42,7 +42,7 @@ def trial(lab, aim, lasting, text):
     codes = [receipt.exit_code]
     if receipt.exit_code == 3:
         wait_idle(lab)
-        codes.append(lab.home.fm("resolve", receipt.id, "--json").exit_code)
+        codes.append(lab.home.fm("resolve", receipt.id, "--wait=60", "--timeout=40").exit_code)
     assert codes[-1] in (0, 4), (codes, receipt)
     if codes[-1] == 0:
         lab.wait(lambda: lab.model.times_received(text), f"the message of {receipt}")
@@ -53,7 +53,7 @@ def trial(lab, aim, lasting, text):
 def time_one_send(lab):
     wait_idle(lab)
     start = time.monotonic()
-    receipt = lab.send(text := token(), wait=60)
+    receipt = lab.send(text := token(), **PATIENT)
     lasting = time.monotonic() - start
     assert receipt.ok, receipt
     lab.wait(lambda: lab.model.times_received(text), "the message")

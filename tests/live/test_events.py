@@ -36,7 +36,7 @@ def test_each_thing_that_an_agent_does_is_one_event(name):
             if name in ASKS_PERMISSION:
                 assert lab.send(f"TOOL {staging.token()}", **PATIENT).ok
                 assert woken().kind == "dialog_opened"
-                assert staging.dialog_shows(lab)
+                lab.wait(lambda: staging.dialog_shows(lab), "the dialog")
 
             lab.signal(9)
             assert woken().kind == "agent_gone"

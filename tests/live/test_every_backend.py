@@ -5,7 +5,7 @@ import pytest
 from tests.live.judging import assert_arrives, assert_refused, model_gains
 from tests.live.lab.elsewhere import LabElsewhere
 from tests.live.screens import PERMISSION, PICKER
-from tests.live.staging import close_picker, dialog_shows, reject_dialog, token, wait_idle
+from tests.live.staging import close_picker, reject_dialog, token, wait_idle
 from tests.support.multiplexers import every_multiplexer
 
 MESSAGES = (
@@ -28,14 +28,14 @@ def assert_dialog_is_left_alone(lab):
         lab.submit(f"TOOL {token()}")
         lab.wait_for(PERMISSION[lab.name])
         text = assert_refused(lab, 4, "dialog")
-        assert dialog_shows(lab)
+        lab.wait_for(PERMISSION[lab.name])
         reject_dialog(lab)
     else:
         command, words = PICKER[lab.name]
         lab.enter(command)
         lab.wait_for(words)
         text = assert_refused(lab, 4, "dialog")
-        lab.wait_for(words, timeout=0)
+        lab.wait_for(words)
         close_picker(lab)
     wait_idle(lab)
     lab.submit(token())

@@ -59,7 +59,7 @@ def test_tasks_are_spread_over_worktrees_and_one_waits_for_a_person():
             wait_until(lambda: agent.model.times_received(tasks[0]), "the first task", SECONDS)
             asking = fm_deliver.attach("job-1")
             assert asking.wait("blocked", timeout=SECONDS).ok
-            assert asking.answer("Yes").ok
+            assert asking.answer("Yes", timeout=SECONDS).ok
             output, _ = script.communicate(timeout=SECONDS)
 
         assert script.returncode == 0, output
@@ -82,23 +82,32 @@ def test_a_supervisor_is_woken_by_a_dialog_and_a_finished_turn_and_not_by_itself
         sightings = Setup().journal.database.query
         lead.wait(lambda: len(sightings("SELECT 1 FROM sightings")) == 2, "both to be seen")
 
-        def has_handled(count):
-            return len(fm_deliver.events()) >= count and not fm_deliver.events(consumer)
+        def turns_finished(lab):
+            # Not a count of all events: if `watch` delivers a notice, that is one more.
+            return sum(
+                event.kind == "turn_finished" and event.harness == lab.name
+                for event in fm_deliver.events()
+            )
+
+        def has_handled(turns):
+            return turns_finished(lead) >= turns and not fm_deliver.events(consumer)
 
         consumer = f"supervise {lead.pane}"
         with example("supervise", lead.pane, cwd=lead.home.project):
             assert worker.send(f"TOOL {staging.token()}", **PATIENT).ok
-            lead.wait(lambda: has_handled(2), "the dialog, and the supervisor's turn", SECONDS)
+            lead.wait(lambda: has_handled(1), "the dialog, and the supervisor's turn", SECONDS)
         assert lead.model.times_received(f"fm-deliver answer {worker.target}") == 1
         assert not worker.agent.tool_ran
 
         # What happens while the script is stopped is passed on when it starts again.
         pane = fm_deliver.attach(worker.target)
-        assert pane.answer(pane.read().dialog.choices[0]).ok
-        worker.wait(lambda: len(fm_deliver.events()) == 3, "the end of its turn", SECONDS)
+        assert pane.answer(worker.steady_reading().dialog.choices[0], timeout=SECONDS).ok
+        worker.wait(lambda: turns_finished(worker), "the end of its turn", SECONDS)
         with example("supervise", lead.pane, cwd=lead.home.project):
-            lead.wait(lambda: has_handled(4), "the supervisor's second turn", SECONDS)
+            lead.wait(lambda: has_handled(2), "the supervisor's second turn", SECONDS)
 
+        kinds = [event.kind for event in fm_deliver.events() if event.kind != "message_delivered"]
+        assert sorted(kinds) == ["dialog_opened", *["turn_finished"] * 3]
         assert lead.model.times_received("dialog_opened") == 1
         assert lead.model.times_received("turn_finished") == 1
         assert sum(receipt.id.startswith("event-") for receipt in fm_deliver.log()) == 2

@@ -30,6 +30,7 @@ def test_an_answer_is_recorded_rung_and_resolved_and_waits_out_a_draft(name):
         def rings():
             return sum(turn.strip() == bell for turn in lab.model.turns())
 
+        staging.wait_empty(lab)  # The doorbell waits for a second, and no watch would ring again.
         fm_send("t1", "--resolve-key", "api", "Use", "REST.")
         lab.wait(rings, "the doorbell")
         staging.wait_idle(lab)
@@ -41,7 +42,7 @@ def test_an_answer_is_recorded_rung_and_resolved_and_waits_out_a_draft(name):
         record.rename(record.parent / "handled" / record.name)
 
         lab.paste(draft := staging.token())
-        lab.wait_for(draft)
+        lab.wait(lambda: lab.steady_reading().text == draft, "the draft")
         with running_watch():
             fm_send("t1", "And", "test", "it.")
             assert (state / "t1.inbox/002.msg").exists()
@@ -53,7 +54,10 @@ def test_an_answer_is_recorded_rung_and_resolved_and_waits_out_a_draft(name):
 
 
 def test_a_skill_call_is_typed_and_codex_loads_the_skill():
-    with Lab("codex") as lab, lab.home.as_user(FM_HOME=str(lab.home.path / "fm"), **inside(lab)):
+    with (
+        Lab("codex", autostart=False) as lab,
+        lab.home.as_user(FM_HOME=str(lab.home.path / "fm"), **inside(lab)),
+    ):
         step = staging.token()
         skill = f"---\nname: ship\ndescription: Ship.\n---\n{step}\n"
         lab.home.write(
@@ -62,14 +66,14 @@ def test_a_skill_call_is_typed_and_codex_loads_the_skill():
                 ".codex/skills/ship/SKILL.md": skill,
             }
         )
+        lab.start()  # Codex lists its skills as it starts.
+        staging.wait_empty(lab)
         fm_send("t1", "$ship")
         lab.wait(lambda: any(step in str(each.body) for each in lab.model.requests), "the skill")
         assert not (lab.home.path / "fm/state/t1.inbox").exists()
         staging.wait_idle(lab)
-        assert (
-            lab.home.fm("send", "--command", lab.target, "$ship", "--json").json["outcome"]
-            == "delivered"
-        )
+        sent = lab.home.fm("send", "--command", lab.target, "$ship", "--json", "--wait=60")
+        assert sent.json["outcome"] == "delivered", sent
 
 
 def inside(lab):

@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 import fm_deliver
-from tests.live.judging import as_rewritten, history
+from tests.live.judging import PATIENT, as_rewritten, history
 from tests.live.lab import Lab
 from tests.live.staging import erase, wait_idle
 from tests.support.mortals import Mortals
@@ -46,6 +46,10 @@ class Ordeal:
         self._store_and_watch([self._new_id() for _ in range(STORED_IN_A_ROUND)])
 
     def judge(self):
+        # The closing message could overtake one that is still in the agent's queue.
+        queued = [id for id, receipt in self._receipts().items() if receipt.outcome == "queued"]
+        self.lab.wait(lambda: all(map(self.lab.model.times_received, queued)), "the queue to empty")
+        wait_idle(self.lab)
         self.lab.submit(closing := "That was all")
         self.lab.wait(lambda: closing in history(self.lab), "the closing message")
         turns = history(self.lab)[1:-1]
@@ -71,7 +75,7 @@ class Ordeal:
     def _send(self, id):
         for attempt, odds in enumerate(KILL_CHANCES):
             delay = self._delay("sender", odds)
-            ending = self.mortals.send(self.texts[id], id=id, wait=20, kill_after=delay)
+            ending = self.mortals.send(self.texts[id], id=id, kill_after=delay, **PATIENT)
             if ending.killed:
                 self._count_kill("sender", [id])
             elif ending.receipts[0]["outcome"] in ("delivered", "queued"):
@@ -97,6 +101,13 @@ class Ordeal:
                 self._seconds["watch"].append(ending.seconds)
             if self._receipts()[ids[-1]].outcome in ("delivered", "queued"):
                 return
+
+        def none_is_stored():
+            self.mortals.watch_once()
+            return self._receipts()[ids[-1]].outcome != "stored"
+
+        # A watch that finds the agent not ready ends at once, so those runs may all be too early.
+        self.lab.wait(none_is_stored, "the stored messages to go in")
 
     def _delay(self, who, odds):
         """A moment in the time that an unharmed run takes. The first run measures that."""

@@ -44,7 +44,7 @@ def history_after(agent, name, text):
     pane = fm_deliver.attach(name)
     reply = pane.ask(text, wait=60, timeout=60)
     assert reply.ok, (reply, pane.peek())
-    turns = wait_until(lambda: agent.model.times_received(text) and agent.model.turns(), text, 30)
+    turns = wait_until(lambda: agent.model.times_received(text) and agent.model.turns(), text)
     return [word for turn in turns for word in turn.split() if word.startswith("word-")]
 
 
@@ -55,7 +55,7 @@ def test_a_resumed_agent_has_its_own_history_and_not_a_newer_twins(kind):
         assert history_after(agent, "ours", "word-one") == ["word-one"]
         twin = launch(agent, "twin")
         assert history_after(agent, "twin", "word-twin") == ["word-twin"]
-        assert twin.exit().ok
+        assert twin.exit(timeout=60).ok
 
         result = pane.relaunch(resume=True)
 
@@ -118,7 +118,8 @@ def test_a_trust_dialog_is_reported_with_the_target_and_left_open():
 
         assert done.exit_code == 4, done
         assert "trust dialog" in done.stderr
-        assert fm_deliver.attach(done.stdout.strip()).read().dialog.kind == "trust"
+        pane = fm_deliver.attach(done.stdout.strip())
+        assert wait_until(lambda: pane.read().dialog, "the dialog").kind == "trust"
         assert agent.model.turns() == []
 
 

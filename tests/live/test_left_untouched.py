@@ -16,7 +16,6 @@ from tests.live.lab.model import TOOL_COMMAND
 from tests.live.screens import PERMISSION, PICKER, PLACEHOLDER
 from tests.live.staging import (
     close_picker,
-    dialog_shows,
     hold_turn,
     reject_dialog,
     token,
@@ -30,7 +29,8 @@ SUSPENDS_ON_CTRL_Z = {"claude", "codex", "pi", "opencode"}
 def write_draft(lab, draft):
     first_line = draft.partition("\n")[0]
     lab.paste(first_line)
-    lab.wait(lambda: first_line in lab.screen(), "the draft")
+    # A placeholder may show the same words before the agent has read the paste.
+    lab.wait(lambda: first_line in lab.screen() and lab.read().composer == "pending", "the draft")
     for _ in range(draft.count("\n")):
         lab.keys("C-j")
     lab.settle(quiet=0.15, limit=0.5)
@@ -77,7 +77,7 @@ def test_permission_dialog(lab):
     lab.submit(f"TOOL {token()}")
     lab.wait_for(PERMISSION[lab.name])
     text = assert_refused(lab, 4, "dialog")
-    assert dialog_shows(lab)
+    lab.wait_for(PERMISSION[lab.name])
     reject_dialog(lab)
     wait_idle(lab)
     lab.submit(token())
@@ -91,7 +91,7 @@ def test_model_dialog_opened_by_a_command(lab):
     assert receipt.exit_code == 0, receipt
     lab.wait_for(words)
     text = assert_refused(lab, 4, "dialog")
-    lab.wait_for(words, timeout=0)
+    lab.wait_for(words)
     close_picker(lab)
     lab.submit(token())
     assert not lab.model.times_received(text)
@@ -100,12 +100,13 @@ def test_model_dialog_opened_by_a_command(lab):
 @pytest.mark.parametrize("name", HAS_TRUST_DIALOG)
 def test_trust_dialog(name):
     with Lab(name, trust_dialog=True) as lab:
-        lab.settle()
+        # Gemini draws a composer first, and may speak of trust beside it.
+        lab.wait(lambda: lab.steady_reading().reason == "dialog", "the dialog")
         result = lab.home.fm(
             "send", lab.target, "--json", "--wait=0.5", "yes", "1", text := token()
         )
         assert (result.exit_code, result.json["reason"]) == (4, "dialog"), result
-        lab.wait_for(lab.agent.recipe.trust, timeout=0)
+        lab.wait_for(lab.agent.recipe.trust)
         assert text not in lab.screen()
         assert not lab.model.turns()
 

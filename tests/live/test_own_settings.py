@@ -76,7 +76,8 @@ def test_enter_as_a_newline_is_reported_and_an_override_mends_it(name):
     with Lab(name, autostart=False) as lab:
         change_settings(lab, ENTER_IS_A_NEWLINE[name])
         lab.start()
-        receipt = lab.send(text := token(), wait=30, timeout=2)
+        # The proof takes all of this timeout, and the echo has to fit in it too.
+        receipt = lab.send(text := token(), wait=90, timeout=8)
         assert (receipt.exit_code, receipt.reason) == (3, "still_in_composer"), receipt
         assert not lab.model.times_received(text)
 

@@ -8,6 +8,7 @@ import pytest
 
 from fm_deliver.plugin import Process, RunningAgent
 from tests.harnesses.recordings import reader, told
+from tests.live.judging import PATIENT
 from tests.live.lab import Lab, model
 from tests.live.lab.protocols import PROTOCOLS
 from tests.live.lab.session import START_TIMEOUT
@@ -69,7 +70,7 @@ def owned(lab):
 def test_a_large_paste_and_a_200_line_reply(lab):
     text = "\n".join(f"row {n} of {token()}, long enough to make a chip" for n in range(300))
     lab.model.replies.append(reply := "\n".join(f"Line {n}: é 日本" for n in range(200)))
-    receipt = lab.send(text, wait=30)
+    receipt = lab.send(text, when_busy="wait", **PATIENT)
     assert receipt.outcome == "delivered", receipt
     log, events = turn(lab, text)
     assert events == [text, reply, "finished"]

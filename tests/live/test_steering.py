@@ -5,10 +5,11 @@ from contextlib import contextmanager
 import pytest
 
 import fm_deliver
+from tests.live.judging import PATIENT
 from tests.live.lab import Lab
 from tests.live.lab.model import TOOL_FILE
 from tests.live.screens import PERMISSION, PICKER
-from tests.live.staging import erase, hold_turn, token, wait_idle
+from tests.live.staging import erase, hold_turn, token, wait_empty, wait_idle
 from tests.live.tiers import in_ci
 
 YES_AND_NO = {
@@ -48,7 +49,7 @@ def interrupt(lab):
 
 def send_again(lab):
     word = token()
-    assert lab.send(word, wait=30).ok
+    assert lab.send(word, **PATIENT).ok
     lab.wait(lambda: lab.model.times_received(word), "the next message")
     wait_idle(lab)
     assert lab.model.turns()[-1].split()[-1] == word
@@ -59,7 +60,7 @@ def test_interrupt_ends_the_turn_and_the_next_message_goes_in(lab):
     result = interrupt(lab)
     assert (result.reason, result.queue) == ("turn_ended", "none"), result
     assert result.prompt == ("cleared" if lab.name in PUTS_PROMPT_BACK else "none")
-    assert lab.read().composer == "empty"
+    assert lab.steady_reading().composer == "empty"
     assert [interrupt(lab).reason for _ in range(2)] == ["already_idle"] * 2
     send_again(lab)
 
@@ -76,9 +77,9 @@ def test_a_draft_outlives_interrupt_and_exit(lab):
     result = interrupt(lab)
     assert result.reason == ("draft" if lab.name == "grok" else "turn_ended"), result
     lab.model.release()
-    assert lab.read().text == draft
+    assert lab.steady_reading().text == draft
     erase(lab, draft)
-    lab.wait_gone(draft)
+    wait_empty(lab)
     assert not lab.model.times_received(draft)
 
 
@@ -106,11 +107,11 @@ def test_the_fate_of_a_queued_message_is_told(lab):
 @pytest.mark.parametrize("name", PUTS_PROMPT_BACK)
 @pytest.mark.parametrize("filler", ["wide " * 60, "line\n" * 30], ids=["wrapped", "tall"])
 def test_a_long_prompt_that_comes_back_is_cleared(lab, filler):
-    assert lab.send(f"SLOW 120 {filler}{token()}", wait=30).ok
+    assert lab.send(f"SLOW 120 {filler}{token()}", **PATIENT).ok
     lab.wait(lambda: lab.model.held, "the model to hold the turn")
     result = interrupt(lab)
     assert (result.reason, result.prompt) == ("turn_ended", "cleared"), result
-    assert lab.read().composer == "empty"
+    assert lab.steady_reading().composer == "empty"
 
 
 @pytest.mark.parametrize("name", PERMISSION)
@@ -120,26 +121,31 @@ def test_the_tool_runs_on_yes_and_not_on_no(lab):
     yes, no = YES_AND_NO[lab.name]
     for choice in (no, yes):
         assert not made.exists()
-        assert lab.send(f"TOOL {token()}", wait=30).ok
-        lab.wait(lambda: lab.read().dialog, "the dialog")
+        assert lab.send(f"TOOL {token()}", **PATIENT).ok
+        lab.wait(lambda: lab.steady_reading().dialog, "the dialog")
         with attached(lab) as pane:
             if choice == no:
                 assert [pane.interrupt().reason, pane.exit().reason] == ["dialog"] * 2
+            else:
+                lab.model.replies.append(reply := token())
             result = pane.answer(choice, timeout=30)
         assert result.reason == "answered", result
         lab.wait(lambda: lab.read().activity == "idle", "the turn to end")
     lab.wait(made.exists, "the tool to run")
+    # Otherwise the request that follows the tool could take the next test's reply.
+    lab.wait_for(reply)
     made.unlink()
 
 
 @pytest.mark.parametrize("name", ["pi"])
 def test_a_model_is_chosen_from_the_menu(last_lab):
     lab = last_lab
-    assert lab.send(PICKER["pi"][0], command=True).ok
+    assert lab.send(PICKER["pi"][0], command=True, **PATIENT).ok
     lab.wait_for(PICKER["pi"][1])
+    lab.wait_for("fake-model-mini")
     with attached(lab) as pane:
         assert pane.answer("fake-model").reason == "ambiguous_choice"
-        assert pane.answer("fake-model-mini").reason == "answered"
+        assert pane.answer("fake-model-mini", timeout=30).reason == "answered"
     send_again(lab)
     assert [r for r in lab.model.requests if r.main][-1].body["model"] == "fake-model-mini"
 
@@ -170,7 +176,7 @@ def test_a_trust_dialog_is_answered(name):
 @pytest.mark.soak
 def test_a_cramped_agent_is_interrupted_and_exits(last_cramped_lab):
     lab = last_cramped_lab
-    assert lab.send("SLOW 120", wait=30).ok
+    assert lab.send("SLOW 120", **PATIENT).ok
     lab.wait(lambda: lab.model.held and lab.read().activity == "busy", "the turn")
     with attached(lab) as pane:
         result = pane.exit(timeout=30)

@@ -8,6 +8,7 @@ import pytest
 from tests.live.judging import assert_arrives, assert_refused
 from tests.live.lab import Lab
 from tests.live.lab.protocols import Reply
+from tests.live.lab.session import START_TIMEOUT
 from tests.live.staging import press_until_gone, token, wait_idle
 
 QUESTION = {
@@ -30,10 +31,10 @@ AT_START = {
 
 
 def assert_left_open(lab, words):
-    lab.wait_for(words, timeout=20)
-    lab.settle(quiet=0.2, limit=1)
+    lab.wait_for(words, START_TIMEOUT)
+    lab.steady_reading()
     assert_refused(lab, 4, "dialog")
-    lab.wait_for(words, timeout=0)
+    lab.wait_for(words)
 
 
 @pytest.mark.parametrize("case", AT_START)

@@ -14,7 +14,7 @@ from tests.live.lab.agent import Agent
 from tests.live.lab.home import Home
 from tests.live.lab.installation import CONDA_TMUX
 from tests.live.lab.tmux import TmuxServer
-from tests.live.lab.waiting import LabError, wait_until
+from tests.live.lab.waiting import TIMEOUT, LabError, wait_until
 
 if TYPE_CHECKING:
     from fm_deliver.model.reading import Reading
@@ -29,6 +29,7 @@ COLOUR_MODES = {
     "none": "unset COLORTERM; export NO_COLOR=1",
 }
 START_TIMEOUT = 120
+PI_NOT_READY = "Startup is still in progress"
 
 
 @dataclass
@@ -119,6 +120,20 @@ class Lab:
         with self.home.as_user():
             return fm_deliver.attach(self.target).read()
 
+    def steady_reading(self) -> "Reading":
+        """A reading that is not of a half-drawn frame: two in a row agree, and make sense."""
+        last = None
+
+        def repeated() -> "Reading | None":
+            nonlocal last
+            now = self.read()
+            before, last = last, (now.composer, now.text, now.activity, now.reason, now.dialog)
+            return now if before == last and now.reason != "no_composer" else None
+
+        reading = self.wait(repeated, "a steady screen")
+        assert reading
+        return reading
+
     def screen(self, ansi: bool = False) -> str:
         return self.server.run(
             "capture-pane", "-p", "-t", self.pane, *(["-e", "-N"] if ansi else [])
@@ -173,32 +188,60 @@ class Lab:
         before = self.screen().count(line)
         self.paste(line)
         self.wait(lambda: self.screen().count(line) > before, f"the echo of {line!r}")
+        if self.name == "gemini" and line.startswith("/"):
+            # Its popup lists every command at first, and Enter would run the one that is selected.
+            self.wait_for(rf"> {line} *\n(?:.*\n)? +{line[1:]} ")
         # Gemini takes an Enter that closely follows a paste for a newline.
         self.settle(quiet=0.15, limit=0.3)
         self.keys("Enter")
+        if self.name in ("gemini", "pi"):
+            self.wait(lambda: self._is_taken(line), f"{line!r} to leave the composer")
+
+    def _is_taken(self, line: str) -> bool:
+        """Press Enter again if the agent shows that it came too early, as a person would."""
+        reading = self.read()
+        text = (reading.text or "").rstrip(" ")
+        if text.strip() != line:
+            return reading.reason != "no_composer"
+        if text.endswith("\n") or PI_NOT_READY in self.screen():
+            self.keys("Enter")
+            self.settle(quiet=1, limit=2)
+        return False
 
     def submit(self, line: str) -> None:
-        """Enter a line in an idle composer, and wait for the model's request."""
+        """Enter a line in an idle composer, and wait for the model's request that holds it."""
         before = len(self.model.requests)
         self.enter(line)
-        # An agent may leave much of its start for its first turn.
+        # An agent may leave much of its start for its first turn, or have a last request to make
+        # for the turn before.
         self.wait(
-            lambda: any(r.main for r in self.model.requests[before:]),
+            lambda: any(r.main and line in "".join(r.turns) for r in self.model.requests[before:]),
             "a model request",
             START_TIMEOUT,
         )
 
-    def wait(self, condition: Callable[[], T], what: str, timeout: float = 30) -> T:
+    def wait(self, condition: Callable[[], T], what: str, timeout: float = TIMEOUT) -> T:
         return wait_until(condition, f"{what} ({self.name})", timeout, show=self.screen)
 
-    def wait_for(self, pattern: str, timeout: float = 30) -> None:
+    def wait_for(self, pattern: str, timeout: float = TIMEOUT) -> None:
         self.wait(lambda: re.search(pattern, self.screen()), repr(pattern), timeout)
 
-    def wait_gone(self, pattern: str, timeout: float = 30) -> None:
-        self.wait(lambda: not re.search(pattern, self.screen()), f"{pattern!r} to go", timeout)
+    def wait_gone(self, pattern: str, timeout: float = TIMEOUT, looks: int = 2) -> None:
+        """A repaint hides it for a moment, so it has to be missing from `looks` in a row."""
+        missing = 0
+
+        def is_gone() -> bool:
+            nonlocal missing
+            missing = 0 if re.search(pattern, self.screen()) else missing + 1
+            return missing >= looks
+
+        self.wait(is_gone, f"{pattern!r} to go", timeout)
 
     def settle(self, quiet: float = 0.3, limit: float = 4) -> None:
-        """Wait until the screen's text stands still for `quiet` seconds, at most `limit`."""
+        """Wait until the screen's text stands still for `quiet` seconds, at most `limit`.
+
+        That proves no state: a slow agent stands still too.
+        """
         start = changed = time.monotonic()
         last = self.screen()
         while (now := time.monotonic()) - changed < quiet and now - start < limit:

@@ -6,6 +6,9 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+# Seconds. Only a failure takes so long, and it ends before a turn that `SLOW 120` holds.
+TIMEOUT = 90
+
 
 class LabError(RuntimeError):
     """The lab failed, as opposed to the program under test."""
@@ -14,7 +17,7 @@ class LabError(RuntimeError):
 def wait_until(
     condition: Callable[[], T],
     what: str,
-    timeout: float = 30,
+    timeout: float = TIMEOUT,
     *,
     show: Callable[[], str] = str,
     every: float = 0.03,
