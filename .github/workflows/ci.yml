@@ -37,4 +37,6 @@ jobs:
       - run: sudo .ci/install-programs
       - name: Allow the user namespaces that keep the lab off the network
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - run: make test-live
+      # Some of the other tests need the lab's multiplexers.
+      - run: make lab
+      - run: make --keep-going test test-live

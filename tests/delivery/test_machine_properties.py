@@ -163,3 +163,15 @@ def test_a_refusal_names_the_draft_if_the_last_look_caught_a_repaint():
 
     assert refusal(hidden_from=2.8) == Verdict("deferred", Reason.DRAFT)
     assert refusal(hidden_from=1) == Verdict("deferred", Reason.NO_COMPOSER)
+
+
+def test_a_command_is_not_proven_by_a_repaint():
+    machine = Machine("/model", Terms(wait=3, timeout=9, command=True), {"model": harness()}, 0)
+    for reading in (empty(), pending("/model")):
+        machine.wrote(machine.decide(reading, 0), 0)
+    blank = unknown(Reason.NO_COMPOSER, "unknown")
+    looks = [(blank, 0.1), (pending("/model"), 0.2), (blank, 2), (blank, 3)]
+    assert [machine.decide(*look) for look in looks] == [
+        *(None, None, None),
+        Verdict("delivered", Reason.COMMAND_RAN),
+    ]

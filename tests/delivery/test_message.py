@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from fm_deliver.delivery.message import clean, payload_for, pieces_of
 from fm_deliver.delivery.own_commands import own_commands
@@ -19,6 +20,13 @@ HARNESS = Harness(
         "quit": Hazard(pattern=Pattern(r"exit\Z"), cure="refuse", effect="quit"),
     },
 )
+
+
+def test_a_slash_goes_on_the_second_line_where_it_would_open_a_popup():
+    harness = replace(HARNESS, paste=PasteRules(newline_before_slash=True))
+    assert payload_for(" /new", harness, command=True) == "\n/new"
+    assert payload_for("/tmp is full", harness, command=False) == "\n /tmp is full"
+    assert payload_for("see /tmp first", harness, command=False) == "see /tmp first"
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,9 @@ TURN = ("> go on", "Done.")
         ("go on", ("header 1", *TURN), ("header 2", *TURN, "a notice"), False),
         ("go on", (), ("I will go on",), False),
         ("k", (), ("Thinking",), False),
+        ("Do:\n- a\n- b\n- c", (), ("> Do:", "  - a", "  …"), True),
+        ("Do:\n- a\n- b\n- c", (), ("> Do:", "  - x", "  …"), False),
+        ("Running the tests is next", (), ("> Running…",), False),
     ],
 )
 def test_only_a_new_showing_of_the_message_is_proof(text, before, after, gained):

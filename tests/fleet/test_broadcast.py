@@ -132,12 +132,13 @@ def test_a_send_that_overtakes_a_broadcast_under_its_id_is_not_doubled(crew, mon
 
 def test_an_audience_after_a_target_is_refused(crew):
     first, second, _ = crew
-    for words in ([first, "run", "git", "add", "--all"], [first, "--to", second, "hello"]):
+    git = ["run", "git", "add", "--all"]
+    for words in ([first, *git], ["--to", first, *git], [first, "--to", second, "hello"]):
         assert "before the text" in report("send", *words, code=2)["detail"]
     assert fm_deliver.broadcast("hello", to=fm_deliver.panes())[0].reason == "bad_target"
     assert received(crew) == [[], [], []]
     assert report("send", first, "--", "git", "add", "--all")["outcome"] == "delivered"
-    assert run("send", "--to", second, "both", "of", "you", "--to", first).code == 0
+    assert run("send", "--to", second, "--to", first, "both", "of", "you").code == 0
     assert received(crew) == [["git add --all", "both of you"], ["both of you"], []]
 
 

@@ -21,7 +21,7 @@ from fm_deliver.delivery.witness import Witness
 from fm_deliver.model.config import AskConfig, WaitConfig
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reading import Until
-from fm_deliver.model.reasons import PANE_GONE, Reason
+from fm_deliver.model.reasons import Reason
 from fm_deliver.model.result import Reply, Result
 
 _Limits = TypeVar("_Limits", AskConfig, WaitConfig)
@@ -115,7 +115,7 @@ def ask_target(
 
 def _may_run(run: AgentRun, error: Error) -> bool:
     """A pane that can't be reached has not gone, and asking anew would ask twice."""
-    return run.lives() if run.pid else error.reason not in PANE_GONE
+    return run.lives() if run.pid else error.reason is not Reason.NO_PANE
 
 
 def _limits(defaults: _Limits, **given: float | None) -> _Limits:

@@ -129,7 +129,7 @@ class Courier:
             left[head.id] = None
         terms = replace(head.terms, wait=_RECOVERY_SECONDS)
         for id in left:
-            durable = self._outbox.holds(id)
+            durable = self._journal.is_durable(id)
             endpoint = endpoint_of(self._registry, entry, head.addressee)
             other = self._journal.get(id)
             receipt = recover(endpoint, self._journal, other, terms, time.monotonic())

@@ -42,7 +42,7 @@ def send_durably(
     if entry.final and entry.receipt.outcome != "stored":
         return replace(entry.receipt, replayed=True)
     fresh = False
-    if not outbox.holds(id):
+    if not journal.is_durable(id):
         try:
             fresh = _store(setup, endpoint, text, terms, id, ttl)
         except Error as error:
@@ -96,7 +96,7 @@ def _try_now(setup: Setup, pane: str, id: str, deadline: float) -> None:
     started = time.monotonic()
     journal, outbox = setup.journal, Outbox(setup.journal)
     courier = Courier(setup, pane, lambda receipt: None)
-    while outbox.holds(id) and (head := outbox.head(pane)):
+    while journal.is_durable(id) and (head := outbox.head(pane)):
         if head.id == id and courier.step():
             continue
         outcome, now = journal.get(id).receipt.outcome, time.monotonic()

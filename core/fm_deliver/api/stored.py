@@ -53,12 +53,12 @@ def cancel(id: str, *, host: str | None = None, setup: Setup | None = None) -> C
             detail=f"A message in an inbox can't be cancelled. {posted.detail}",
         )
     pane = journal.get(id).pane
-    if outbox.holds(id):
+    if journal.is_durable(id):
         try:
             with lock(setup.state, pane, time.monotonic() + _LOCK_SECONDS):
                 if journal.get(id).receipt.outcome == "unconfirmed":
                     outbox.release(id)
-                elif outbox.holds(id):
+                elif journal.is_durable(id):
                     outbox.drop(id, Reason.CANCELLED, _DROPPED)
         except Error as error:
             if error.reason is not Reason.LOCKED:

@@ -21,7 +21,6 @@ from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt
 
 _SLASH_COMMAND = re.compile(r"/[^\s/]+(\s|\Z)")
-_SKILL_CALL = re.compile(r"\$[a-z][\w:-]*(\s|\Z)")
 
 
 @click.command(
@@ -69,9 +68,7 @@ def command(target: str, words: tuple[str, ...]) -> int:
             return 0
     text = " ".join(rest)
     is_command = bool(_SLASH_COMMAND.match(text))
-    # Codex takes a skill call as a message, so it is typed and proven as one.
-    is_skill = task and task.harness == "codex" and _SKILL_CALL.match(text)
-    inbox = task is not None and not (is_command or is_skill)
+    inbox = task is not None and not (is_command or task.calls_a_skill(text))
     message = os.fsencode(text)
     id = _id_of(home, task, message) if task and inbox else None
     with stakes.stated("Nothing was sent.", "It may have gone in: don't resend it unseen."):

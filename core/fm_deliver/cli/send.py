@@ -17,11 +17,13 @@ class _Send(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """`send %1 run git add --all` must not become a broadcast."""
         rest = super().parse_args(ctx, list(args))
-        if ctx.params["words"] and (ctx.params["to"] or ctx.params["all"]):
+        named = len(ctx.params["to"] or ()) + bool(ctx.params["all"])
+        if named and ctx.params["words"]:
             parser = self.make_parser(ctx)
             parser.allow_interspersed_args = False
             leading = parser.parse_args(args)[2]
-            if not (ctx.resilient_parsing or {"to", "all"} & {option.name for option in leading}):
+            late = sum(option.name in ("to", "all") for option in leading) < named
+            if late and not ctx.resilient_parsing:
                 raise click.UsageError(
                     "--all and --to go before the text, in place of TARGET, so nothing was sent. "
                     "If they are part of the text, put `--` before it.",

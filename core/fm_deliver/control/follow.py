@@ -97,7 +97,7 @@ class Follower:
                 raise
             if error.reason is Reason.NO_SERVER:
                 # A server that can't be reached has not taken its agents with it.
-                if self._run is None:
+                if self._run is None or not self._run.pid:
                     raise
                 if self._run.lives():
                     return None, replace(self._gone(error.reason), activity="unknown")

@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 
 from fm_deliver.delivery.endpoint import Endpoint, Look
 from fm_deliver.delivery.lock import lock
+from fm_deliver.delivery.machine import STEADY_SECONDS
 from fm_deliver.delivery.polling import pause
 from fm_deliver.model.errors import BackendError, Error, NotNowError
 from fm_deliver.model.harness import Harness
@@ -113,7 +114,8 @@ class Grip:
         """Whether a fresh look is as wanted, allowing for a frame that is half drawn."""
         started = time.monotonic()
         while not wanted(self.look()):
-            if self.seen.time - started >= DRAWN_SECONDS:
+            blank = self.seen.reading.reason is Reason.NO_COMPOSER
+            if self.seen.time - started >= (STEADY_SECONDS if blank else DRAWN_SECONDS):
                 return False
             pause(started)
         return True

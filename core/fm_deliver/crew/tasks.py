@@ -1,6 +1,7 @@
 """Tasks: what their records say, in our words."""
 
 import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -30,6 +31,10 @@ class Task:
     remote_host: str | None
     fields: Mapping[str, str]
     """The whole record."""
+
+    def calls_a_skill(self, text: str) -> bool:
+        """Codex takes a skill call as a message, so it is typed and proven as one."""
+        return self.harness == "codex" and bool(re.match(r"\$[a-z][\w:-]*(\s|\Z)", text))
 
 
 def find_task(home: Home, word: str) -> Task | None:

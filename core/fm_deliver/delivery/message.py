@@ -71,16 +71,17 @@ def payload_for(
     text = as_kept(text, harness)
     if len(text.encode()) > harness.paste.max_bytes:
         raise _too_large(harness.paste.max_bytes, harness.name)
+    lead = "\n" if harness.paste.newline_before_slash and _COMMAND.match(text) else ""
     if command:
         # A last word such as `$skill` opens a popup that would take the submit key.
-        return text.lstrip() + (" " if re.search(r"(?:\A|\s)\$\S+\Z", text) else "")
+        return lead + text.lstrip() + (" " if re.search(r"(?:\A|\s)\$\S+\Z", text) else "")
     known = {name.casefold() for name in (*harness.commands.names, *own_commands)}
     if command_name(text, harness) in known:
         raise _unsafe(harness, "run it as a command")
     hazard = next((h for h in harness.hazards.values() if h.pattern.match(text.lstrip())), None)
     if hazard and hazard.cure == "refuse":
         raise _unsafe(harness, hazard.effect)
-    lead = " " if hazard else ""
+    lead += " " if hazard else ""
     # A last word such as `@main.py`, `$x` or `a\` opens a popup or escapes the submit key.
     trail = "" if _PLAIN_WORD.fullmatch(text.rsplit(None, 1)[-1]) else " "
     return lead + text + trail

@@ -70,9 +70,6 @@ class Outbox:
             )
             return bool(added.rowcount)
 
-    def holds(self, id: str) -> bool:
-        return self._journal.is_durable(id)
-
     def head(self, pane: str) -> Stored | None:
         rows = self._database.query(
             f"SELECT outbox.* {_ROWS} WHERE pane = ? AND state = 'waiting' ORDER BY place LIMIT 1",

@@ -98,18 +98,14 @@ class Evidence:
         )
 
     def _excerpts(self, rows: Sequence[str], bodies: Sequence[str]) -> Iterator[int]:
-        """Where an ellipsis cuts the message off, after lines too short to make up a head."""
-        for start, first in enumerate(rows):
-            if not _after(self._harness.proof.sent, first):
-                continue
-            for end, shown in enumerate(accumulate(bodies[start : start + _SHORT_HEAD]), start):
-                if len(shown) >= min(_SHORT_HEAD, len(self._head)) or not self._head.startswith(
-                    shown
-                ):
-                    break
-                if shown and rows[end].endswith("…"):
+        """Where a row with only an ellipsis cuts the message off, before it has shown a head."""
+        head = self._head[:_SHORT_HEAD]
+        for end in (index for index, row in enumerate(rows) if row.strip() == "…"):
+            for start in range(max(end - _SHORT_HEAD, 0), end):
+                shown = "".join(bodies[start:end])
+                opens = bodies[start] and _after(self._harness.proof.sent, rows[start])
+                if opens and shown != head and head.startswith(shown):
                     yield start
-                    break
 
     def _opens_with_our_end(self, rows: Sequence[str], bodies: Sequence[str]) -> bool:
         sent_rows = takewhile(self._harness.proof.sent.match, rows)

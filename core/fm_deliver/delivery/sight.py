@@ -131,7 +131,8 @@ class Outgoing:
             took_over = held is Sight.GONE or reading.reason in (Reason.DIALOG, Reason.NO_COMPOSER)
             reacted = reading.composer == "empty" and now.history != before.history
             if (took_over or reacted) and before.idle and not recovering:
-                return Sight.PROVEN
+                may_be_repainting = held is not Sight.GONE and reading.reason is Reason.NO_COMPOSER
+                return Sight.TAKEN_OVER if may_be_repainting else Sight.PROVEN
         if recovering and not self._terms.command:
             # A turn that was running can have brought an earlier message out of the queue.
             doubtful = not before.idle and (held in _HOLDING or not progress.may_be_submitted)

@@ -54,6 +54,8 @@ class Sight(Enum):
     PROBE = auto()
     WITHDRAWN = auto()
     REJECTED = auto()
+    TAKEN_OVER = auto()
+    """After a command, the composer has given way to something that no rule knows."""
     PROVEN = auto()
 
 
@@ -131,6 +133,7 @@ TRANSITIONS: dict[Phase, _Rules] = {
     },
     Phase.SUBMITTED: {
         Sight.PROVEN: Rule(now=Step.SUCCEED),
+        Sight.TAKEN_OVER: Rule(steady=Step.SUCCEED),
         Sight.REJECTED: Rule(now=Step.REJECT),
         Sight.OURS_AFTER_EARLY_KEY: Rule(steady=Step.PROBE),
         Sight.GONE: Rule(now=Step.GIVE_UP),

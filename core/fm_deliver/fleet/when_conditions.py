@@ -13,7 +13,7 @@ from fm_deliver.control.follow import Follower
 from fm_deliver.delivery.endpoint import Endpoint
 from fm_deliver.delivery.journal import Journal
 from fm_deliver.model.errors import Error
-from fm_deliver.model.reasons import PANE_GONE, Reason
+from fm_deliver.model.reasons import Reason
 
 _LONGEST_CHECK_SECONDS = 60
 _MOST_ERRORS = 5
@@ -60,7 +60,7 @@ class FarPaneIs:
         try:
             activity = self._pane.read().activity
         except Error as error:
-            if error.reason not in PANE_GONE:
+            if error.reason is not Reason.NO_PANE:
                 raise
             activity = "gone"
         if activity == "gone" != self._state:

@@ -37,6 +37,8 @@ class PasteRules(Rules, frozen=True, kw_only=True):
     """When and how to paste in pieces."""
     strips: Pattern | None = None
     """Invisible characters that stop the agent from submitting or garble it. None is pasted."""
+    newline_before_slash: bool = False
+    """Text that starts with a slash goes on the second line, where it opens no command popup."""
 
 
 class SubmitRules(Rules, frozen=True, kw_only=True):

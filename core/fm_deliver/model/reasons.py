@@ -102,7 +102,7 @@ class Reason(StrEnum):
     NAME_TAKEN = "name_taken"
     """A pane that still exists has that name."""
     PROGRAM_MISSING = "program_missing"
-    """The agent's program is not on PATH."""
+    """A program is not on PATH."""
     WORKTREE_FAILED = "worktree_failed"
     """git could not make the worktree or its branch."""
     NO_SESSION = "no_session"
