@@ -49,7 +49,17 @@ class LabElsewhere(Lab):
         self.keys(*text)
 
     def paste(self, text: str) -> None:
-        self.backend.paste(self.pane, text, self.backend.capture(self.pane))
+        def is_taken() -> bool:
+            try:
+                self.backend.paste(self.pane, text, self.backend.capture(self.pane))
+            except fm_deliver.BackendError as error:
+                # A backend may refuse while the agent redraws, and then nothing has gone in.
+                if error.reason != "write_refused" or error.maybe_written:
+                    raise
+                return False
+            return True
+
+        self.wait(is_taken, "the pane to take a paste")
 
     def read(self) -> Any:
         return self._attached.read()
