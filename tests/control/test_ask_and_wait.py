@@ -10,10 +10,11 @@ from unittest.mock import Mock
 import pytest
 
 import fm_deliver
+from fm_deliver.delivery.binding import Binder
 from fm_deliver.testing import PracticeAgent
 from tests.support.command import report, run
 from tests.support.limits import timeout_counts_once
-from tests.support.practice_log import log_of, spawn_with_logs, use_reader
+from tests.support.practice_log import Log, log_of, spawn_with_logs, use_reader
 from tests.support.waiting import until
 
 TALL = "\n".join(f"line {number}" for number in range(200))
@@ -90,6 +91,30 @@ def test_twins_that_get_the_same_words_keep_their_own_logs(agent, config_folder)
         twin.reply("from two")
         replies = callers.map(lambda pane: pane.ask("same"), (one, two))
         assert [(r.reply, r.source) for r in replies] == [("from one", "log"), ("from two", "log")]
+
+
+def test_a_twins_log_that_appears_during_a_send_is_not_taken_for_ours(
+    agent, config_folder, monkeypatch
+):
+    use_reader(config_folder)
+    neighbours, candidates = Binder.neighbours, Log.candidates
+
+    def once_the_logs_exist(binder):
+        monkeypatch.setattr(Log, "candidates", candidates)
+        return neighbours(binder)
+
+    with (
+        PracticeAgent() as twin,
+        spawn_with_logs(agent, log_of(twin)) as one,
+        spawn_with_logs(twin, log_of(agent)) as two,
+    ):
+        monkeypatch.setattr(Log, "candidates", lambda agent: [])
+        assert one.send("same").ok
+        until(agent.replies, "the first agent's reply")
+        monkeypatch.setattr(Binder, "neighbours", once_the_logs_exist)
+        twin.reply("from two")
+        reply = two.ask("same")
+        assert (reply.reply, reply.source) == ("from two", "log")
 
 
 def test_a_newer_log_of_nobodys_unbinds_until_the_next_message(pane, other_log):

@@ -80,7 +80,7 @@ def test_a_failed_turn_ends_ask_and_wait_and_is_named(last_lab, status, report):
 def test_twins_and_two_callers_never_swap_replies(name, count):
     with Lab(name) as one, Lab(name, beside=one) as two, ThreadPoolExecutor(2) as callers:
         if name == "pi":
-            # Until its start is over it turns Enter down, for longer than a twin waits for it.
+            # It turns Enter down until its start is over, and the asks should go in together.
             one.enter("/session")
             two.enter("/session")
         # Identical first words are the hardest case for telling the logs apart.

@@ -100,7 +100,11 @@ class Witness:
             earlier = [m for m in record.pending if m.digest == digest and m.id != self._id]
             if any(not idle or _is_due(mark) for mark in earlier):
                 return True  # The log could not tell this copy from that one.
-            rivals = [] if owned else _rivals(binder, digest)
+            rivals = []
+            if not owned and _is_sent_next_door(binder, digest):
+                rivals = _rivals(binder, digest)
+                # Their copy may just have been found, in a log that was not there a moment ago.
+                _, logs = binder.logs()
             if any(_is_due(m) and not (m.contested or _is_stamped(m)) for _, m in rivals):
                 return False
             for neighbour, rival in rivals:
@@ -126,10 +130,12 @@ class Witness:
         return True
 
 
-def _rivals(binder: Binder, digest: str) -> list[tuple[RunRecord, Mark]]:
+def _is_sent_next_door(binder: Binder, digest: str) -> bool:
     records = binder.records.beside(binder.run)
-    if not any(mark.digest == digest for record in records for mark in record.pending):
-        return []
+    return any(mark.digest == digest for record in records for mark in record.pending)
+
+
+def _rivals(binder: Binder, digest: str) -> list[tuple[RunRecord, Mark]]:
     return [
         (record, mark)
         for record in binder.neighbours()
