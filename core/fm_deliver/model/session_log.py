@@ -10,10 +10,11 @@ from fm_deliver.model.capture import Process
 
 
 class LogEvent(Struct, frozen=True, kw_only=True):
-    kind: Literal["message", "reply", "finished", "failed", "interrupted"]
-    """A user's message entered the conversation; the agent wrote text; or its turn ended."""
+    kind: Literal["message", "reply", "finished", "failed", "interrupted", "refused"]
+    """A user's message entered the conversation; the agent wrote text; its turn ended; or a hook
+    refused a submitted message, which then has no `message` event."""
     text: str = ""
-    """The whole message or reply, or what the agent said about the failure."""
+    """The whole message or reply, or what the agent said about the failure or the refusal."""
     time: float | None = None
     """In seconds since the epoch."""
 
@@ -44,6 +45,11 @@ class SessionLog(ABC):
     def owned_by(cls, agent: RunningAgent) -> Self | None:
         """The conversation that this very process is in, if something ties the two for certain."""
         return None
+
+    @classmethod
+    def can_refuse(cls, agent: RunningAgent) -> bool:
+        """Whether a hook may still refuse a message that the screen already shows as sent."""
+        return False
 
     @classmethod
     @abstractmethod
