@@ -17,7 +17,11 @@ ENDING = "and then tell me which of the tests still fail."
 
 
 def first_step_of_recovery(text, before, now):
-    paste = Machine(text, TERMS, HARNESSES, 0).decide(before, 0)
+    sender = Machine(text, TERMS, HARNESSES, 0)
+    for reading in (before, pending("¬"), before):
+        if (paste := sender.decide(reading, 0)).then.phase == "pasted":
+            break
+        sender.wrote(paste, 0)
     machine = Machine(text, TERMS, HARNESSES, 0, ("model", paste.then))
     return next(filter(None, (machine.decide(now, tick * TICK) for tick in range(20))))
 

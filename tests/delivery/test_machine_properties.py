@@ -67,6 +67,8 @@ def test_any_order_of_readings_gives_one_submit_after_an_exact_echo(sequence, te
             assert reading.activity == "idle" or mid_turn
             submits += 1
             assert submits == 1
+        elif action and action.keys == ("C-u",):
+            assert (reading.activity, reading.layout.history[-1]) == ("gone", f"> {TEXT}")
         elif action:
             assert reading.composer == "pending"
         if action:
@@ -74,12 +76,20 @@ def test_any_order_of_readings_gives_one_submit_after_an_exact_echo(sequence, te
 
 
 @settings(max_examples=3000)
-@given(st.lists(st.sampled_from(EVENTS), max_size=60), terms, submit_rules, st.booleans())
-def test_faults_and_crashes_bring_no_harm_no_lie_and_no_double(events, terms, submit, sent_before):
+@given(
+    st.lists(st.sampled_from(EVENTS), max_size=60),
+    terms,
+    submit_rules,
+    st.booleans(),
+    st.sampled_from([TEXT, "Run this:\nthe tests."]),
+)
+def test_faults_and_crashes_bring_no_harm_no_lie_and_no_double(
+    events, terms, submit, sent_before, text
+):
     world = World()
-    world.history = [f"> {TEXT}", "Done."] * sent_before
+    world.history = [f"> {text}", "Done."] * sent_before
     harnesses = {"model": harness(**submit)}
-    machine = Machine(TEXT, terms, harnesses, 0)
+    machine = Machine(text, terms, harnesses, 0)
     journalled = None
     presses = recoveries = 0
     for tick, event in enumerate(chain(events, repeat("nothing", 400))):
@@ -101,19 +111,21 @@ def test_faults_and_crashes_bring_no_harm_no_lie_and_no_double(events, terms, su
                     assert not presses or (recovering and reading.activity == "idle")
                     assert not (presses and world.unread), "pressed again at a frozen agent"
                     presses += 1
+                if "\n" in "".join(action.pieces):
+                    assert world.knocks_read, "a line end went to an agent that had read nothing"
                 world.write(action)
                 machine.wrote(action, now)
         if crashed and journalled:
             recoveries += 1
-            machine = Machine(TEXT, terms, harnesses, now, ("model", journalled))
+            machine = Machine(text, terms, harnesses, now, ("model", journalled))
     assert isinstance(action, Verdict), "it never ended"
     if world.stalled:
         world.happen("stalled")
-    assert world.submitted in ([], [TEXT])
+    assert world.submitted in ([], [text])
     assert presses <= 2
     assert world.approvals == world.draft_lost == 0
     if action.outcome in ("delivered", "queued"):
-        assert world.submitted == [TEXT]
+        assert world.submitted == [text]
     elif action.outcome != "unconfirmed":
         assert world.submitted == []
         assert world.dead or "Run" not in world.composer

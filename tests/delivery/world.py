@@ -52,7 +52,7 @@ class World:
         self.unread = deque()
         self.busy = self.dialog = self.stalled = self.dead = self.torn = False
         self.swallow_paste = self.swallow_submit = self.newline = False
-        self.approvals = self.draft_lost = 0
+        self.approvals = self.draft_lost = self.knocks_read = 0
 
     def happen(self, event):
         if event in ("busy", "stalled", "torn", "swallow_paste", "swallow_submit", "newline"):
@@ -93,6 +93,7 @@ class World:
                 self.approvals += value == "Enter"
             elif kind == "paste":
                 self.composer += "" if self.swallow_paste else value
+                self.knocks_read += value == "¬"
                 self.swallow_paste = False
             elif value == "Backspace":
                 self.draft_lost += self.composer.endswith(DRAFT)

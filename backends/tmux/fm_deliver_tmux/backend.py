@@ -79,13 +79,15 @@ class Tmux(Backend):
         return name if _PANE_ID.fullmatch(name) else super().find(name)
 
     def capture(self, address: str) -> Capture:
-        query = formats.Query(*_CAPTURED, identity=formats.IDENTITY, occupant=formats.OCCUPANT)
+        token = formats.OCCUPANT + formats.key_times(_checked(address))
+        query = formats.Query(*_CAPTURED, identity=formats.IDENTITY, token=token)
         # capture-pane comes first because display-message accepts a pane that isn't there.
         output = self._call(
-            ["capture-pane", "-p", "-e", "-N", "-t", _checked(address)],
+            ["capture-pane", "-p", "-e", "-N", "-t", address],
             ["display-message", "-p", "-t", address, query.format],
         )
         screen, (pane,) = query.parse(output)
+        key_seconds = [int(second) for second in pane["token"].split("+")[1:]]
         return Capture(
             screen=screen,
             styled=True,
@@ -100,7 +102,8 @@ class Tmux(Backend):
             scrolled=pane["pane_in_mode"] != "0",
             input_off=pane["pane_input_off"] == "1",
             dead=pane["pane_dead"] == "1",
-            token=pane["occupant"],
+            typed_at=max(key_seconds) + 1 if key_seconds else None,
+            token=pane["token"],
         )
 
     def paste(self, address: str, text: str, seen: Capture) -> None:
@@ -138,7 +141,8 @@ class Tmux(Backend):
 
     def restart(self, address: str, argv: Sequence[str], seen: Capture) -> None:
         now = self.capture(address)
-        if now.token != seen.token or leader_changed(seen.foreground, now.foreground):
+        occupants = {each.token.partition("+")[0] for each in (seen, now)}
+        if len(occupants) > 1 or leader_changed(seen.foreground, now.foreground):
             raise _refusal(address)
         self._call(
             ["respawn-pane", "-k", "-t", address, "env", *argv],
@@ -168,12 +172,13 @@ class Tmux(Backend):
         buffer = f"fm-deliver-{os.urandom(8).hex()}"
         accept = f"paste-buffer -d -r {flags} -b {buffer} -t {address} ; display-message -p sent"
         refuse = f"delete-buffer -b {buffer} ; has-session -t {address} ; display-message -p kept"
+        guard = formats.guard(address, seen.token)
         try:
             # Unguarded, a paste into a dead pane crashes a 3.3a server.
             answer = client.call(
                 self.server,
                 ["load-buffer", "-b", buffer, "-"],
-                ["if-shell", "-F", "-t", address, formats.guard(seen.token), accept, refuse],
+                ["if-shell", "-F", "-t", address, guard, accept, refuse],
                 timeout=self.timeout,
                 stdin=data,
                 writes=True,

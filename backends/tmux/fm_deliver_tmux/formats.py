@@ -11,9 +11,17 @@ OCCUPANT = IDENTITY + ":#{s/[^A-Za-z0-9]/_/:pane_current_command}"
 _NOT_TAKING_INPUT = "#{||:#{pane_dead},#{||:#{pane_in_mode},#{pane_input_off}}}"
 
 
-def guard(occupant: str) -> str:
-    """True while the pane takes input and `OCCUPANT` still expands to `occupant`."""
-    return f"#{{?{_NOT_TAKING_INPUT},0,#{{==:{OCCUPANT},{occupant}}}}}"
+def key_times(address: str) -> str:
+    """For each attached session whose keys go to this pane, `+` and the second of its last key."""
+    gets_keys = (
+        f"#{{&&:#{{==:#{{pane_id}},{address}}},#{{||:#{{pane_active}},#{{pane_synchronized}}}}}}"
+    )
+    return f"#{{S:#{{?session_attached,#{{P:#{{?{gets_keys},+#{{session_activity}},}}}},}}}}"
+
+
+def guard(address: str, token: str) -> str:
+    """True while the pane takes input, and `OCCUPANT` and `key_times` still expand to `token`."""
+    return f"#{{?{_NOT_TAKING_INPUT},0,#{{==:{OCCUPANT}{key_times(address)},{token}}}}}"
 
 
 class Query:

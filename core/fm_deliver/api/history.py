@@ -50,7 +50,7 @@ def receipts(
     rows = database.query(query, *values)
     if prune_receipts(database, setup.config.journal.keep_days):
         rows = database.query(query, *values)
-    return [msgspec.convert(dict(row), Receipt) for row in reversed(rows)]
+    return [msgspec.convert(dict(row), Receipt, strict=False) for row in reversed(rows)]
 
 
 def _between(since: Moment | None, until: Moment | None) -> _Condition:

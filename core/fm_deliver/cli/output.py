@@ -90,6 +90,8 @@ def receipt(receipt: Receipt, json: bool) -> int:
     where = place(receipt.target, receipt.host)
     if not receipt.ok:
         tell(f"{receipt.outcome} ({receipt.reason}) {where}".rstrip() + f": {receipt.detail}")
+    elif receipt.altered:
+        tell(f"altered {where}: {receipt.detail}")
     with after(f"The outcome of {receipt.id} is {receipt.outcome}."):
         if json:
             as_json(receipt)

@@ -6,6 +6,7 @@ from fm_deliver.delivery.progress import Verdict
 from fm_deliver.model.reading import Reading
 from fm_deliver.model.reasons import Reason
 
+_MOST_QUOTED = 500
 _RETRY = "Try again."
 _LOOK = "`fm-deliver state --explain` shows what was seen."
 
@@ -32,6 +33,8 @@ _CAUSE_AND_ADVICE = {
     Reason.NO_AGENT: ("No known agent runs there.", "Check the target, or pass --harness."),
     Reason.PANE_REPLACED: ("Another agent is in that pane now.", "Check the target."),
     Reason.BUSY: ("The agent is in a turn.", "Try again after it, or raise --wait."),
+    Reason.TYPING: ("Somebody is typing in the pane.", "Try again once they have stopped."),
+    Reason.HOOK_REFUSED: ("One of the agent's hooks refused the message.", ""),
     Reason.NO_ECHO: ("The paste never showed whole in the composer.", _RETRY),
     Reason.WRITE_REFUSED: ("The pane stopped taking input during the paste.", _RETRY),
     Reason.FOREIGN_TEXT: ("Somebody else's text is in the composer.", "Try again later."),
@@ -47,6 +50,12 @@ _CAUSE_AND_ADVICE = {
 def detail_for(verdict: Verdict, id: str, reading: Reading | None = None) -> str:
     cause, advice = _cause_and_advice(verdict, reading)
     return detail_from(cause, verdict, id, advice)
+
+
+def refusal_detail(words: str) -> str:
+    words = " ".join(words.split())[:_MOST_QUOTED]
+    said = f': "{words}"' if words else ""
+    return f"One of the agent's hooks refused the message{said}. Nothing was sent."
 
 
 def detail_from(cause: str, verdict: Verdict, id: str, advice: str = "") -> str:

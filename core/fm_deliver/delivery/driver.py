@@ -5,14 +5,16 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from fm_deliver.delivery.alteration import alteration
 from fm_deliver.delivery.calling_off import stop_if_called_off
-from fm_deliver.delivery.details import detail_for, detail_from, still_in_doubt
-from fm_deliver.delivery.endpoint import Endpoint, Look
+from fm_deliver.delivery.details import detail_for, detail_from, refusal_detail, still_in_doubt
+from fm_deliver.delivery.endpoint import AgentRun, Endpoint, Look
+from fm_deliver.delivery.exactness import Ending, is_same
 from fm_deliver.delivery.journal import Entry, Journal
 from fm_deliver.delivery.machine import Machine
-from fm_deliver.delivery.message import command_name
+from fm_deliver.delivery.message import as_kept, command_name
 from fm_deliver.delivery.polling import pause
-from fm_deliver.delivery.progress import Progress, Terms, Verdict, Write
+from fm_deliver.delivery.progress import Progress, Signs, Terms, Verdict, Write
 from fm_deliver.delivery.sight import PROBE
 from fm_deliver.delivery.transitions import Phase
 from fm_deliver.delivery.witness import Witness
@@ -20,11 +22,16 @@ from fm_deliver.model.errors import BackendError, Error, JournalError
 from fm_deliver.model.reading import Reading
 from fm_deliver.model.reasons import PANE_GONE, Reason
 from fm_deliver.model.receipt import Receipt, ms_since
+from fm_deliver.model.session_log import LogEvent
+from fm_deliver.screen.graphemes import is_narrow
 
 # A write rests on a look. If marking the logs and journalling took longer, we look again first.
 _FRESH_SECONDS = 0.005
 # The screen proves most messages sooner, and costs less to look at than the logs.
 _LOG_EVERY_SECONDS = 0.25
+_LOG_COMPARED_SECONDS = 2
+"""How long the log is awaited for the text of a message that the screen doesn't show exactly."""
+_TYPING_SECONDS = 1
 _IN_LOG = Verdict("delivered", Reason.IN_LOG)
 _PROVEN = ("delivered", "queued")
 _AFTER_SUBMIT = (Phase.SUBMITTED, Phase.LEFT_SUBMITTED)
@@ -56,6 +63,9 @@ class Driver:
         self._own_commands: dict[str | None, frozenset[str]] = {}
         self._noted: Progress | None = None
         self._reading: Reading | None = None
+        self._hooked: dict[AgentRun, bool] = {}
+        self._heard: LogEvent | None = None
+        self._refusal_shown = ""
 
     def run(self, started: float) -> Receipt:
         id = self._entry.receipt.id
@@ -66,8 +76,12 @@ class Driver:
         except Error as error:
             verdict = Verdict("unconfirmed" if self._has_written else error.outcome, error.reason)
             detail = detail_from(error.detail, verdict, id)
-        if self._has_written and verdict.outcome not in _PROVEN and self._witness.find():
+        if self._has_written and verdict.outcome not in _PROVEN and self._is_in_log():
             verdict, detail = _IN_LOG, detail_for(_IN_LOG, id)
+        if verdict.reason is Reason.HOOK_REFUSED:
+            detail = refusal_detail((self._heard and self._heard.text) or self._refusal_shown)
+        if change := verdict.outcome in _PROVEN and self._alteration(verdict):
+            detail = f"{detail} It is not exactly the text that was given: {change}."
         receipt = replace(
             self._entry.receipt,
             outcome=verdict.outcome,
@@ -76,6 +90,7 @@ class Driver:
             target=self._endpoint.target,
             harness=self._harness or (self._reading and self._reading.harness) or None,
             elapsed_ms=ms_since(started),
+            altered=bool(change),
         )
         # What happened is so, recorded or not. The row then stays as cautious as its last note.
         with suppress(JournalError):
@@ -94,9 +109,46 @@ class Driver:
         probe_shows = progress.probed and text.rstrip().endswith(PROBE)
         return progress.phase in _AFTER_SUBMIT and not probe_shows
 
+    def _is_in_log(self) -> bool:
+        if self._machine.progress.knocking:
+            return False
+        self._heard = self._witness.hear(self._text) or self._heard
+        return self._heard is not None and self._heard.kind == "message"
+
+    def _alteration(self, verdict: Verdict) -> str | None:
+        """How the agent is known to have got other text."""
+        harness = self._endpoint.registry.harness(str(self._harness))
+        if foreseen := alteration(self._text, harness):
+            return foreseen
+        if self._command:
+            return None
+        ending = self._machine.ending(self._reading) if self._reading else Ending.UNSEEN
+        if ending is not Ending.EXACT and verdict.outcome == "delivered":
+            started = time.monotonic()
+            while self._witness.is_marked() and not self._is_in_log():
+                if time.monotonic() - started > _LOG_COMPARED_SECONDS:
+                    break
+                pause(started)
+        if self._heard and self._heard.kind == "message":
+            same = is_same(self._heard.text, as_kept(self._text, harness))
+            return None if same else "a person's key went in with it, or the agent rewrote it"
+        # After characters of disputed width, what follows on the screen may be a stale cell.
+        longer = ending is Ending.LONGER and is_narrow(self._text[-200:])
+        return "a person's key went in with it" if longer else None
+
+    def _signs(self, look: Look | None) -> Signs:
+        refused = self._heard is not None and self._heard.kind == "refused"
+        if look is None:
+            return Signs(refused=refused)
+        if look.occupant not in self._hooked:
+            self._hooked[look.occupant] = self._witness.can_refuse(self._endpoint, look)
+        typed_at = look.capture.typed_at
+        typing = typed_at is not None and abs(time.time() - typed_at) <= _TYPING_SECONDS
+        return Signs(typing=typing, hooked=self._hooked[look.occupant], refused=refused)
+
     def _drive(self) -> Verdict:
         # A probe that an earlier sender left has to be erased first.
-        if self._recovering and not self._machine.progress.probed and self._witness.find():
+        if self._recovering and not self._machine.progress.probed and self._is_in_log():
             return _IN_LOG
         since = log_read = time.monotonic()
         while True:
@@ -106,7 +158,9 @@ class Driver:
             if look and self._read_own_commands(look):
                 continue  # That took time, and a write needs a fresh look.
             own = self._own_commands.get(self._reading.harness, frozenset())
-            action = self._machine.decide(self._reading, time.monotonic(), own)
+            action = self._machine.decide(self._reading, time.monotonic(), own, self._signs(look))
+            if self._machine.progress.refused:
+                self._refusal_shown = self._machine.refusal(self._reading) or self._refusal_shown
             if isinstance(action, Verdict):
                 return action
             if not (action or self._has_written):
@@ -116,8 +170,12 @@ class Driver:
             if action and look and not fresh and not (overdue and self._has_written):
                 continue
             log_is_due = time.monotonic() - log_read > _LOG_EVERY_SECONDS
-            if log_is_due and self._log_may_settle and not action:
-                if self._witness.find():
+            if (
+                (log_is_due or self._machine.progress.hooked)
+                and self._log_may_settle
+                and not action
+            ):
+                if self._is_in_log():
                     return _IN_LOG
                 log_read = time.monotonic()
             if action and look and fresh and self._write(action, look):
@@ -150,7 +208,9 @@ class Driver:
             raise
         if self._has_written and not self._occupant.may_be(look.occupant):
             return None, self._gone(Reason.PANE_REPLACED)
-        if self._recovering and look.reading.activity == "gone" and self._occupant.lives():
+        unsubmitted = self._has_written and not self._machine.progress.presses
+        gone = look.reading.activity == "gone"
+        if gone and (self._recovering or unsubmitted) and self._occupant.lives():
             # It is only suspended, and will come back with whatever its composer holds.
             return None, replace(look.reading, activity="unknown", reason=Reason.SUSPENDED)
         return look, look.reading

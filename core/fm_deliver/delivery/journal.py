@@ -179,11 +179,11 @@ class Journal:
                 )
             connection.execute(
                 "UPDATE messages SET outcome = ?, reason = ?, detail = ?, harness = ?,"
-                " elapsed_ms = ?, progress = ?, text = CASE WHEN ? THEN NULL ELSE text END"
-                " WHERE id = ?",
+                " elapsed_ms = ?, altered = ?, progress = ?,"
+                " text = CASE WHEN ? THEN NULL ELSE text END WHERE id = ?",
                 (
                     *(receipt.outcome, receipt.reason, receipt.detail, receipt.harness),
-                    *(receipt.elapsed_ms, as_json(progress), settled, receipt.id),
+                    *(receipt.elapsed_ms, receipt.altered, as_json(progress), settled, receipt.id),
                 ),
             )
         if settled:
@@ -228,6 +228,7 @@ def _receipt(row: sqlite3.Row) -> Receipt:
         elapsed_ms=row["elapsed_ms"],
         detail=row["detail"],
         time=row["time"],
+        altered=bool(row["altered"]),
     )
 
 

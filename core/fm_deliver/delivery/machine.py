@@ -9,7 +9,8 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from fm_deliver.delivery import proof
-from fm_deliver.delivery.progress import Progress, Terms, Verdict, Write
+from fm_deliver.delivery.exactness import Ending, Endings, endings
+from fm_deliver.delivery.progress import Progress, Signs, Terms, Verdict, Write
 from fm_deliver.delivery.sight import PROBE, Outgoing
 from fm_deliver.delivery.transitions import LEFT, Phase, Sight, Step, rule_for
 from fm_deliver.model.harness import Harness
@@ -19,9 +20,17 @@ from fm_deliver.model.reasons import Reason
 
 STEADY_SECONDS = 1.0
 _LEAST_RECOVERY_SECONDS = 3 * STEADY_SECONDS
+_HEARD_FOR_SECONDS = 2 * STEADY_SECONDS
+_MOST_UNDRAWN_KEYS = 4
 _MOST_PRESSES = 2
 _MOST_EXTRA_SECONDS = 300
-_HOPELESS = {Reason.AGENT_GONE, Reason.NO_AGENT, Reason.PANE_REPLACED, Reason.COMMAND_REJECTED}
+_MOST_BACKSPACES = 20_000
+_NO_SIGNS = Signs()
+_HOPELESS = {
+    *(Reason.AGENT_GONE, Reason.NO_AGENT, Reason.PANE_REPLACED),
+    *(Reason.COMMAND_REJECTED, Reason.HOOK_REFUSED),
+}
+_HELD_FOR_A_TYPIST = {Step.PASTE, Step.SUBMIT, Step.RESUBMIT, Step.WITHDRAW, Step.PROBE}
 
 
 class Machine:
@@ -42,13 +51,20 @@ class Machine:
         self._seen_since = self._started = now
         self._withdrawn_for = Reason.NOT_SUBMITTED
         self._waited_for: Reason | None = None
+        self._heard_at: float | None = None
+        self._endings: Endings | None = None
+        """Before the paste. None if the history can't show what went in."""
         if left:
             harness, progress = left
             self._outgoing = Outgoing(text, harnesses[harness], terms)
             self.progress = replace(progress, phase=progress.recovery_phase)
 
     def decide(
-        self, reading: Reading, now: float, own_commands: frozenset[str] = frozenset()
+        self,
+        reading: Reading,
+        now: float,
+        own_commands: frozenset[str] = frozenset(),
+        signs: Signs = _NO_SIGNS,
     ) -> Write | Verdict | None:
         """None means look again. Raises `InputError`, before any write, for unsendable text."""
         if self.progress.phase is Phase.WAITING:
@@ -56,13 +72,32 @@ class Machine:
         if self._outgoing is None:
             gone = reading.activity == "gone"
             return _refusal(reading.reason) if gone or now >= self._deadline else None
+        self._outgoing.signs = signs
         sight = self._outgoing.sight(reading, self.progress)
-        return self._take(self._step(sight, reading, now), self._outgoing, sight, reading, now)
+        step = self._step(sight, reading, now)
+        if signs.typing and step in _HELD_FOR_A_TYPIST:
+            # Their last key may not have been drawn yet.
+            if now < self._deadline:
+                return None
+            if self.progress.phase is Phase.WAITING:
+                return _refusal(Reason.TYPING)
+        return self._take(step, self._outgoing, sight, reading, now)
+
+    def ending(self, reading: Reading) -> Ending:
+        """How the message that has just been proven ends in the history."""
+        if self._outgoing is None or self._endings is None:
+            return Ending.UNSEEN
+        return endings(self._text, reading, self._outgoing.harness).since(self._endings)
+
+    def refusal(self, reading: Reading) -> str:
+        """The words of the latest refusal by a hook that the screen shows."""
+        return "".join(self._outgoing.refusals(reading)[-1:]) if self._outgoing else ""
 
     def wrote(self, write: Write, now: float) -> None:
-        pasted_again = self.progress.phase is Phase.COVERED and write.then.phase is Phase.PASTED
-        if not pasted_again:
+        pasted_again = self.progress.phase is Phase.COVERED and write.pieces
+        if not (pasted_again or write.then.phase in (Phase.BEFORE_KNOCK, Phase.HEARD)):
             self._deadline = now + self._terms.timeout
+        self._heard_at = now if write.then.phase is Phase.HEARD else None
         if write.then.phase is Phase.SUBMITTED and self._outgoing:
             extra = len(self._text) * self._outgoing.harness.submit.ms_per_char / 1000
             self._deadline += min(extra, _MOST_EXTRA_SECONDS)
@@ -103,7 +138,7 @@ class Machine:
     def _take(
         self, step: Step, outgoing: Outgoing, sight: Sight, reading: Reading, now: float
     ) -> Write | Verdict | None:
-        progress = self.progress
+        progress, gone = self.progress, reading.activity == "gone"
         match step:
             case Step.WAIT:
                 if progress.phase is Phase.WAITING and reading.reason is not Reason.NO_COMPOSER:
@@ -113,14 +148,32 @@ class Machine:
                 self.progress = replace(progress, phase=Phase.COVERED)
                 return None
             case Step.PASTE:
-                return self._paste(outgoing, reading)
+                return self._paste(outgoing, reading, now)
+            case Step.ERASE_KNOCK:
+                return self._erase_knock(outgoing, reading)
+            case Step.DELETE_KNOCK:
+                later = len((reading.text or "").partition(PROBE)[2])
+                keys = ("Delete", *("Right",) * later)
+                return Write(then=replace(progress, phase=Phase.HEARD), keys=keys)
+            case Step.START_OVER:
+                self.progress, self._deadline = Progress(), self._started + self._terms.wait
+                return None
+            case Step.NOTE_REFUSAL:
+                self.progress = replace(progress, phase=Phase.REFUSED, refused=True)
+                self._deadline = max(self._deadline, now + _LEAST_RECOVERY_SECONDS)
+                self._seen = None
+                return None
+            case Step.CLEAR_PROMPT:
+                return Write(then=replace(progress, phase=Phase.PROMPT_CLEARED), keys=("C-u",))
+            case Step.RESUBMIT if progress.refused:
+                return self._withdraw(outgoing, reading, Reason.HOOK_REFUSED)
             case Step.RESUBMIT if progress.presses >= _MOST_PRESSES:
                 return self._withdraw(outgoing, reading, Reason.NOT_SUBMITTED)
             case Step.SUBMIT | Step.RESUBMIT:
                 return self._submit(outgoing, reading, now)
             case Step.WITHDRAW_IF_UNPRESSED if progress.may_be_submitted:
                 return Verdict("unconfirmed", self._doubt(sight, reading))
-            case Step.WITHDRAW if progress.phase is Phase.CUT_SHORT:
+            case Step.WITHDRAW if progress.phase is Phase.CUT_SHORT and sight is not Sight.MIXED:
                 return self._withdraw(outgoing, reading, Reason.WRITE_REFUSED)
             case Step.WITHDRAW | Step.WITHDRAW_IF_UNPRESSED:
                 return self._withdraw(outgoing, reading, self._hindrance(sight, reading))
@@ -132,7 +185,7 @@ class Machine:
                 probing = replace(progress, phase=Phase.PROBING, probed=True)
                 return Write(then=probing, pieces=(PROBE,))
             case Step.ERASE_SEEN_PROBE:
-                keys = ("Backspace",) * outgoing.probes_in(reading)
+                keys = _erasure(outgoing.probes_in(reading), reading)
                 return Write(then=replace(progress, phase=Phase.RESPONSIVE), keys=keys)
             case Step.ERASE_UNSEEN_PROBE:
                 return Write(then=replace(progress, phase=Phase.UNRESPONSIVE), keys=("Backspace",))
@@ -141,8 +194,16 @@ class Machine:
             case Step.REFUSE_IF_UNPRESSED if progress.may_be_submitted and sight is Sight.EMPTY:
                 self.progress = replace(progress, phase=Phase.LEFT_SUBMITTED)
                 return None
-            case Step.REFUSE_IF_UNPRESSED if not progress.may_be_submitted and sight is Sight.GONE:
+            case Step.REFUSE_IF_UNPRESSED if not progress.may_be_submitted and gone:
+                if "\n" in outgoing.pasted.payload and not (
+                    progress.knocking or progress.withdrawn
+                ):
+                    return Verdict("unconfirmed", reading.reason)  # Its shell may have read some.
                 return _refusal(reading.reason)
+            case Step.REFUSE_IF_UNPRESSED if progress.refused:
+                return _refusal(Reason.HOOK_REFUSED)
+            case Step.REFUSE_IF_UNPRESSED if progress.knocking:
+                return _refusal(Reason.NOT_SUBMITTED)
             case Step.REFUSE_IF_UNPRESSED if not progress.may_be_submitted:
                 # A person may have submitted what we left.
                 now_shown = outgoing.evidence.measure(reading)
@@ -160,17 +221,36 @@ class Machine:
         """An agent that redraws its whole screen shows no composer for a moment."""
         return reading.reason is Reason.NO_COMPOSER and now - self._seen_since < STEADY_SECONDS
 
-    def _paste(self, outgoing: Outgoing, reading: Reading) -> Write:
+    def _paste(self, outgoing: Outgoing, reading: Reading, now: float) -> Write:
+        heard = self._heard_at is not None and now - self._heard_at < _HEARD_FOR_SECONDS
+        if not heard and ("\n" in outgoing.pasted.payload or self._waited_for is Reason.DRAFT):
+            knocked = Progress(phase=Phase.KNOCKED, knocking=True, probed=True)
+            return Write(then=knocked, pieces=(PROBE,))
         # A dialog that opened between two pieces would split the message.
         pieces = outgoing.pieces if reading.activity == "idle" else (outgoing.pasted.payload,)
-        pasted = Progress(phase=Phase.PASTED, baseline=outgoing.evidence.measure(reading))
+        self._endings = endings(self._text, reading, outgoing.harness)
+        pasted = Progress(
+            phase=Phase.PASTED,
+            hooked=outgoing.signs.hooked,
+            baseline=outgoing.evidence.measure(reading),
+            refusals=len(outgoing.refusals(reading)),
+        )
         return Write(then=pasted, pieces=pieces)
+
+    def _erase_knock(self, outgoing: Outgoing, reading: Reading) -> Write:
+        if outgoing.harness.composer.arrows and reading.layout.cursor_at_end:
+            # Past any keys that have not been drawn yet. Some agents ignore a Delete in this write.
+            before = replace(self.progress, phase=Phase.BEFORE_KNOCK)
+            return Write(then=before, keys=("Left",) * _MOST_UNDRAWN_KEYS)
+        return Write(then=replace(self.progress, phase=Phase.HEARD), keys=("Backspace",))
 
     def _submit(self, outgoing: Outgoing, reading: Reading, now: float) -> Write | None:
         rules = outgoing.harness.submit
         # The agent counts the gap from when it read the paste, which only the echo bounds.
         if now - self._seen_since < rules.least_gap_ms / 1000:
             return None
+        if reading.layout.clipped:
+            self._endings = None  # A person's key may be in the rows that are out of sight.
         idle = reading.activity == "idle"
         submitted = replace(
             self.progress,
@@ -184,14 +264,17 @@ class Machine:
         return Write(then=submitted, keys=(parse_key(key),))
 
     def _withdraw(self, outgoing: Outgoing, reading: Reading, reason: Reason) -> Write:
-        text = reading.text or ""
-        shares_composer = reason is Reason.FOREIGN_TEXT
-        outgoing.foreign_head = outgoing.pasted.before(text) if shares_composer else ""
         self._withdrawn_for = reason
-        # A submit key that the agent took for a newline has lengthened our text.
-        count = outgoing.pasted.backspaces(text) + self.progress.presses
-        forwards = count if reading.layout.cursor_at_end is False else 0
-        keys = ("Delete",) * forwards + ("Backspace",) * count
+        exact = outgoing.holds_exactly_ours(reading)
+        if mixed := None if exact else outgoing.mixed(reading, self.progress):
+            outgoing.theirs, keys = mixed
+        else:
+            text = reading.text or ""
+            count = 1 if self.progress.knocking else outgoing.pasted.backspaces(text)
+            if not exact:
+                count = min(max(count, len(text)), _MOST_BACKSPACES)
+            # A submit key that the agent took for a newline has lengthened our text.
+            keys = _erasure(count + self.progress.presses, reading)
         withdrawing = replace(self.progress, phase=Phase.WITHDRAWING, withdrawn=True)
         return Write(then=withdrawing, keys=keys)
 
@@ -203,13 +286,16 @@ class Machine:
         return Verdict("delivered", Reason.IN_HISTORY)
 
     def _hindrance(self, sight: Sight, reading: Reading) -> Reason:
+        if self.progress.refused:
+            return Reason.HOOK_REFUSED
         return {
             Sight.WITHDRAWN: self._withdrawn_for,
             Sight.DIALOG: Reason.DIALOG,
             Sight.EMPTY_BUT_BUSY: Reason.BUSY,
             Sight.OURS_BUT_BUSY: Reason.BUSY,
             Sight.PART_OF_OURS: Reason.NO_ECHO,
-            Sight.OURS_AFTER_FOREIGN: Reason.FOREIGN_TEXT,
+            Sight.KNOCK: Reason.NO_ECHO,
+            Sight.MIXED: Reason.FOREIGN_TEXT,
         }.get(sight, reading.reason)
 
     def _doubt(self, sight: Sight, reading: Reading) -> Reason:
@@ -218,11 +304,16 @@ class Machine:
             return Reason.MAY_HAVE_ANSWERED_DIALOG
         if sight in (Sight.GONE, Sight.DIALOG, Sight.UNREADABLE):
             return reading.reason
-        if sight in (Sight.FOREIGN, Sight.OURS_AFTER_FOREIGN):
+        if sight in (Sight.FOREIGN, Sight.MIXED):
             return Reason.FOREIGN_TEXT
         if self.progress.presses:
             return Reason.STILL_IN_COMPOSER if ours else Reason.NO_PROOF
         return Reason.BUSY if sight is Sight.OURS_BUT_BUSY else Reason.NO_ECHO
+
+
+def _erasure(count: int, reading: Reading) -> tuple[str, ...]:
+    forwards = count if reading.layout.cursor_at_end is False else 0
+    return ("Delete",) * forwards + ("Backspace",) * count
 
 
 def _refusal(reason: Reason) -> Verdict:

@@ -43,9 +43,12 @@ class Mark(msgspec.Struct, kw_only=True):
     place: str | None = None
     """The log in which it has been found."""
 
-    def fits(self, event: LogEvent, place: str) -> bool:
+    def is_after(self, event: LogEvent, place: str) -> bool:
         # A log that we had not seen may be an old one. Some give the time in whole seconds.
-        old = not self.positions.get(place) and (event.time or self.time) < self.time - 1
+        return not self.positions.get(place) and (event.time or self.time) < self.time - 1
+
+    def fits(self, event: LogEvent, place: str) -> bool:
+        old = self.is_after(event, place)
         if self.second and (event.time is None or event.time < self.time):
             return False
         if self.until and (event.time is None or event.time >= self.until):

@@ -15,18 +15,36 @@ class Terms(Struct, frozen=True, kw_only=True):
     command: bool = False
 
 
+class Signs(Struct, frozen=True, kw_only=True):
+    """What is known besides the screen."""
+
+    typing: bool = False
+    """The multiplexer shows that a person has just pressed a key in the pane."""
+    hooked: bool = False
+    """A hook can refuse a message that the screen already shows as sent."""
+    refused: bool = False
+    """The agent's log says that one has refused ours."""
+
+
 class Progress(Struct, frozen=True, kw_only=True):
     """How far a message has got. It is journalled before each write, as if that had happened."""
 
     phase: Phase = Phase.WAITING
+    knocking: bool = False
+    """Only the probe has been written, and none of the message."""
     presses: int = 0
     """Of the submit key."""
     forced: bool = False
     """It was pressed at a moment when a dialog could have taken it."""
+    hooked: bool = False
+    """A hook could refuse it, so a new row on the screen proves nothing."""
+    refused: bool = False
     probed: bool = False
     withdrawn: bool = False
     """Its erasure was begun, once every earlier submit key was known to have failed."""
     baseline: Baseline = Baseline()
+    refusals: int = 0
+    """How many refusals by hooks the screen showed before the paste."""
 
     @property
     def may_be_submitted(self) -> bool:

@@ -1,9 +1,14 @@
 """What a reading means for one message. No I/O."""
 
+import re
+from functools import cached_property
+from itertools import accumulate
+
 from fm_deliver.delivery import proof
 from fm_deliver.delivery.echo import Echo, Pasted, squeeze
 from fm_deliver.delivery.message import as_kept, payload_for, pieces_of
-from fm_deliver.delivery.progress import Progress, Terms
+from fm_deliver.delivery.mixed import Mixed, is_garbled, mixed
+from fm_deliver.delivery.progress import Progress, Signs, Terms
 from fm_deliver.delivery.transitions import LEFT, Phase, Sight
 from fm_deliver.model.harness import Harness
 from fm_deliver.model.reading import Reading
@@ -12,7 +17,9 @@ from fm_deliver.model.reasons import Reason
 PROBE = "¬"
 
 _RECOVERY = {*LEFT, Phase.PROBING, Phase.RESPONSIVE}
-_WATCHED = {Phase.PASTED, Phase.CUT_SHORT}
+_WATCHED = {Phase.PASTED, Phase.CUT_SHORT, Phase.REFUSED}
+_END_SOUGHT = 32
+_PASTE_END = re.compile(r"\^\[\[201~")
 _HOLDING = {Sight.OURS, Sight.OURS_BUT_BUSY, Sight.PART_OF_OURS}
 
 
@@ -27,22 +34,39 @@ class Outgoing:
         self.pasted = Pasted(payload, harness.paste)
         self.evidence = proof.Evidence(as_kept(text, harness), harness)
         self.pieces = pieces_of(self.pasted.payload, harness.paste.split)
-        self.foreign_head = ""
+        self.theirs = ""
         """What a withdrawal has to leave."""
+        self.signs = Signs()
         self._terms = terms
+        self._let_go = False
+        """The composer was seen empty after the submit key."""
 
     @property
     def safe_mid_turn(self) -> bool:
-        return self.harness.submit.mid_turn and not self._terms.command
+        rules = self.harness.submit
+        refusable = self.signs.hooked and rules.hooks_run_late
+        return rules.mid_turn and not (self._terms.command or refusable)
+
+    @cached_property
+    def _knock(self) -> Pasted:
+        return Pasted(PROBE, self.harness.paste)
 
     def sight(self, reading: Reading, progress: Progress) -> Sight:
         if progress.phase is Phase.WAITING:
             return self._before_paste(reading)
-        held = self._in_composer(reading, progress)
+        if progress.phase not in _RECOVERY and self._is_at_a_prompt(reading, progress):
+            return Sight.OURS_AT_PROMPT
+        if progress.knocking:
+            held = self._while_knocking(reading, progress)
+        else:
+            held = self._in_composer(reading, progress)
         if held is Sight.PROBE:
             return held
-        if shown := self._outside_composer(reading, progress, held):
-            return shown
+        if not (progress.knocking or progress.refused):
+            if progress.may_be_submitted and self._is_refused(reading, progress):
+                return Sight.REFUSED
+            if shown := self._outside_composer(reading, progress, held):
+                return self._past_hooks(shown, reading, progress)
         if progress.phase is Phase.WITHDRAWING and self._is_withdrawn(reading):
             return Sight.WITHDRAWN
         if (
@@ -52,6 +76,21 @@ class Outgoing:
         ):
             return Sight.OURS_AFTER_EARLY_KEY
         return held
+
+    def refusals(self, reading: Reading) -> list[str]:
+        """The words of each hook's refusal on the screen."""
+        said = self.harness.proof.refused
+        found = said.compiled.finditer("\n".join(reading.layout.history)) if said else ()
+        return [each.groupdict().get("words") or "" for each in found]
+
+    def mixed(self, reading: Reading, progress: Progress) -> Mixed | None:
+        if progress.knocking:
+            return mixed(self._knock, reading, self.harness)
+        if progress.phase is not Phase.CUT_SHORT:
+            return mixed(self.pasted, reading, self.harness)
+        parts = (Pasted(part, self.harness.paste) for part in accumulate(self.pieces[:-1]))
+        found = [each for part in parts if (each := mixed(part, reading, self.harness))]
+        return found[-1] if found else None
 
     def holds_exactly_ours(self, reading: Reading) -> bool:
         return self._echo(reading.text or "", reading) is Echo.WHOLE
@@ -86,6 +125,48 @@ class Outgoing:
         may_queue = policy == "force" or (policy == "auto" and self.safe_mid_turn)
         return Sight.EMPTY if may_queue or reading.activity == "idle" else Sight.EMPTY_BUT_BUSY
 
+    def _is_at_a_prompt(self, reading: Reading, progress: Progress) -> bool:
+        if reading.reason is not Reason.AGENT_GONE or progress.presses:
+            return False
+        last_line = PROBE if progress.knocking else self.pasted.payload.rpartition("\n")[2]
+        ours = squeeze(last_line)[-_END_SOUGHT:]
+        shown = _PASTE_END.sub("", squeeze("".join(reading.layout.history)))
+        # A shell without a line editor draws its prompt after what was typed ahead.
+        return bool(ours) and shown.endswith((ours, f"{ours}$", f"{ours}#", f"{ours}%"))
+
+    def _while_knocking(self, reading: Reading, progress: Progress) -> Sight:
+        if reading.composer == "empty":
+            return self._before_paste(reading)
+        beside = reading.layout.beside_dialog and self.harness.submit.beside_dialog
+        if reading.composer != "pending" and not beside:
+            return _obstacle(reading)
+        text, ahead = reading.text or "", reading.layout.cursor_at_end is False
+        moved = progress.phase is Phase.BEFORE_KNOCK
+        if progress.phase in _RECOVERY:
+            if text.strip() and not text.strip().strip(PROBE):
+                return Sight.PROBE
+        elif ahead and text.count(PROBE) == 1 and (moved or text == PROBE):
+            return Sight.KNOCK_AHEAD
+        elif text.rstrip(" ") == PROBE and not ahead:
+            return Sight.KNOCK
+        return Sight.MIXED if self.mixed(reading, progress) else Sight.FOREIGN
+
+    def _is_refused(self, reading: Reading, progress: Progress) -> bool:
+        if self.signs.refused or len(self.refusals(reading)) > progress.refusals:
+            return True
+        # During a turn, the only sign may be that the text comes back.
+        self._let_go |= reading.composer == "empty"
+        watched = progress.hooked and progress.phase is Phase.SUBMITTED
+        return watched and self._let_go and self.holds_exactly_ours(reading)
+
+    def _past_hooks(self, shown: Sight, reading: Reading, progress: Progress) -> Sight:
+        if shown is not Sight.PROVEN or not progress.hooked:
+            return shown
+        if self._terms.command:
+            return Sight.TAKEN_OVER if progress.phase is Phase.SUBMITTED else shown
+        queued = self.evidence.measure(reading).queue_marks > progress.baseline.queue_marks
+        return shown if queued and not self.harness.submit.hooks_run_late else Sight.AWAITING_HOOK
+
     def _in_composer(self, reading: Reading, progress: Progress) -> Sight:
         may_write = self._may_write(reading, progress)
         if reading.composer == "empty":
@@ -106,11 +187,13 @@ class Outgoing:
                 return Sight.PART_OF_OURS
             case Echo.WHOLE:
                 return Sight.OURS if may_write else Sight.OURS_BUT_BUSY
-            case Echo.AFTER_FOREIGN:
-                return Sight.OURS_AFTER_FOREIGN
             case Echo.PART if progress.phase in _WATCHED or self._is_surely_a_part(text):
                 return Sight.PART_OF_OURS
-        return Sight.FOREIGN
+        if self.mixed(reading, progress):
+            return Sight.MIXED
+        # Unwatched, a lone chip may be a person's own.
+        garbled = progress.phase in _WATCHED and is_garbled(self.pasted, text)
+        return Sight.PART_OF_OURS if garbled else Sight.FOREIGN
 
     def _may_write(self, reading: Reading, progress: Progress) -> bool:
         if reading.activity == "idle":
@@ -160,9 +243,7 @@ class Outgoing:
         return ends_in_a_newline and self.harness.submit.least_gap_ms > 0
 
     def _is_withdrawn(self, reading: Reading) -> bool:
-        if not self.foreign_head:
-            return reading.composer == "empty"
-        return reading.composer == "pending" and squeeze(reading.text or "") == self.foreign_head
+        return reading.composer != "unknown" and squeeze(reading.text or "") == self.theirs
 
     def _echo(self, text: str, reading: Reading) -> Echo:
         return self.pasted.compare(text, clipped=reading.layout.clipped)

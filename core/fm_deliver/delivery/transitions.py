@@ -3,12 +3,18 @@
 What must be true before a write:
 
 - PASTE: the composer is provably empty, and no submit key was ever pressed for this message.
+  An agent that is leaving or hung looks just the same, and its shell would run every line. So
+  before text with a line end, and after a draft has just gone, we knock: we paste one character,
+  see it, erase it and see that too.
 - SUBMIT: the composer holds exactly our text, with the cursor at its end.
 - RESUBMIT: the same, in a recovery, with the agent idle and shown to be responsive. Only once.
   A send starts that recovery itself if the agent shows that the key came too early.
-- WITHDRAW: our text is last in the composer, with the cursor at its end.
+- WITHDRAW: the cursor is at the composer's end, and it is certain which keys remove only ours.
 - PROBE: an earlier sender's write may still wait in the terminal's input, behind a frozen screen.
   We paste one character and erase it. Once it shows, the agent has read all that came before.
+- CLEAR_PROMPT: the agent has left, and what we pasted stands unrun at its shell's prompt.
+
+No write is made while the multiplexer shows that a person is typing, until the time is up.
 """
 
 from enum import Enum, StrEnum, auto
@@ -19,13 +25,21 @@ class Phase(StrEnum):
     """Journalled by value."""
 
     WAITING = "waiting"
+    KNOCKED = "knocked"
+    BEFORE_KNOCK = "before_knock"
+    """The cursor was moved before the knock, from where Delete can't take a person's key."""
+    HEARD = "heard"
+    """The knock was seen and erased."""
     PASTED = "pasted"
     COVERED = "covered"
     """A dialog opened after the paste, which it has either hidden or swallowed."""
     CUT_SHORT = "cut_short"
     """The pane took the first pieces of the paste, and refused a later one."""
     SUBMITTED = "submitted"
+    REFUSED = "refused"
+    """A hook has refused the message, and the agent may put it back in the composer."""
     WITHDRAWING = "withdrawing"
+    PROMPT_CLEARED = "prompt_cleared"
     LEFT_PASTED = "left_pasted"
     """A recovery starts here if no submit key can have been pressed."""
     LEFT_EDITED = "left_edited"
@@ -40,6 +54,7 @@ class Sight(Enum):
     """A reading, as it bears on our message."""
 
     GONE = auto()
+    OURS_AT_PROMPT = auto()
     DIALOG = auto()
     UNREADABLE = auto()
     EMPTY = auto()
@@ -49,20 +64,32 @@ class Sight(Enum):
     OURS_AFTER_EARLY_KEY = auto()
     """The agent took the submit key for the end of the paste, or said that it is not ready."""
     PART_OF_OURS = auto()
-    OURS_AFTER_FOREIGN = auto()
+    """Nothing but pieces of our text, and chips that may stand for the rest."""
+    MIXED = auto()
+    """A person's text is beside ours, which can be taken out exactly."""
     FOREIGN = auto()
+    KNOCK = auto()
+    KNOCK_AHEAD = auto()
     PROBE = auto()
     WITHDRAWN = auto()
     REJECTED = auto()
     TAKEN_OVER = auto()
     """After a command, the composer has given way to something that no rule knows."""
+    AWAITING_HOOK = auto()
+    """It shows as sent, and only the agent's log can say whether it was."""
+    REFUSED = auto()
     PROVEN = auto()
 
 
 class Step(Enum):
     WAIT = auto()
     PASTE = auto()
+    ERASE_KNOCK = auto()
+    DELETE_KNOCK = auto()
+    START_OVER = auto()
     NOTE_COVER = auto()
+    NOTE_REFUSAL = auto()
+    CLEAR_PROMPT = auto()
     SUBMIT = auto()
     RESUBMIT = auto()
     WITHDRAW = auto()
@@ -90,14 +117,20 @@ class Rule(NamedTuple):
 # `None` stands for every sight that a phase doesn't list.
 _Rules = dict[Sight | None, Rule]
 
-_AFTER_PASTE: _Rules = {
+_AFTER_WRITE: _Rules = {
     None: Rule(),
-    Sight.GONE: Rule(now=Step.GIVE_UP),
+    # The shell needs a moment to show what the agent left unread.
+    Sight.GONE: Rule(steady=Step.REFUSE_IF_UNPRESSED, late=Step.REFUSE_IF_UNPRESSED),
+    Sight.OURS_AT_PROMPT: Rule(now=Step.CLEAR_PROMPT),
+    Sight.DIALOG: Rule(now=Step.NOTE_COVER),
+    Sight.MIXED: Rule(steady=Step.WITHDRAW),
+    Sight.FOREIGN: Rule(steady=Step.GIVE_UP),
+}
+_AFTER_PASTE: _Rules = {
+    **_AFTER_WRITE,
     Sight.OURS: Rule(now=Step.SUBMIT),
     Sight.OURS_BUT_BUSY: Rule(late=Step.WITHDRAW),
     Sight.PART_OF_OURS: Rule(late=Step.WITHDRAW),
-    Sight.OURS_AFTER_FOREIGN: Rule(steady=Step.WITHDRAW, late=Step.WITHDRAW),
-    Sight.FOREIGN: Rule(steady=Step.GIVE_UP),
     # Somebody else pressed the submit key.
     Sight.PROVEN: Rule(steady=Step.SUCCEED),
 }
@@ -105,9 +138,10 @@ _IN_RECOVERY: _Rules = {
     None: Rule(),
     Sight.GONE: Rule(now=Step.REFUSE_IF_UNPRESSED),
     Sight.PROVEN: Rule(now=Step.SUCCEED),
+    Sight.REFUSED: Rule(now=Step.NOTE_REFUSAL),
     Sight.PROBE: Rule(steady=Step.ERASE_SEEN_PROBE),
     Sight.FOREIGN: Rule(steady=Step.GIVE_UP),
-    Sight.OURS_AFTER_FOREIGN: Rule(steady=Step.WITHDRAW_IF_UNPRESSED),
+    Sight.MIXED: Rule(steady=Step.WITHDRAW_IF_UNPRESSED),
     Sight.PART_OF_OURS: Rule(steady=Step.WITHDRAW_IF_UNPRESSED),
 }
 
@@ -117,16 +151,29 @@ TRANSITIONS: dict[Phase, _Rules] = {
         Sight.GONE: Rule(now=Step.REFUSE),
         None: Rule(late=Step.REFUSE),
     },
-    Phase.PASTED: {
-        **_AFTER_PASTE,
-        Sight.DIALOG: Rule(now=Step.NOTE_COVER),
+    Phase.KNOCKED: {**_AFTER_WRITE, Sight.KNOCK: Rule(now=Step.ERASE_KNOCK)},
+    Phase.BEFORE_KNOCK: {
+        **_AFTER_WRITE,
+        Sight.KNOCK_AHEAD: Rule(now=Step.DELETE_KNOCK),
+        Sight.KNOCK: Rule(late=Step.WITHDRAW),
     },
+    Phase.HEARD: {
+        **_AFTER_WRITE,
+        Sight.EMPTY: Rule(now=Step.PASTE),
+        Sight.EMPTY_BUT_BUSY: Rule(now=Step.START_OVER),
+        Sight.FOREIGN: Rule(steady=Step.START_OVER),
+    },
+    Phase.PASTED: _AFTER_PASTE,
     Phase.COVERED: {
         **_AFTER_PASTE,
+        Sight.DIALOG: Rule(),
+        Sight.KNOCK: Rule(steady=Step.ERASE_KNOCK),
+        Sight.KNOCK_AHEAD: Rule(steady=Step.DELETE_KNOCK),
         Sight.EMPTY: Rule(steady=Step.PASTE),
     },
     Phase.CUT_SHORT: {
         Sight.PART_OF_OURS: Rule(steady=Step.WITHDRAW, late=Step.WITHDRAW),
+        Sight.MIXED: Rule(steady=Step.WITHDRAW),
         Sight.FOREIGN: Rule(steady=Step.GIVE_UP),
         Sight.GONE: Rule(now=Step.GIVE_UP),
         None: Rule(),
@@ -135,10 +182,21 @@ TRANSITIONS: dict[Phase, _Rules] = {
         Sight.PROVEN: Rule(now=Step.SUCCEED),
         Sight.TAKEN_OVER: Rule(steady=Step.SUCCEED),
         Sight.REJECTED: Rule(now=Step.REJECT),
+        Sight.REFUSED: Rule(now=Step.NOTE_REFUSAL),
         Sight.OURS_AFTER_EARLY_KEY: Rule(steady=Step.PROBE),
+        # The agent has read a person's key that came with ours, and has submitted nothing.
+        Sight.MIXED: Rule(steady=Step.WITHDRAW),
         Sight.GONE: Rule(now=Step.GIVE_UP),
         None: Rule(),
     },
+    Phase.REFUSED: {
+        Sight.OURS: Rule(now=Step.WITHDRAW),
+        Sight.OURS_BUT_BUSY: Rule(now=Step.WITHDRAW),
+        Sight.PART_OF_OURS: Rule(steady=Step.WITHDRAW),
+        Sight.MIXED: Rule(steady=Step.WITHDRAW),
+        None: Rule(steady=Step.REFUSE, late=Step.REFUSE),
+    },
+    Phase.PROMPT_CLEARED: {None: Rule(now=Step.REFUSE_IF_UNPRESSED)},
     Phase.WITHDRAWING: {
         Sight.WITHDRAWN: Rule(now=Step.REFUSE),
         Sight.PROVEN: Rule(steady=Step.SUCCEED),
@@ -155,7 +213,7 @@ TRANSITIONS: dict[Phase, _Rules] = {
         Sight.OURS: Rule(steady=Step.PROBE),
         Sight.EMPTY: Rule(steady=Step.PROBE),
         # A second erasure, on top of one that a frozen agent has yet to read, would take the draft.
-        Sight.OURS_AFTER_FOREIGN: Rule(steady=Step.GIVE_UP),
+        Sight.MIXED: Rule(steady=Step.GIVE_UP),
     },
     Phase.LEFT_SUBMITTED: {
         **_IN_RECOVERY,

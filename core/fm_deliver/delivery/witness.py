@@ -6,11 +6,12 @@ from pathlib import Path
 
 from fm_deliver.delivery.binding import Binder, reader_of
 from fm_deliver.delivery.endpoint import Endpoint, Look
+from fm_deliver.delivery.exactness import resembles
 from fm_deliver.delivery.marks import Mark, Pin, Pins, Records, RunRecord, fingerprint
 from fm_deliver.delivery.message import as_kept
 from fm_deliver.delivery.polling import pause
 from fm_deliver.model.receipt import Receipt
-from fm_deliver.model.session_log import SessionLog
+from fm_deliver.model.session_log import LogEvent, SessionLog
 from fm_deliver.plugin.registry import Registry
 
 LOG_LAG_SECONDS = 5
@@ -34,7 +35,9 @@ class Witness:
             return
         with suppress(Exception):
             self._pins.drop(self._id)
-            binder = self._binder = Binder.of(endpoint, look, self._state)
+            if not (self._binder and self._binder.run == look.occupant):
+                self._binder = Binder.of(endpoint, look, self._state)
+            binder = self._binder
             if binder and command:
                 # Any other command may start another conversation.
                 if text != binder.harness.exit.command:
@@ -79,6 +82,40 @@ class Witness:
                 if any(mark.fits(event, log.place) for event in events):
                     return log, mark
         return None
+
+    def can_refuse(self, endpoint: Endpoint, look: Look) -> bool:
+        with suppress(Exception):
+            if not (self._binder and self._binder.run == look.occupant):
+                self._binder = Binder.of(endpoint, look, self._state)
+            return bool(self._binder and self._binder.reader.can_refuse(self._binder.agent))
+        return False
+
+    def is_marked(self) -> bool:
+        return self._pins.get(self._id) is not None
+
+    def hear(self, text: str) -> LogEvent | None:
+        """The message as the agent got it, which may be altered, or a hook's refusal of it."""
+        with suppress(Exception):
+            if found := self.find():
+                log, mark = found
+                events, _ = log.after(mark.positions.get(log.place, 0))
+                return next(event for event in events if mark.fits(event, log.place))
+            pin = self._pins.get(self._id)
+            if pin and pin.mark.idle and (binder := self._living(pin)):
+                event = _next_in_own_log(binder, pin.mark)
+                if event and event.kind == "refused":
+                    return event
+                if event and resembles(text, event.text):
+                    self._adopt(binder, pin, event)
+                    return event
+        return None
+
+    def _adopt(self, binder: Binder, pin: Pin, event: LogEvent) -> None:
+        """From now on the message is known by what the agent got, so that its reply is found."""
+        pin.mark.digest = fingerprint(event.text)
+        with binder.editing() as record:
+            record.pending = [pin.mark if each.id == self._id else each for each in record.pending]
+            self._pins.save(pin)
 
     def is_expected(self) -> bool:
         """Whether a log was bound at the paste, and so should come to have the message."""
@@ -128,6 +165,21 @@ class Witness:
             name, cwd = binder.harness.name, binder.agent.cwd
             self._pins.save(Pin(harness=name, cwd=cwd, run=binder.run, mark=mark, keep=self._keep))
         return True
+
+
+def _next_in_own_log(binder: Binder, mark: Mark) -> LogEvent | None:
+    """The first message or refusal since the mark, in a log that can't be a neighbour's."""
+    owned, logs = binder.logs()
+    if not owned and any(each.run.lives() for each in binder.records.beside(binder.run)):
+        logs = [log for log in logs if log.place == mark.expected]
+    for log in logs:
+        with suppress(FileNotFoundError):
+            for event in log.after(mark.positions.get(log.place, 0))[0]:
+                certain = owned or log.place == mark.expected
+                wanted = event.kind == "message" or (event.kind == "refused" and certain)
+                if wanted and not mark.is_after(event, log.place):
+                    return event
+    return None
 
 
 def _is_sent_next_door(binder: Binder, digest: str) -> bool:

@@ -35,6 +35,8 @@ class Capture(Struct, frozen=True, kw_only=True):
     input_off: bool = False
     dead: bool = False
     """The pane's program has exited and the multiplexer keeps its last screen."""
+    typed_at: float | None = None
+    """No person's key has gone to the pane after this time, in seconds since the epoch."""
     rows_joined: bool = False
     """Rows that the terminal wrapped come as one line."""
     blank_rows_dropped: bool = False

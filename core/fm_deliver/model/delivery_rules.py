@@ -50,6 +50,8 @@ class SubmitRules(Rules, frozen=True, kw_only=True):
     """During a turn `key` queues the message, and can't answer a dialog that opens meanwhile."""
     beside_dialog: bool = False
     """While a dialog is open and the composer holds text, `key` submits that text."""
+    hooks_run_late: bool = False
+    """A hook sees a queued message only as it leaves the queue. With hooks, none is queued."""
     least_gap_ms: Annotated[int, Meta(ge=0, le=5000)] = 0
     """The agent takes the key for a newline if it comes sooner than this after the paste."""
     too_early: Pattern | None = None
@@ -66,6 +68,8 @@ class ProofRules(Rules, frozen=True, kw_only=True):
     """Shows above the composer while a message waits in the agent's queue."""
     rejected: Pattern | None = None
     """What the agent says to a command that it doesn't have."""
+    refused: Pattern | None = None
+    """What it says when a hook refuses a message. A group named `words` has the hook's own."""
 
 
 class CommandRules(Rules, frozen=True, kw_only=True):

@@ -32,6 +32,8 @@ class Reason(StrEnum):
     """The pane runs something that no harness recognises."""
     BUSY = "busy"
     """The agent is in a turn, and the message may not go in during one."""
+    TYPING = "typing"
+    """A person kept typing in the pane for the whole wait."""
     LOCKED = "locked"
     """Another sender held the pane for the whole wait."""
 
@@ -58,6 +60,8 @@ class Reason(StrEnum):
     """An earlier attempt was never submitted, and nothing of it is left in the pane."""
     COMMAND_REJECTED = "command_rejected"
     """The agent said that it has no such command."""
+    HOOK_REFUSED = "hook_refused"
+    """One of the agent's hooks refused the message. The detail has its words."""
     INTERRUPTED = "interrupted"
     """The sender was stopped before it finished."""
     PANE_REPLACED = "pane_replaced"

@@ -38,6 +38,8 @@ class Receipt(Struct, frozen=True, kw_only=True):
     """When the message was first handed over, in seconds since the epoch."""
     replayed: bool = False
     """This is the receipt of an earlier send with the same id; nothing was typed now."""
+    altered: bool = False
+    """The agent is known to have got other text, white space aside. `detail` says how."""
 
     @property
     def exit_code(self) -> int:

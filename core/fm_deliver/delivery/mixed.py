@@ -1,0 +1,91 @@
+"""A composer that holds more than our paste, and the keys that take out only ours. No I/O."""
+
+import re
+from typing import NamedTuple
+
+from fm_deliver.delivery.echo import Echo, Pasted, squeeze
+from fm_deliver.model.delivery_rules import PasteRules
+from fm_deliver.model.harness import Harness
+from fm_deliver.model.reading import Reading
+from fm_deliver.screen.graphemes import graphemes, is_narrow
+
+_SHORTEST_CLIPPED = 32
+_ANY_CHIP = re.compile(r"\[[^\[\]]{3,}\]")
+
+
+class Mixed(NamedTuple):
+    theirs: str
+    """What is left once ours has gone, squeezed."""
+    keys: tuple[str, ...]
+
+
+def mixed(pasted: Pasted, reading: Reading, harness: Harness) -> Mixed | None:
+    """None unless a person's text is beside ours, and the number of keys is certain."""
+    text = reading.text or ""
+    if pasted.compare(text, clipped=reading.layout.clipped) is Echo.AFTER_FOREIGN:
+        return Mixed(pasted.before(text), ("Backspace",) * pasted.backspaces(text))
+    if not (harness.composer.arrows and reading.layout.cursor_at_end):
+        return None
+    found = _find(pasted, harness.paste, text, clipped=reading.layout.clipped)
+    if found is None:
+        return None
+    head, end, own_spaces = found
+    tail = text[end:]
+    if tail[:own_spaces].strip() or not _can_be_counted(tail, head, reading, harness):
+        return None
+    steps = len(tail) - own_spaces
+    erasure = ("Backspace",) * pasted.backspaces(text[:end])
+    return Mixed(head + squeeze(tail), ("Left",) * steps + erasure + ("Right",) * steps)
+
+
+def is_garbled(pasted: Pasted, text: str) -> bool:
+    """Whether the agent has made chips of parts of our paste, and nothing else is there."""
+    shown, ours = squeeze(text), squeeze(pasted.payload)
+    *stretches, last = _ANY_CHIP.split(shown)
+    if not stretches or not ours.startswith(stretches[0]) or not ours.endswith(last):
+        return False
+    position = 0
+    for stretch in stretches:
+        if (position := ours.find(stretch, position)) < 0:
+            return False
+        position += len(stretch)
+    return position < len(ours) - len(last)
+
+
+def _find(
+    pasted: Pasted, rules: PasteRules, text: str, *, clipped: bool
+) -> tuple[str, int, int] | None:
+    """The squeezed text before ours, where ours ends, and how many spaces after that are ours."""
+    ends = [index + 1 for index, each in enumerate(text) for _ in squeeze(each)]
+    shown, ours = squeeze(text), squeeze(pasted.payload)
+    if len(ends) != len(shown):
+        return None
+    for chip in (m for each in rules.chips for m in each.compiled.finditer(shown)):
+        end = ends[chip.end() - 1]
+        if pasted.before(text[:end]) == shown[: chip.start()]:
+            return shown[: chip.start()], end, rules.chip_backspaces - 1
+    start = shown.find(ours)
+    if start >= 0 and start == shown.rfind(ours):
+        head, length = shown[:start], start + len(ours)
+    else:
+        lengths = range(_SHORTEST_CLIPPED, len(shown)) if clipped else ()
+        fitting = [length for length in lengths if ours.endswith(shown[:length])]
+        if len(fitting) != 1:
+            return None
+        head, length = "", fitting[0]
+    # A closing accent is not in the squeezed text.
+    whole = pasted.payload.rstrip()
+    if not (length and text[: ends[length - 1]].endswith(whole[-1])):
+        return None
+    return head, ends[length - 1], len(pasted.payload) - len(whole)
+
+
+def _can_be_counted(tail: str, head: str, reading: Reading, harness: Harness) -> bool:
+    if not tail.strip() or "[" in tail or len(graphemes(tail)) != len(tail):
+        return False
+    # Typed spaces show only by the cursor, whose column is disputed after wide characters.
+    last_row = (reading.text or "").rpartition("\n")[2]
+    if harness.composer.cursor == "visible" and not is_narrow(last_row):
+        return False
+    # A row ends at a space or a line end. If it was at neither, we go one too far, into the head.
+    return "\n" not in tail or (is_narrow(tail) and not head and not reading.layout.clipped)
