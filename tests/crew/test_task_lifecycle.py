@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -8,10 +9,20 @@ from fm_deliver.crew.lifecycle import launch_task
 from fm_deliver.crew.record import read_fields
 from tests.launching.pupil import Pupil
 from tests.support.command import report
+from tests.support.git import git, new_repository
 
 
 @pytest.fixture
-def pupil(home, tmp_path, config_folder, tmux_server, monkeypatch):
+def checkout(tmp_path, monkeypatch):
+    """A person's own, and the current directory."""
+    (tmp_path / "shop" / "api").mkdir(parents=True)
+    (tmp_path / "shop" / "api" / "main.py").touch()
+    monkeypatch.chdir(tmp_path / "shop")
+    return new_repository(tmp_path / "shop")
+
+
+@pytest.fixture
+def pupil(home, checkout, tmp_path, config_folder, tmux_server, monkeypatch):
     monkeypatch.setenv("TMUX", f"{tmux_server.socket},{tmux_server.pid},0")
     monkeypatch.setenv("SHELL", "/bin/sh")
     backlog = "\ufeff- [ ] gap.1 a linter\r\n- [x] gap-2 done\r\n- [ ] gap-30 see gap-4\r\n"
@@ -38,6 +49,64 @@ def test_a_launch_writes_a_record_and_a_relaunch_keeps_the_rest_of_it(home, pupi
     assert pupil.messages == ["Go on."]
     assert pupil.running[0]["env"]["FM_TASK_INBOX"] == str(home.path("t1", ".inbox"))
     assert [each.name for each in home.state.iterdir()] == ["t1.meta"]
+
+
+@pytest.mark.parametrize(
+    ("words", "branch", "inner"),
+    [
+        ((), "fm-t1", ""),
+        (("--worktree",), "fm-t1", ""),
+        (("--name", "fixer"), "fixer", ""),
+        (("--worktree", "fix/login"), "fix/login", ""),
+        (("--cwd", "api"), "fm-t1", "api"),
+    ],
+)
+def test_a_task_gets_a_worktree_of_its_own(home, pupil, checkout, words, branch, inner):
+    report("launch", "practice", "--task", "t1", *words)
+    report("relaunch", "t1")
+
+    fields, worktree = read_fields(home.path("t1", ".meta")), f"{checkout}.worktrees/{branch}"
+    assert (fields["worktree"], fields["project"]) == (worktree, str(checkout))
+    assert git(worktree, "branch", "--show-current") == branch
+    assert [Path(start["cwd"]) for start in pupil.starts] == [Path(worktree, inner)] * 2
+    assert git(checkout, "branch", "--show-current") == "main"
+
+
+@pytest.mark.parametrize("worktree", [False, ""])
+def test_a_task_cannot_do_without_one(home, pupil, checkout, worktree):
+    launch_task("t1", "practice", worktree=worktree)
+    assert read_fields(home.path("t1", ".meta"))["worktree"] == f"{checkout}.worktrees/fm-t1"
+
+
+def test_a_persons_linked_worktree_is_not_taken_for_the_tasks(home, pupil, checkout, tmp_path):
+    git(checkout, "worktree", "add", "-q", "-b", "mine", tmp_path / "mine")
+    launch_task("t1", "practice", cwd=tmp_path / "mine")
+    assert read_fields(home.path("t1", ".meta"))["worktree"] == f"{tmp_path}/mine.worktrees/fm-t1"
+
+
+@pytest.mark.parametrize(
+    ("words", "reason", "said"),
+    [
+        (("--cwd", ".."), "worktree_failed", "A task needs a git worktree"),
+        (("--worktree", "main"), "worktree_failed", "'main' already exists"),
+        (("--host", "far"), "bad_argument", "without --host"),
+    ],
+)
+def test_where_no_worktree_can_be_made_nothing_starts(home, pupil, checkout, words, reason, said):
+    refused = report("launch", "practice", "--task", "t1", *words, code=1)
+    assert (refused["reason"], said in refused["detail"]) == (reason, True), refused
+    assert (pupil.starts, list(home.state.iterdir())) == ([], [])
+    assert git(checkout, "branch") == "* main"
+
+
+@pytest.mark.parametrize(("kind", "kept"), [("ship", False), ("secondmate", True)])
+def test_a_relaunch_never_records_the_project_as_a_workers_worktree(
+    pupil, checkout, write_task, kind, kept
+):
+    places = {"worktree": f"{checkout}/", "project": str(checkout)}
+    path = write_task("t1", window=pupil.start_by_hand(), kind=kind, **places)
+    assert fm_deliver.attach("t1").relaunch().ok
+    assert ("worktree" in read_fields(path), read_fields(path)["project"]) == (kept, str(checkout))
 
 
 def test_a_refused_or_failed_relaunch_leaves_the_record_alone(home, pupil):

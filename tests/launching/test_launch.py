@@ -1,12 +1,12 @@
 import os
 import signal
-import subprocess
 
 import psutil
 import pytest
 
 import fm_deliver
 from tests.support.command import report, run
+from tests.support.git import git, new_repository
 from tests.support.waiting import until
 
 AWKWARD = ["$(touch x); `y` #{pane_id}", "it's\n\\", "", "é;"]
@@ -82,13 +82,7 @@ def test_a_suspended_agent_is_resumed_and_not_abandoned(pupil):
 
 
 def test_a_worktree_gets_a_new_branch_once(pupil, tmp_path):
-    def git(folder, *args):
-        identity = ("-c", "user.name=dev", "-c", "user.email=dev@example.com")
-        return subprocess.check_output(["git", "-C", folder, *identity, *args], text=True).strip()
-
-    repository = tmp_path / "repo"
-    git(tmp_path, "init", "-q", "repo")
-    git(repository, "commit", "-q", "--allow-empty", "-m", "Start")
+    repository = new_repository(tmp_path / "repo")
 
     done = report("launch", "practice", "--name", "api", "--cwd", str(repository), "--worktree")
 

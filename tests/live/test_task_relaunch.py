@@ -4,6 +4,7 @@ from fm_deliver.crew.lifecycle import launch_task
 from fm_deliver.crew.record import read_fields
 from tests.live.test_launch_and_relaunch import history_after, user_of
 from tests.live.tiers import in_ci
+from tests.support.git import new_repository
 
 
 @in_ci("pi", argument="kind")
@@ -14,6 +15,7 @@ def test_a_task_keeps_its_reason_and_its_conversation_across_a_relaunch(
     record.parent.mkdir()
     with user_of(kind) as agent, monkeypatch.context() as patch:
         patch.setenv("FM_HOME", str(tmp_path))
+        new_repository(agent.cwd)
         pane = launch_task("t1", kind, reason_code="SYNTHESIS", cwd=agent.cwd, args=agent.argv[1:])
         if agent.asks_for_trust:
             dialog = pane.launched.dialog

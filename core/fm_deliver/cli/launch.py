@@ -30,7 +30,9 @@ arguments = click.argument("args", metavar="[-- ARG...]", nargs=-1)
     metavar="[BRANCH]",
     help="Work in a new git worktree, on a new branch.  [the name]",
 )
-@click.option("--task", metavar="ID", help="Record it as this task of the home in FM_HOME.")
+@click.option(
+    "--task", metavar="ID", help="Record it as this task of FM_HOME's home. Implies --worktree."
+)
 @click.option("--reason-code", metavar="CODE", help="With --task: why an agent is needed.")
 @click.option(
     "--tooling-gap-item", metavar="ID", help="With TOOLING_GAP: the backlog's open item for it."

@@ -3,19 +3,22 @@
 import os
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+from fm_deliver.api.files import anchored
 from fm_deliver.api.launching import backend_for_launch, check_name, launch_here
 from fm_deliver.api.pane import Pane
 from fm_deliver.api.setup import Setup
 from fm_deliver.api.targets import NAME
 from fm_deliver.control.launches import Profile
+from fm_deliver.control.worktree import checkout_of, worktree_beside
 from fm_deliver.crew.addresses import RECORDABLE, address_key, recorded_form
 from fm_deliver.crew.home import Home
 from fm_deliver.crew.launch_reasons import reason_fields
 from fm_deliver.crew.record import check_value, write_fields
 from fm_deliver.crew.seq_lock import holding_link
-from fm_deliver.crew.tasks import find_task, read_task
+from fm_deliver.crew.tasks import Task, find_task, read_task
 from fm_deliver.delivery.endpoint import Endpoint
 from fm_deliver.delivery.lock import lock
 from fm_deliver.model.alias import Started
@@ -29,15 +32,21 @@ def launch_task(
     *,
     reason_code: str | None = None,
     tooling_gap_item: str | None = None,
+    worktree: str | bool = True,
     setup: Setup | None = None,
     **options: Any,
 ) -> Pane:
-    """`launch`, with a record that is written as soon as the pane is open."""
+    """`launch`, with a record that is written as soon as the pane is open.
+
+    A task always gets a new worktree, and `worktree` can only name its branch. firstmate's
+    teardown deletes the branch of the recorded worktree, and ends every process that works there.
+    """
     setup, home = setup or Setup(), _writable_home()
     path, label = home.path(id, ".meta"), f"fm-{id}"
     why = reason_fields(home, reason_code, tooling_gap_item)
-    project = os.path.abspath(options.get("cwd") or ".")
-    check_value("directory", project)
+    project = _project_of(os.path.normpath(anchored(options.get("cwd") or ".")))
+    branch = worktree if isinstance(worktree, str) and worktree else options.get("name") or label
+    check_value("directory", str(project))
     check_value("model", options.get("model") or "")
     if (backend := backend_for_launch(setup)) not in RECORDABLE:
         raise InputError(
@@ -49,8 +58,8 @@ def launch_task(
             fields = {
                 address_key(backend): recorded_form(backend, endpoint, label),
                 "endpoint_task_id": id,
-                "worktree": profile.cwd,
-                "project": project,
+                "worktree": str(worktree_beside(project, branch)),
+                "project": str(project),
                 "harness": profile.harness,
                 "kind": "ship",
                 "model": profile.model,
@@ -66,10 +75,10 @@ def launch_task(
     with lock(setup.state, f"the task {path}", time.monotonic()):
         _check_free(setup, home, id)
         _forget_reading(home, id)
-        if options.get("worktree") is True and not options.get("name"):
-            options["worktree"] = label
         env = {"FM_TASK_INBOX": str(home.path(id, ".inbox"))}
-        return launch_here(setup, harness, label=label, env=env, opened=record, **options)
+        return launch_here(
+            setup, harness, worktree=branch, label=label, env=env, opened=record, **options
+        )
 
 
 def record_relaunch(home: Home, agent: Started) -> None:
@@ -86,8 +95,26 @@ def _rewrite(home: Home, id: str, agent: Started) -> None:
         changes |= {"model": None, "effort": None}
     if agent.model is not None:
         changes["model"] = agent.model
+    if _works_in_its_project(task):
+        changes["worktree"] = None
     write_fields(home.path(id, ".meta"), changes)
     _forget_reading(home, id)
+
+
+def _works_in_its_project(task: Task) -> bool:
+    """Then a teardown would take a person's checkout for the task's. A secondmate's is its own."""
+    worktree, project = task.fields.get("worktree"), task.fields.get("project")
+    if not (worktree and project) or task.kind == "secondmate":
+        return False
+    return os.path.realpath(worktree) == os.path.realpath(project)
+
+
+def _project_of(cwd: str) -> Path:
+    try:
+        return checkout_of(cwd)
+    except InputError as error:
+        detail = f"A task needs a git worktree of its own. {error.detail}"
+        raise InputError(error.reason, detail) from error
 
 
 def _writable_home() -> Home:
