@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -13,6 +14,8 @@ from fm_deliver.delivery.events import unacknowledged
 from fm_deliver.fleet.when_claims import Claim, KilledWhens
 from tests.launching.pupil import Pupil
 from tests.support.command import EXECUTABLE, report, run
+from tests.support.needs import ROOT
+from tests.support.practice_log import FILES, log_of, use_reader
 from tests.support.sshd import HOST, Sshd
 from tests.support.waiting import until
 
@@ -147,6 +150,20 @@ def test_a_pane_on_another_host(tmux_target, tally):
         words = [tmux_target, "--host", HOST, "--is=idle", "--looks=1", "--", *tally.argv]
         ended = report("when", *words, env=sshd.client_env)
     assert (ended["host"], tally.count, endings()) == (HOST, 1, ["fired"])
+
+
+@pytest.mark.ssh
+def test_a_failed_turn_on_another_host_runs_nothing(agent, tmux_server, config_folder, tally):
+    use_reader(config_folder)
+    address = tmux_server.open(agent.argv, env={FILES: str(log_of(agent))})
+    target = f"tmux@{tmux_server.socket}:{address}"
+    agent.reply("Error 429")
+    assert fm_deliver.attach(target).ask("one", wait=60).reason == "turn_failed"
+    shared = {name: os.environ[name] for name in ("XDG_CONFIG_HOME", "XDG_STATE_HOME")}
+    with Sshd({**shared, "PYTHONPATH": str(ROOT)}) as sshd:
+        words = [target, "--host", HOST, "--is=idle", "--looks=1", "--", *tally.argv]
+        ended = report("when", *words, env=sshd.client_env, code=1)
+    assert (ended["reason"], tally.count, endings()) == ("turn_failed", 0, ["turn_failed"])
 
 
 def test_other_endings(tally):

@@ -16,6 +16,7 @@ from fm_deliver.model.errors import Error
 from fm_deliver.model.reasons import Reason
 
 _LONGEST_CHECK_SECONDS = 60
+_SETTLING_SECONDS = 2
 _MOST_ERRORS = 5
 _FINAL = (Reason.AGENT_GONE, Reason.TURN_FAILED, Reason.JOURNAL_UNUSABLE)
 
@@ -65,7 +66,17 @@ class FarPaneIs:
             activity = "gone"
         if activity == "gone" != self._state:
             raise Error(Reason.AGENT_GONE, "The agent has gone.")
+        if activity == self._state == "idle":
+            return self._has_ended_well(deadline)
         return activity == self._state
+
+    def _has_ended_well(self, deadline: float) -> bool:
+        """A reading is also idle after a failed turn, and before one that is about to start."""
+        seconds = min(max(deadline - time.monotonic(), 0), _SETTLING_SECONDS)
+        result = self._pane.wait("idle", timeout=seconds)
+        if result.ok or result.reason in (Reason.TIMED_OUT, Reason.DIALOG):
+            return result.ok
+        raise Error(result.reason, result.detail)
 
 
 class Succeeds:
