@@ -16,6 +16,10 @@ with open({starts!r}, "a") as file:
     print(json.dumps(facts), file=file)
 if "--fail" in sys.argv:
     sys.exit("Bad option.")
+if "--titled" in sys.argv:
+    import ctypes
+    start, end = map(int, open("/proc/self/stat").read().rpartition(")")[2].split()[45:47])
+    ctypes.memmove(start, b"pupil".ljust(end - start, bytes(1)), end - start)
 run({events!r}, None)
 """
 RULES = """\

@@ -66,6 +66,19 @@ def test_a_persons_agent_keeps_its_arguments_directory_and_variables(pupil, tmp_
     assert (shell == pupil.server.run("display", "-p", "-t", pane, "#{pane_pid}")) == bool(before)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="the pupil sets its title by way of /proc")
+@pytest.mark.parametrize(
+    ("remedy", "args"), [({"args": ["--loud"]}, ["--loud"]), ({"successor": "practice"}, [])]
+)
+def test_arguments_that_an_agent_hides_are_asked_for_and_not_dropped(pupil, remedy, args):
+    pane = fm_deliver.attach(pupil.start_by_hand("--titled", "--mode", "read-only"))
+    refused = pane.relaunch()
+    assert (refused.reason, "hides" in refused.detail) == ("bad_argument", True)
+    assert pupil.running == pupil.starts
+    assert pane.relaunch(**remedy).ok
+    assert [start["args"] for start in pupil.running] == [args]
+
+
 def test_an_agent_that_is_its_panes_only_program_keeps_the_pane(pupil):
     pane = pupil.server.open([pupil.program])
     pupil.shows(pane, "/help")

@@ -112,6 +112,18 @@ def test_claude_started_by_a_person_is_relaunched_as_codex():
         assert lab.model.turns() == []
 
 
+@pytest.mark.soak
+@pytest.mark.parametrize(("kind", "option"), [("pi", "--offline"), ("kimi", "--yolo")])
+def test_hidden_arguments_are_asked_for_only_if_there_were_some(kind, option):
+    for args, reason in (([option], "bad_argument"), ([], "ready")):
+        with Lab(kind, autostart=False) as lab:
+            lab.agent.argv += args
+            lab.start()
+            done = lab.home.fm("relaunch", lab.target, "--json")
+            assert done.json["reason"] == reason, (done, lab.screen())
+            assert lab.read().composer == "empty"
+
+
 def test_a_trust_dialog_is_reported_with_the_target_and_left_open():
     with user_of("claude", trust_dialog=True) as agent:
         done = agent.home.fm("launch", "claude", "--message", "word-one", env=agent.env)

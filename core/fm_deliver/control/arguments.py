@@ -5,6 +5,8 @@ import shutil
 from collections.abc import Mapping, Sequence
 from itertools import takewhile
 
+import psutil
+
 from fm_deliver.composer.identify import is_agent
 from fm_deliver.control.launches import Profile
 from fm_deliver.model.capture import Process
@@ -46,6 +48,27 @@ def arguments_of(process: Process, harness: Harness) -> tuple[str, ...]:
     args = words[next(named, 0) + 1 :]
     always = harness.launch.command[1:]
     return args[len(always) :] if args[: len(always)] == always else args
+
+
+def may_hide_arguments(process: Process, harness: Harness, env: Mapping[str, str]) -> bool:
+    """Whether it has written a title over a command line that may have held arguments.
+
+    The title is padded to the old length, which tells a script that was started with none.
+    """
+    try:
+        words = psutil.Process(process.pid).cmdline()
+    except psutil.Error:
+        return False
+    if len(words) < 2 or any(words[1:]) or not harness.launch.command:
+        return False
+    program, *always = harness.launch.command
+    script = shutil.which(program, path=env.get("PATH")) or program
+    interpreter = os.path.basename(process.executable or "")
+    return _size(words) != _size([interpreter, script, *always])
+
+
+def _size(words: Sequence[str]) -> int:
+    return sum(len(os.fsencode(word)) + 1 for word in words)
 
 
 def chooses_model(args: Sequence[str], rules: LaunchRules) -> bool:

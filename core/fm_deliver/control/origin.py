@@ -7,13 +7,14 @@ import psutil
 from msgspec.structs import replace
 
 from fm_deliver.composer.identify import agent_process
-from fm_deliver.control.arguments import arguments_of
+from fm_deliver.control.arguments import arguments_of, may_hide_arguments
 from fm_deliver.control.environment import environment_of, inheritable
 from fm_deliver.control.launches import Launch, Origin, Profile, Request
 from fm_deliver.delivery.binding import bound_log, last_log
 from fm_deliver.delivery.endpoint import Endpoint, Look
 from fm_deliver.delivery.journal import Entry, Journal
 from fm_deliver.model.errors import InputError
+from fm_deliver.model.harness import Harness
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.session_log import SessionLog
 
@@ -33,6 +34,8 @@ def origin_of(
         profile = last.pending.origin.profile if last.pending else last.profile
     else:
         profile = _observed(endpoint, look, look.reading.harness or request.harness)
+        if request.args is None and request.harness is None:
+            _check_arguments_show(look, endpoint.registry.harness(profile.harness))
     env = environment_of(pid) or {**os.environ, **environment_of(_first(look))}
     if request.resume and not pid:
         log = last_log(endpoint.registry.harness(profile.harness), run, profile.cwd, env, state)
@@ -44,6 +47,17 @@ def origin_of(
         run=run,
         log=log.place if log else None,
     )
+
+
+def _check_arguments_show(look: Look, harness: Harness) -> None:
+    """They may be what holds the agent back, such as a list of the tools that it may use."""
+    process = agent_process(look.capture.foreground, harness)
+    if process and may_hide_arguments(process, harness, environment_of(process.pid)):
+        raise InputError(
+            Reason.BAD_ARGUMENT,
+            f"{harness.name} hides the arguments that it was started with. Give them after `--`, "
+            f"or give --as {harness.name} to start it with none.",
+        )
 
 
 def _session(log: SessionLog) -> str | None:
