@@ -181,6 +181,15 @@ def test_only_the_latest_turns_failure_ends_a_wait(agent, pane):
     assert pane.wait().ok
 
 
+def test_a_turn_between_two_looks_ends_a_wait_for_busy(pane, monkeypatch):
+    assert pane.ask("before the wait").ok
+    assert pane.wait("busy", timeout=0).reason == "timed_out"
+    pauses = []
+    monkeypatch.setattr("fm_deliver.control.wait.pause", lambda *_: pauses.append(pane.ask("hi")))
+    waited = pane.wait("busy", timeout=30)
+    assert (waited.reason, waited.activity, len(pauses)) == ("reached", "idle", 1)
+
+
 def test_an_agent_that_dies_ends_ask_and_wait(agent, pane):
     with ThreadPoolExecutor(1) as caller:
         asked = caller.submit(pane.ask, "SLOW 99")

@@ -1,14 +1,17 @@
 """Waiting for an agent to reach a state. It never writes to the pane."""
 
 import time
+from contextlib import suppress
 from typing import Literal
 
 from fm_deliver.control.follow import Follower
+from fm_deliver.control.turn_log import TurnLog
 from fm_deliver.delivery.calling_off import stop_if_called_off
 from fm_deliver.delivery.endpoint import Endpoint
 from fm_deliver.delivery.journal import Journal
 from fm_deliver.delivery.polling import pause
 from fm_deliver.model.config import WaitConfig
+from fm_deliver.model.errors import BackendError
 from fm_deliver.model.reading import Until
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import ms_since
@@ -30,9 +33,12 @@ def wait(
     started = time.monotonic() - spent
     counts_from = time.time() - spent - _JUST_BEFORE_SECONDS[until]
     follower = Follower(endpoint, journal)
+    log = _log_from_now(endpoint, journal) if until == "busy" else None
     while True:
         follower.look()
         ending = _ending(follower, until, counts_from, limits.dialog)
+        if not ending and log and log.has_had_a_turn():
+            ending = "done", Reason.REACHED, "busy, by the log; that turn has already ended"
         if ending or time.monotonic() - started >= limits.timeout:
             break
         stop_if_called_off()
@@ -56,6 +62,13 @@ def wait(
 def failure_cause(failure: LogEvent) -> str:
     said = " ".join(failure.text.split())[:_LONGEST_CAUSE].rstrip(".")
     return f"The agent's turn failed: {said or 'it gave no cause'}."
+
+
+def _log_from_now(endpoint: Endpoint, journal: Journal) -> TurnLog | None:
+    """A turn can be shorter than the pause between two looks."""
+    with suppress(BackendError):  # The first look says what that means.
+        return TurnLog(endpoint, endpoint.look(), journal.database.state)
+    return None
 
 
 def _ending(follower: Follower, until: Until, counts_from: float, dialog: float) -> _Ending | None:
