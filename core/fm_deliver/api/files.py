@@ -1,6 +1,8 @@
-"""Paths that the user named."""
+"""Paths that the user named, and files that must outlive a power cut."""
 
+import fcntl
 import os
+from contextlib import suppress
 
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.reasons import Reason
@@ -25,3 +27,11 @@ def anchored(path: str | os.PathLike[str]) -> str:
             Reason.BAD_FILE,
             f"Can't use the current directory: {error.strerror}. Change to another.",
         ) from error
+
+
+def sync(descriptor: int) -> None:
+    """On macOS a plain fsync stops at the drive's cache, and not every file system goes further."""
+    os.fsync(descriptor)
+    if full := getattr(fcntl, "F_FULLFSYNC", None):
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, full)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+from fm_deliver.api.files import sync
 from fm_deliver.crew.seq_lock import holding
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
@@ -98,7 +99,7 @@ def _publish(path: Path, content: bytes) -> None:
         with os.fdopen(descriptor, "wb") as file:
             file.write(content)
             file.flush()
-            os.fsync(descriptor)
+            sync(descriptor)
         # Unlike a rename, this can't replace the record of a writer that ignored the lock.
         os.link(staged, path)
     finally:
@@ -108,6 +109,6 @@ def _publish(path: Path, content: bytes) -> None:
     with suppress(OSError):
         folder = os.open(path.parent, os.O_RDONLY)
         try:
-            os.fsync(folder)
+            sync(folder)
         finally:
             os.close(folder)

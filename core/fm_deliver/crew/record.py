@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from fm_deliver.api.files import sync
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.reasons import Reason
 
@@ -87,7 +88,7 @@ def _publish(path: Path, text: str, *, new: bool) -> None:
         with open(descriptor, "w", encoding="utf-8", errors="surrogateescape") as file:
             file.write(text)
             file.flush()
-            os.fsync(descriptor)
+            sync(descriptor)
         if new:
             os.link(name, path)
         else:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from fm_deliver.api.files import sync
 from fm_deliver.crew.home import Home
 from fm_deliver.model.errors import Error
 from fm_deliver.model.reasons import Reason
@@ -73,7 +74,7 @@ def append(log: Path, lines: Sequence[str]) -> None:
             text = f"{UNFINISHED}\n{text}"
         file.write(text.encode())
         file.flush()
-        os.fsync(file.fileno())
+        sync(file.fileno())
 
 
 def _whole_lines(log: Path) -> Iterator[str]:

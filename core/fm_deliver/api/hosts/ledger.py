@@ -6,12 +6,12 @@ then holds the answer too.
 
 import fcntl
 import hashlib
-import os
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from fm_deliver.api.files import sync
 from fm_deliver.api.hosts import wire
 from fm_deliver.delivery.lock import unusable
 from fm_deliver.model.errors import BackendError
@@ -40,7 +40,7 @@ def once(
             if not earlier:
                 file.write(_STARTED)
                 if not resumable:
-                    os.fsync(file.fileno())
+                    sync(file.fileno())
         except OSError as error:
             raise unusable(folder, error.strerror) from error
         if earlier.endswith(b"\n") and isinstance(kept := wire.read_frame(earlier), wire.Answer):
