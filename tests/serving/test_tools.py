@@ -85,6 +85,19 @@ def test_what_is_off_or_malformed_is_refused_with_nothing_typed(serve, agent, tm
     assert agent.keys() == ["Enter"]
 
 
+@pytest.mark.parametrize("argv", [["sh", "-i"], ["sh", "-c", "echo $PS1; exec cat"]])
+def test_a_pane_without_an_agent_is_read_only_with_a_flag(serve, tmux_server, argv):
+    pane = tmux_server.open(["env", "PS1=hunter2 $ ", *argv])
+    until(lambda: "hunter2" in tmux_server.run("capture-pane", "-p", "-t", pane), "the secret")
+    target, wire = f"tmux@{tmux_server.socket}:{pane}", serve()
+    for harness in (None, "practice"):
+        refused = wire.call("peek", target=target, harness=harness)
+        assert (refused["reason"], "--allow any-pane" in refused["detail"]) == ("turned_off", True)
+        assert "hunter2" not in str([refused, wire.call("state", target=target, harness=harness)])
+    for power in ("any-pane", "key"):
+        assert "hunter2" in serve("--allow", power).call("peek", target=target)["screen"]
+
+
 def test_flags_turn_the_rest_on(serve, agent, tmux_target):
     wire = serve(*(f"--allow={power}" for power in POWERS))
     offered = schemas(wire)
@@ -116,6 +129,7 @@ def test_launch_and_relaunch(serve, tmux_server, config_folder, monkeypatch, tmp
     pupil = Pupil(tmp_path, config_folder, tmux_server)
     wire = serve("--allow", "lifecycle")
     assert "key" not in schemas(wire)
+    assert wire.call("launch", harness="practice", task="t1")["reason"] == "bad_argument"
     launched = wire.call("launch", harness="practice", name="ada", cwd=str(tmp_path))
     assert launched["outcome"] == "done", launched
     again = wire.call("relaunch", target="ada")

@@ -19,7 +19,7 @@ _INSTALL = (
     "powers",
     type=click.Choice(get_args(Power)),
     multiple=True,
-    help="Turn this on too. All but lifecycle can approve or run what a person has not seen.",
+    help="Turn this on too. All but any-pane and lifecycle can approve or run things unseen.",
 )
 @click.option(
     "--allow-host", "hosts", metavar="HOST", multiple=True, help="Let tools reach that machine."
@@ -29,7 +29,8 @@ def command(powers: tuple[Power, ...], hosts: tuple[str, ...], skill: bool) -> N
     """Serve an agent over MCP, on stdin and stdout.
 
     The tools are list, state, peek, send, ask, wait and events. --allow and --allow-host may be
-    repeated; lifecycle is launch, interrupt, exit and relaunch.
+    repeated; lifecycle is launch, interrupt, exit and relaunch, and any-pane lets peek read a pane
+    that has no agent.
 
     \b
     Examples:

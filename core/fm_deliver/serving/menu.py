@@ -7,8 +7,8 @@ import msgspec
 
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.reasons import Reason
-from fm_deliver.serving.looking import Events, List, Peek, State, Wait
-from fm_deliver.serving.permissions import Permissions
+from fm_deliver.serving.looking import Events, List, Peek, PeekAtAgent, State, Wait
+from fm_deliver.serving.permissions import Permissions, turned_off
 from fm_deliver.serving.speaking import Ask, Send
 from fm_deliver.serving.steering import Answer, Exit, Interrupt, Key, Launch, Relaunch
 from fm_deliver.serving.tool import Fields, HostTool, Tool
@@ -52,7 +52,9 @@ def parse(name: str, arguments: Mapping[str, object], permissions: Permissions) 
         raise InputError(Reason.BAD_ARGUMENT, f"There is no such tool. Use one of: {names}.")
     tool = TOOLS[name]
     if name not in offered(permissions):
-        raise _turned_off(f"--allow {tool.needs}")
+        raise turned_off(f"--allow {tool.needs}")
+    if tool is Peek and not {"any-pane", "key"} & permissions.powers:
+        tool = PeekAtAgent
     try:
         # Models often write null for an argument that they mean to leave out.
         call = msgspec.convert({k: v for k, v in arguments.items() if v is not None}, tool)
@@ -60,16 +62,9 @@ def parse(name: str, arguments: Mapping[str, object], permissions: Permissions) 
         detail = f"{error}. Nothing was done.".replace("$.", "")
         raise InputError(Reason.BAD_ARGUMENT, detail) from error
     if isinstance(call, HostTool) and call.host and call.host not in permissions.hosts:
-        raise _turned_off("--allow-host for that host")
+        raise turned_off("--allow-host for that host")
     if isinstance(call, Send) and call.command and "command" not in permissions.powers:
-        raise _turned_off("--allow command")
+        raise turned_off("--allow command")
     if isinstance(call, Send) and call.when_busy == "force" and "force" not in permissions.powers:
-        raise _turned_off("--allow force")
+        raise turned_off("--allow force")
     return call
-
-
-def _turned_off(flag: str) -> InputError:
-    return InputError(
-        Reason.TURNED_OFF,
-        f"That is turned off, and nothing was done. Your user can start this server with {flag}.",
-    )
