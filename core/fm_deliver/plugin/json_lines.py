@@ -72,10 +72,13 @@ class Neighbours:
     def earlier(self) -> Iterator[Record]:
         return filter(None, (_record(line) for _, line in _lines_before(self._file, self._start)))
 
-    def later(self) -> Iterator[Record]:
-        """Running out of these in a log that has only just changed puts the record off."""
+    def later(self, settling: float | None = None) -> Iterator[Record]:
+        """Running out of these in a log that has only just changed puts the record off.
+
+        `settling` is how many seconds count as only just, if not the usual number.
+        """
         changed = os.fstat(self._file.fileno()).st_mtime
-        fresh = abs(time.time() - changed) < SETTLING_TIME
+        fresh = abs(time.time() - changed) < (SETTLING_TIME if settling is None else settling)
         yield from filter(None, (_record(line) for _, line in _lines_from(self._file, self._stop)))
         if fresh:
             raise _Unsettled
