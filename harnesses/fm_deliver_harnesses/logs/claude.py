@@ -9,6 +9,7 @@ from typing import Self
 
 from fm_deliver.plugin import LogEvent, Neighbours, Record, RunningAgent
 from fm_deliver_harnesses.logs import _shared as shared
+from fm_deliver_harnesses.logs._claude_hooks import has_prompt_hook
 from fm_deliver_harnesses.logs._withdrawn import WithdrawingLog
 
 PASTE = re.compile(
@@ -17,6 +18,11 @@ PASTE = re.compile(
 ESCAPED_TAG = re.compile(r"<\\(?=/?pasted_content)")
 LOCAL = re.compile(r"<(command-(name|message)|local-command-\w+|bash-\w+|task-notification)>")
 INTERRUPTED = ("[Request interrupted by user]", "[Request interrupted by user for tool use]")
+REFUSAL = re.compile(
+    r"(?:UserPromptSubmit operation blocked|Operation stopped) by hook:?"
+    r"(?P<words>.*?)(?:\n\nOriginal prompt:|\Z)",
+    re.DOTALL,
+)
 LONGEST_NAME = 200
 FLUSH_TIME = 1.0
 """Seconds that we allow the log to lag behind the process's status. It is written every 0.1 s."""
@@ -49,6 +55,24 @@ def _from_user(record: Record, when: float | None) -> Iterator[LogEvent]:
         yield _message(text, when)
 
 
+def _is_stopped(around: Neighbours) -> bool:
+    """A hook that says `"continue": false` is logged in one write with the message."""
+    for record in around.later(settling=0):
+        if record.get("promptStopEndsTurn"):
+            return True
+        if record.get("type") != "attachment" and not record.get("isMeta"):
+            return False
+    return False
+
+
+def _refusal(record: Record, when: float | None) -> Iterator[LogEvent]:
+    match record, REFUSAL.match(record["content"]):
+        case {"promptSubmitEnding": {"ending": {"reason": str(words)}}}, re.Match():
+            yield LogEvent(kind="refused", text=words.strip(), time=when)
+        case _, re.Match() as notice:
+            yield LogEvent(kind="refused", text=notice["words"].strip(), time=when)
+
+
 class Log(WithdrawingLog):
     @classmethod
     def owned_by(cls, agent: RunningAgent) -> Self | None:
@@ -64,6 +88,10 @@ class Log(WithdrawingLog):
                 written = filter(Path.exists, chain(usual, anywhere))
                 return next((cls(str(path)) for path in chain(written, usual)), None)
         return None
+
+    @classmethod
+    def can_refuse(cls, agent: RunningAgent) -> bool:
+        return has_prompt_hook(agent, _home(agent))
 
     @classmethod
     def candidates(cls, agent: RunningAgent) -> Sequence[Self]:
@@ -85,7 +113,7 @@ class Log(WithdrawingLog):
             return
         when = shared.seconds(record.get("timestamp"))
         match record:
-            case {"type": "user"}:
+            case {"type": "user"} if not _is_stopped(around):
                 yield from _from_user(record, when)
             case {"attachment": {"type": "queued_command", "commandMode": "prompt"} as queued}:
                 yield from _from_user(queued | {"message": {"content": queued["prompt"]}}, when)
@@ -95,6 +123,8 @@ class Log(WithdrawingLog):
                 pass
             case {"type": "assistant", "message": {"content": content}}:
                 yield from shared.reply(shared.text_of(content), when)
+            case {"type": "system", "subtype": "informational"}:
+                yield from _refusal(record, when)
             case {"type": "system", "subtype": "turn_duration"}:
                 said = (r for r in around.earlier() if r.get("type") in ("user", "assistant"))
                 kinds = {event.kind for event in self.events(next(said, {}), around)}

@@ -1,12 +1,35 @@
 """Codex: `sessions/YYYY/MM/DD/rollout-TIME-ID.jsonl`, which the process keeps open."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Self
 
 from fm_deliver.plugin import JsonLinesLog, LogEvent, Neighbours, Record, RunningAgent
+from fm_deliver_harnesses.logs import _hooks as hooks
 from fm_deliver_harnesses.logs import _shared as shared
 
 ID_LENGTH = 36
+# The record of trust in a hook has the second spelling, and outlives the hook's own file.
+HOOK = "UserPromptSubmit|user_prompt_submit"
+SETTINGS = (
+    *("hooks.json", "*config.toml", "requirements.toml", "cloud-config-bundle-cache.json"),
+    *("plugins/cache/*/*/*/hooks/*.json", "plugins/cache/*/*/*/.*-plugin/plugin.json"),
+)
+
+
+def _home(agent: RunningAgent) -> Path:
+    return shared.folder(agent, "CODEX_HOME", ".codex")
+
+
+def _was_empty(around: Neighbours) -> bool:
+    """A turn that ends with no message and no request is all that is logged of a refusal."""
+    for record in around.earlier():
+        match record.get("payload"):
+            case {"type": "task_started"}:
+                return True
+            case {"type": "item_completed" | "token_count" | "task_complete"}:
+                return False
+    return False
 
 
 class Log(JsonLinesLog):
@@ -22,9 +45,18 @@ class Log(JsonLinesLog):
         return main[0] if len(main) == 1 else None
 
     @classmethod
+    def can_refuse(cls, agent: RunningAgent) -> bool:
+        folders = [str(_home(agent)), *hooks.in_projects(agent, ".codex"), "/etc/codex"]
+        return (
+            hooks.in_arguments(agent, r"(?:-c|--config=)?hooks\b|--\S*hook")
+            or hooks.mention(HOOK, hooks.files(folders, *SETTINGS))
+            or hooks.has_profile("com.openai.codex")
+        )
+
+    @classmethod
     def candidates(cls, agent: RunningAgent) -> Sequence[Self]:
         # A resumed conversation stays in the folder of its first day.
-        files = shared.folder(agent, "CODEX_HOME", ".codex").glob("sessions/*/*/*/rollout-*.jsonl")
+        files = _home(agent).glob("sessions/*/*/*/rollout-*.jsonl")
         logs = map(cls, shared.changed(agent, files))
         return [log for log in logs if shared.in_directory(agent, log._directory())]
 
@@ -50,6 +82,8 @@ class Log(JsonLinesLog):
                 yield from shared.reply(shared.text_of(content), time)
             case {"type": "task_complete", "error": {"message": text}}:
                 yield LogEvent(kind="failed", text=text, time=time)
+            case {"type": "task_complete", "last_agent_message": None} if _was_empty(around):
+                yield LogEvent(kind="refused", time=time)
             case {"type": "task_complete"}:
                 yield LogEvent(kind="finished", time=time)
             case {"type": "turn_aborted"}:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from fm_deliver.plugin import JsonLinesLog, LogEvent, Neighbours, Record, RunningAgent
+from fm_deliver_harnesses.logs import _hooks as hooks
 from fm_deliver_harnesses.logs import _shared as shared
 
 QUERY = re.compile(r"<user_query>\n?(.*?)\n?</user_query>\s*\Z", re.DOTALL)
@@ -22,6 +23,12 @@ def _is_project_of(agent: RunningAgent, marker: Path) -> bool:
 
 
 class Log(JsonLinesLog):
+    @classmethod
+    def can_refuse(cls, agent: RunningAgent) -> bool:
+        folders = [str(shared.home(agent) / ".cursor"), *hooks.in_projects(agent, ".cursor")]
+        folders += ["/etc/cursor", "/Library/Application Support/Cursor"]
+        return hooks.mention("beforeSubmitPrompt", hooks.files(folders, "hooks.json"))
+
     @classmethod
     def candidates(cls, agent: RunningAgent) -> Sequence[Self]:
         markers = (shared.home(agent) / ".cursor/projects").glob("*/.workspace-trusted")

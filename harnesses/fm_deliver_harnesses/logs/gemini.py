@@ -5,13 +5,39 @@ straight afterwards, by writing that message again under the same id.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Self
 
 from fm_deliver.plugin import JsonLinesLog, LogEvent, Neighbours, Record, RunningAgent
+from fm_deliver_harnesses.logs import _hooks as hooks
 from fm_deliver_harnesses.logs import _shared as shared
 
 INJECTED = ("<session_context>", "I ran the following shell command:\n```sh\n")
 CANCELLED = ("Request cancelled.", "User cancelled the request.")
+BLOCKED, STOPPED = "Agent execution blocked: ", "Agent execution stopped: "
+STOP_TIME = 0.05
+"""Seconds that we allow between a message and the note that a hook has stopped it."""
+# A linked extension may be anywhere.
+HOOK_OR_LINK = r'BeforeAgent|"type"\s*:\s*"link"'
+SYSTEM = ("/etc/gemini-cli", "/Library/Application Support/GeminiCli")
+SETTINGS = (
+    *("settings.json", "system-defaults.json"),
+    *("extensions/*/hooks/hooks.json", "extensions/*/.gemini-extension-install.json"),
+)
+MORE_SETTINGS = ("GEMINI_CLI_SYSTEM_SETTINGS_PATH", "GEMINI_CLI_SYSTEM_DEFAULTS_PATH")
+
+
+def _home(agent: RunningAgent) -> Path:
+    return shared.folder(agent, "GEMINI_CLI_HOME", "") / ".gemini"
+
+
+def _text(record: Record) -> str:
+    return shared.text_of(record.get("displayContent") or record.get("content", ""))
+
+
+def _is_message(record: Record) -> bool:
+    text = _text(record)
+    return record.get("type") == "user" and bool(text) and not text.startswith(INJECTED)
 
 
 def _nearest(records: Iterable[Record]) -> Record:
@@ -31,10 +57,29 @@ def _is_copied_message(around: Neighbours) -> bool:
     return _is_copied_reply(before)
 
 
+def _is_stopped(around: Neighbours) -> bool:
+    """A hook that says `"continue": false` leaves the message in the log."""
+    following = _nearest(around.later(STOP_TIME))
+    return following.get("type") == "info" and _text(following).startswith(STOPPED)
+
+
+def _is_sent_on(words: str, around: Neighbours) -> bool:
+    """A hook that turns a reply down leaves the same note, and then its words go to the model."""
+    following = _nearest(r for r in around.later() if r.get("type") != "info")
+    return _is_message(following) and _text(following).strip() == words
+
+
 class Log(JsonLinesLog):
     @classmethod
+    def can_refuse(cls, agent: RunningAgent) -> bool:
+        folders = [str(_home(agent)), *hooks.in_projects(agent, ".gemini"), *SYSTEM]
+        settings = [*hooks.files(folders, *SETTINGS), *hooks.named_by(agent, *MORE_SETTINGS)]
+        # It keeps the hooks that it started with.
+        return hooks.mention(HOOK_OR_LINK, settings) or hooks.edited_since_start(agent, settings)
+
+    @classmethod
     def candidates(cls, agent: RunningAgent) -> Sequence[Self]:
-        home = shared.folder(agent, "GEMINI_CLI_HOME", "") / ".gemini"
+        home = _home(agent)
         project = shared.read_object(home / "projects.json").get("projects", {}).get(agent.cwd)
         if not project:
             return []
@@ -47,11 +92,11 @@ class Log(JsonLinesLog):
         return str(self.first_with("sessionId").get("sessionId", ""))
 
     def events(self, record: Record, around: Neighbours) -> Iterator[LogEvent]:
-        text = shared.text_of(record.get("displayContent") or record["content"])
+        text = _text(record)
         time = shared.seconds(record.get("timestamp"))
         match record["type"]:
-            case "user" if text and not text.startswith(INJECTED):
-                if not _is_copied_message(around):
+            case "user" if _is_message(record):
+                if not _is_copied_message(around) and not _is_stopped(around):
                     yield LogEvent(kind="message", text=text, time=time)
             case "gemini" if not record.get("toolCalls") and not _is_copied_reply(record):
                 if _nearest(around.earlier()).get("id") == record["id"]:
@@ -62,5 +107,10 @@ class Log(JsonLinesLog):
                     yield LogEvent(kind="finished", time=time)
             case "info" if text in CANCELLED:
                 yield LogEvent(kind="interrupted", time=time)
+            case "info" if text.startswith(STOPPED) and _is_message(_nearest(around.earlier())):
+                yield LogEvent(kind="refused", text=text.removeprefix(STOPPED).strip(), time=time)
+            case "warning" if text.startswith(BLOCKED):
+                if not _is_sent_on(words := text.removeprefix(BLOCKED).strip(), around):
+                    yield LogEvent(kind="refused", text=words, time=time)
             case "error" if text.startswith("[API Error"):
                 yield LogEvent(kind="failed", text=text, time=time)

@@ -10,11 +10,22 @@ from typing import Self
 from urllib.parse import quote
 
 from fm_deliver.plugin import LogEvent, Neighbours, Record, RunningAgent
+from fm_deliver_harnesses.logs import _hooks as hooks
 from fm_deliver_harnesses.logs import _shared as shared
 from fm_deliver_harnesses.logs._withdrawn import WithdrawingLog
 
 LOG = "updates.jsonl"
 DIAGNOSTICS_TAIL = 1024 * 1024
+# It also runs the hooks and the plugins of Claude Code and of Cursor.
+HOOK_OR_PLUGIN = (
+    r"(?im)user_?prompt_?submit|before_?submit_?prompt"
+    r'|^\s*\[?plugins\b|"enabledPlugins"\s*:\s*\{[^}]*true'
+)
+SETTINGS = (
+    *("hooks/*.json", "hooks.json", "settings.json", "settings.local.json"),
+    *("config.toml", "managed_config.toml", "requirements.toml"),
+    *("plugins/*/hooks/*.json", "plugins/*/plugin.json", "plugins/*/.*-plugin/plugin.json"),
+)
 
 
 def _home(agent: RunningAgent) -> Path:
@@ -37,6 +48,12 @@ def _is_main(log: str) -> bool:
     return not str(summary.get("session_kind")).startswith("subagent")
 
 
+def _follows_prompt_hook(around: Neighbours) -> bool:
+    updates = (record["params"]["update"] for record in around.earlier())
+    last: Record = next((u for u in updates if u["sessionUpdate"] != "hook_annotation"), {})
+    return last.get("event_name") == "user_prompt_submit"
+
+
 class Log(WithdrawingLog):
     @classmethod
     def owned_by(cls, agent: RunningAgent) -> Self | None:
@@ -57,6 +74,19 @@ class Log(WithdrawingLog):
         return None
 
     @classmethod
+    def can_refuse(cls, agent: RunningAgent) -> bool:
+        folders = [str(_home(agent)), "/etc/grok"]
+        folders += [str(shared.home(agent) / name) for name in (".claude", ".cursor")]
+        folders += hooks.in_projects(agent, ".grok", ".claude", ".cursor")
+        return (
+            hooks.in_arguments(agent, "--plugin-dir")
+            or hooks.mention(HOOK_OR_PLUGIN, hooks.files(folders, *SETTINGS))
+            or hooks.mention(r"\S", hooks.files([_home(agent)], "hooks-paths"))
+            or any(hooks.files([_home(agent)], "installed-plugins/*/"))
+            or hooks.has_profile("ai.x.grok")
+        )
+
+    @classmethod
     def candidates(cls, agent: RunningAgent) -> Sequence[Self]:
         files = (session / LOG for session in _project(agent, agent.cwd).glob("*"))
         return [cls(log) for log in shared.changed(agent, files) if _is_main(log)]
@@ -68,7 +98,8 @@ class Log(WithdrawingLog):
     def events(self, record: Record, around: Neighbours) -> Iterator[LogEvent]:
         if _is_reply(record):
             return
-        time = shared.seconds(record["params"].get("_meta", {}).get("agentTimestampMs"))
+        meta = record["params"].get("_meta", {})
+        time = shared.seconds(meta.get("agentTimestampMs"))
         # A reply comes in pieces, and is whole when something else follows.
         pieces = [r["params"]["update"]["content"] for r in takewhile(_is_reply, around.earlier())]
         yield from shared.reply("".join(piece.get("text", "") for piece in pieces[::-1]), time)
@@ -80,7 +111,13 @@ class Log(WithdrawingLog):
             case {"sessionUpdate": "user_message_chunk", "content": {"text": text}}:
                 yield LogEvent(kind="message", text=text, time=time)
             case {"sessionUpdate": "turn_completed", "stop_reason": "cancelled"}:
-                yield LogEvent(kind="interrupted", time=time)
+                if meta.get("cancellationCategory") == "HookDenied" and _follows_prompt_hook(
+                    around
+                ):
+                    words = meta.get("cancellationContext", {}).get("reason") or ""
+                    yield LogEvent(kind="refused", text=words, time=time)
+                else:
+                    yield LogEvent(kind="interrupted", time=time)
             case {"sessionUpdate": "turn_completed", "stop_reason": "error" | "rate_limit"} as end:
                 retry = next(around.earlier(), record)["params"]["update"]
                 text = end.get("agent_result") or retry.get("reason") or end["stop_reason"]

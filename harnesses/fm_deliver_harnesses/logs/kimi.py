@@ -1,19 +1,35 @@
 """Kimi Code: `sessions/wd_NAME_HASH/ID/agents/main/wire.jsonl`. Nothing ties one to a process."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
+from pathlib import Path
 from typing import Self
 
 from fm_deliver.plugin import JsonLinesLog, LogEvent, Neighbours, Record, RunningAgent
+from fm_deliver_harnesses.logs import _hooks as hooks
 from fm_deliver_harnesses.logs import _shared as shared
+
+HOOK = "UserPromptSubmit"
+HOOK_TAG = re.compile(r"\A<hook_result[^>]*>\n|\n</hook_result>\Z")
+
+
+def _home(agent: RunningAgent) -> Path:
+    return shared.folder(agent, "KIMI_CODE_HOME", ".kimi-code")
 
 
 class Log(JsonLinesLog):
     @classmethod
+    def can_refuse(cls, agent: RunningAgent) -> bool:
+        # A plugin, which has a root, may be anywhere.
+        settings = hooks.files([_home(agent)], "config.toml", "plugins/installed.json")
+        return hooks.mention(f'{HOOK}|"root"', settings)
+
+    @classmethod
     def candidates(cls, agent: RunningAgent) -> Sequence[Self]:
         digest = sha256(os.fsencode(agent.cwd)).hexdigest()[:12]
-        home = shared.folder(agent, "KIMI_CODE_HOME", ".kimi-code")
+        home = _home(agent)
         files = (path / "agents/main/wire.jsonl" for path in home.glob(f"sessions/wd_*_{digest}/*"))
         return [cls(log) for log in shared.changed(agent, files)]
 
@@ -26,6 +42,9 @@ class Log(JsonLinesLog):
         match record:
             case {"type": "turn.prompt" | "turn.steer", "origin": {"kind": "user"}}:
                 yield LogEvent(kind="message", text=shared.text_of(record["input"]), time=time)
+            case {"message": {"origin": {"blocked": True, "event": hook}} as said} if hook == HOOK:
+                words = HOOK_TAG.sub("", shared.text_of(said["content"]))
+                yield LogEvent(kind="refused", text=words, time=time)
             case {"event": {"type": "content.part", "part": {"type": "text", "text": text}}}:
                 yield from shared.reply(text, time)
             case {"type": "turn.ended", "reason": "completed"}:
