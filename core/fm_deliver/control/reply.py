@@ -32,7 +32,7 @@ class Turn:
             elif event.kind == "reply":
                 self._texts.append(event.text)
                 self.end = None
-            elif self.end is None or event.kind != "finished":
+            elif self.end is None or event.kind not in ("finished", "refused"):
                 self.end = event
 
     @property

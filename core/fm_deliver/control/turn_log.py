@@ -8,7 +8,7 @@ from fm_deliver.delivery.endpoint import Endpoint, Look
 from fm_deliver.model.session_log import LogEvent
 
 _UNFAILED = ("interrupted", "finished")
-_ENDINGS = (*_UNFAILED, "failed")
+_ENDINGS = (*_UNFAILED, "failed", "refused")
 
 
 class TurnLog:

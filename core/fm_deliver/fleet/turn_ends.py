@@ -39,6 +39,7 @@ def read_on(log: SessionLog, seen: Sighting, *, busy: bool) -> LogNews:
         for index, event in enumerate(events[:decided])
         if index >= seen.handled
         and not is_running(event)
+        and event.kind != "refused"
         and not _was_retried(event, events[index + 1 : index + 2])
         and (event.time is None or event.time >= seen.accounted)
     ]
@@ -56,4 +57,6 @@ def _is_fresh(event: LogEvent) -> bool:
 
 
 def _was_retried(event: LogEvent, following: Sequence[LogEvent]) -> bool:
-    return event.kind == "failed" and any(each.kind != "message" for each in following)
+    return event.kind == "failed" and any(
+        each.kind not in ("message", "refused") for each in following
+    )
