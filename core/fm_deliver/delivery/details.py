@@ -7,6 +7,7 @@ from fm_deliver.model.reading import Reading
 from fm_deliver.model.reasons import Reason
 
 _MOST_QUOTED = 500
+_SHORTEST_HIDDEN = 8
 _RETRY = "Try again."
 _LOOK = "`fm-deliver state --explain` shows what was seen."
 
@@ -52,10 +53,12 @@ def detail_for(verdict: Verdict, id: str, reading: Reading | None = None) -> str
     return detail_from(cause, verdict, id, advice)
 
 
-def refusal_detail(words: str) -> str:
-    words = " ".join(words.split())[:_MOST_QUOTED]
+def refusal_detail(words: str, text: str) -> str:
+    """A hook may quote the message, which a receipt never holds."""
+    words, text = " ".join(words.split()), " ".join(text.split())
+    words = (words.replace(text, "…") if len(text) >= _SHORTEST_HIDDEN else words)[:_MOST_QUOTED]
     said = f': "{words}"' if words else ""
-    return f"One of the agent's hooks refused the message{said}. Nothing was sent."
+    return f"One of the agent's hooks refused the message{said}. The agent won't act on it."
 
 
 def detail_from(cause: str, verdict: Verdict, id: str, advice: str = "") -> str:

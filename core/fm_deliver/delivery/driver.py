@@ -79,7 +79,8 @@ class Driver:
         if self._has_written and verdict.outcome not in _PROVEN and self._is_in_log():
             verdict, detail = _IN_LOG, detail_for(_IN_LOG, id)
         if verdict.reason is Reason.HOOK_REFUSED:
-            detail = refusal_detail((self._heard and self._heard.text) or self._refusal_shown)
+            words = self._heard.text if self._heard and self._heard.text else self._refusal_shown
+            detail = refusal_detail(words, self._text)
         if change := verdict.outcome in _PROVEN and self._alteration(verdict):
             detail = f"{detail} It is not exactly the text that was given: {change}."
         receipt = replace(

@@ -30,7 +30,15 @@ _HOPELESS = {
     *(Reason.AGENT_GONE, Reason.NO_AGENT, Reason.PANE_REPLACED),
     *(Reason.COMMAND_REJECTED, Reason.HOOK_REFUSED),
 }
-_HELD_FOR_A_TYPIST = {Step.PASTE, Step.SUBMIT, Step.RESUBMIT, Step.WITHDRAW, Step.PROBE}
+_HELD_FOR_A_TYPIST = {
+    Step.PASTE,
+    Step.SUBMIT,
+    Step.RESUBMIT,
+    Step.WITHDRAW,
+    Step.PROBE,
+    Step.MOVE_QUEUE,
+    Step.DISCARD,
+}
 
 
 class Machine:
@@ -163,6 +171,10 @@ class Machine:
                 self._deadline = max(self._deadline, now + _LEAST_RECOVERY_SECONDS)
                 self._seen = None
                 return None
+            case Step.MOVE_QUEUE:
+                return self._nudge(outgoing.harness.submit.stalled_queue_key)
+            case Step.DISCARD:
+                return self._nudge(outgoing.discard_key(reading))
             case Step.CLEAR_PROMPT:
                 return Write(then=replace(progress, phase=Phase.PROMPT_CLEARED), keys=("C-u",))
             case Step.RESUBMIT if progress.refused:
@@ -243,6 +255,9 @@ class Machine:
             before = replace(self.progress, phase=Phase.BEFORE_KNOCK)
             return Write(then=before, keys=("Left",) * _MOST_UNDRAWN_KEYS)
         return Write(then=replace(self.progress, phase=Phase.HEARD), keys=("Backspace",))
+
+    def _nudge(self, key: str | None) -> Write:
+        return Write(then=replace(self.progress, nudged=True), keys=(parse_key(str(key)),))
 
     def _submit(self, outgoing: Outgoing, reading: Reading, now: float) -> Write | None:
         rules = outgoing.harness.submit

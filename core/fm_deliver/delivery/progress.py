@@ -39,6 +39,8 @@ class Progress(Struct, frozen=True, kw_only=True):
     hooked: bool = False
     """A hook could refuse it, so a new row on the screen proves nothing."""
     refused: bool = False
+    nudged: bool = False
+    """The one key was pressed that moves a stalled queue, or that drops a refused message."""
     probed: bool = False
     withdrawn: bool = False
     """Its erasure was begun, once every earlier submit key was known to have failed."""

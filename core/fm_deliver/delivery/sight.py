@@ -62,6 +62,8 @@ class Outgoing:
             held = self._in_composer(reading, progress)
         if held is Sight.PROBE:
             return held
+        if progress.refused and not progress.nudged and self.discard_key(reading):
+            return Sight.HELD_BY_DIALOG
         if not (progress.knocking or progress.refused):
             if progress.may_be_submitted and self._is_refused(reading, progress):
                 return Sight.REFUSED
@@ -82,6 +84,10 @@ class Outgoing:
         said = self.harness.proof.refused
         found = said.compiled.finditer("\n".join(reading.layout.history)) if said else ()
         return [each.groupdict().get("words") or "" for each in found]
+
+    def discard_key(self, reading: Reading) -> str | None:
+        rule = self.harness.dialogs.get(reading.dialog.kind) if reading.dialog else None
+        return rule.discard_key if rule else None
 
     def mixed(self, reading: Reading, progress: Progress) -> Mixed | None:
         if progress.knocking:
@@ -165,7 +171,11 @@ class Outgoing:
         if self._terms.command:
             return Sight.TAKEN_OVER if progress.phase is Phase.SUBMITTED else shown
         queued = self.evidence.measure(reading).queue_marks > progress.baseline.queue_marks
-        return shown if queued and not self.harness.submit.hooks_run_late else Sight.AWAITING_HOOK
+        rules = self.harness.submit
+        at_rest = (reading.composer, reading.activity) == ("empty", "idle")
+        if queued and at_rest and rules.stalled_queue_key and not progress.nudged:
+            return Sight.STALLED_IN_QUEUE
+        return shown if queued and not rules.hooks_run_late else Sight.AWAITING_HOOK
 
     def _in_composer(self, reading: Reading, progress: Progress) -> Sight:
         may_write = self._may_write(reading, progress)

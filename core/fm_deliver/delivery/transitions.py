@@ -12,6 +12,8 @@ What must be true before a write:
 - WITHDRAW: the cursor is at the composer's end, and it is certain which keys remove only ours.
 - PROBE: an earlier sender's write may still wait in the terminal's input, behind a frozen screen.
   We paste one character and erase it. Once it shows, the agent has read all that came before.
+- MOVE_QUEUE: an idle agent with an empty composer has queued our message. Only once.
+- DISCARD: a hook has refused our message, and the dialog that holds it is open. Only once.
 - CLEAR_PROMPT: the agent has left, and what we pasted stands unrun at its shell's prompt.
 
 No write is made while the multiplexer shows that a person is typing, until the time is up.
@@ -77,7 +79,10 @@ class Sight(Enum):
     """After a command, the composer has given way to something that no rule knows."""
     AWAITING_HOOK = auto()
     """It shows as sent, and only the agent's log can say whether it was."""
+    STALLED_IN_QUEUE = auto()
     REFUSED = auto()
+    HELD_BY_DIALOG = auto()
+    """The agent asks what to do with our refused message."""
     PROVEN = auto()
 
 
@@ -90,6 +95,8 @@ class Step(Enum):
     NOTE_COVER = auto()
     NOTE_REFUSAL = auto()
     CLEAR_PROMPT = auto()
+    MOVE_QUEUE = auto()
+    DISCARD = auto()
     SUBMIT = auto()
     RESUBMIT = auto()
     WITHDRAW = auto()
@@ -183,6 +190,7 @@ TRANSITIONS: dict[Phase, _Rules] = {
         Sight.TAKEN_OVER: Rule(steady=Step.SUCCEED),
         Sight.REJECTED: Rule(now=Step.REJECT),
         Sight.REFUSED: Rule(now=Step.NOTE_REFUSAL),
+        Sight.STALLED_IN_QUEUE: Rule(steady=Step.MOVE_QUEUE),
         Sight.OURS_AFTER_EARLY_KEY: Rule(steady=Step.PROBE),
         # The agent has read a person's key that came with ours, and has submitted nothing.
         Sight.MIXED: Rule(steady=Step.WITHDRAW),
@@ -192,6 +200,7 @@ TRANSITIONS: dict[Phase, _Rules] = {
     Phase.REFUSED: {
         Sight.OURS: Rule(now=Step.WITHDRAW),
         Sight.OURS_BUT_BUSY: Rule(now=Step.WITHDRAW),
+        Sight.HELD_BY_DIALOG: Rule(now=Step.DISCARD),
         Sight.PART_OF_OURS: Rule(steady=Step.WITHDRAW),
         Sight.MIXED: Rule(steady=Step.WITHDRAW),
         None: Rule(steady=Step.REFUSE, late=Step.REFUSE),

@@ -52,6 +52,8 @@ class SubmitRules(Rules, frozen=True, kw_only=True):
     """While a dialog is open and the composer holds text, `key` submits that text."""
     hooks_run_late: bool = False
     """A hook sees a queued message only as it leaves the queue. With hooks, none is queued."""
+    stalled_queue_key: str | None = None
+    """Sends a message that the agent has queued although no turn is running."""
     least_gap_ms: Annotated[int, Meta(ge=0, le=5000)] = 0
     """The agent takes the key for a newline if it comes sooner than this after the paste."""
     too_early: Pattern | None = None

@@ -135,5 +135,7 @@ class DialogRule(Rules, frozen=True, kw_only=True):
     """Takes the selected choice."""
     shortcuts: dict[str, str] = {}  # noqa: RUF012
     """For a dialog that has no selection: the key that takes each choice, by its label."""
+    discard_key: str | None = None
+    """For a dialog that holds a message which a hook has refused: the key that drops it."""
     deaf_ms: Annotated[int, Meta(ge=0, le=5000)] = 0
     """It ignores keys for this long after it opens."""
