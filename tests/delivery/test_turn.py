@@ -20,6 +20,8 @@ from tests.delivery.world import empty, pending, unknown
         (empty(activity="busy"), "finished", 30, ("busy", "screen")),
         (unknown(Reason.COPY_MODE, "unknown"), "finished", 30, ("idle", "log")),
         (unknown(Reason.NO_COMPOSER, "unknown"), "finished", 30, ("unknown", "screen")),
+        (unknown(Reason.OTHER_CONVERSATION, "unknown"), "message", 30, ("busy", "log")),
+        (unknown(Reason.OTHER_CONVERSATION, "unknown"), "finished", 30, ("unknown", "screen")),
         (unknown(Reason.DIALOG, "blocked"), "reply", 0.1, ("blocked", "screen")),
         (unknown(Reason.AGENT_GONE, "gone"), "reply", 0.1, ("gone", "screen")),
     ],

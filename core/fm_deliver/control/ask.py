@@ -112,7 +112,7 @@ def _await_idle(
         reading, late = follower.reading, time.monotonic() >= deadline
         if reading.activity == "blocked" and (late or follower.has_stood(dialog)):
             raise NotNowError(Reason.DIALOG, "A dialog is open. Answer it, then try again.")
-        if late and reading.activity == "unknown":
+        if late and (reading.activity == "unknown" or reading.reason is Reason.OTHER_CONVERSATION):
             return
         if late:
             raise NotNowError(Reason.BUSY, "The agent is in a turn. Try again, or raise --wait.")

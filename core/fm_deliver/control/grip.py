@@ -27,6 +27,9 @@ _OBSTACLES = {
     Reason.UNPROVEN_DRAFT: "The composer shows text that may be a draft. Try again without it.",
     Reason.SHELL_MODE: "The composer is in shell mode. Try again once it has left that mode.",
     Reason.DIALOG: "A dialog is open. Choose with `fm-deliver answer`, then try again.",
+    Reason.OTHER_CONVERSATION: (
+        "The pane shows another conversation. Try again once it is back in the main one."
+    ),
     Reason.COPY_MODE: "The pane is in copy mode or scrolled back. Leave that, then try again.",
     Reason.INPUT_OFF: "The pane's input is turned off. Turn it on, then try again.",
     Reason.SUSPENDED: "The agent's process is stopped. Continue it, then try again.",

@@ -28,7 +28,7 @@ _MOST_DEFERRALS = 20
 _PASSING = (
     *(Reason.DRAFT, Reason.UNPROVEN_DRAFT, Reason.SHELL_MODE, Reason.DIALOG, Reason.NO_COMPOSER),
     *(Reason.COPY_MODE, Reason.INPUT_OFF, Reason.SUSPENDED, Reason.BUSY, Reason.LOCKED),
-    *(Reason.HOST_UNREACHABLE, Reason.INTERRUPTED, *GONE),
+    *(Reason.HOST_UNREACHABLE, Reason.INTERRUPTED, Reason.OTHER_CONVERSATION, *GONE),
 )
 """Obstacles whose end a look can show. After any other, the next ring waits for its time."""
 

@@ -24,6 +24,10 @@ _CAUSE_AND_ADVICE = {
     Reason.SHELL_MODE: ("The composer is in shell mode.", "Try again once it has left that mode."),
     Reason.DIALOG: ("A {kind}dialog is open.", "Answer it, then try again."),
     Reason.NO_COMPOSER: ("No composer has the keyboard; a dialog may be open.", _LOOK),
+    Reason.OTHER_CONVERSATION: (
+        "The pane shows another conversation: a subagent, a side chat or a list of sessions.",
+        "Try again once it is back in the main conversation.",
+    ),
     Reason.COPY_MODE: ("The pane is in copy mode or scrolled back.", "Leave that, then try again."),
     Reason.INPUT_OFF: ("The pane's input is turned off.", "Turn it on, then try again."),
     Reason.SUSPENDED: ("The agent's process is stopped.", "Continue it, then try again."),

@@ -221,7 +221,8 @@ class Outgoing:
                 return Sight.REJECTED
             if not progress.presses or still_held or now.rejections > before.rejections:
                 return None
-            took_over = held is Sight.GONE or reading.reason in (Reason.DIALOG, Reason.NO_COMPOSER)
+            covers = (Reason.DIALOG, Reason.NO_COMPOSER, Reason.OTHER_CONVERSATION)
+            took_over = held is Sight.GONE or reading.reason in covers
             reacted = reading.composer == "empty" and now.history != before.history
             if (took_over or reacted) and before.idle and not recovering:
                 may_be_repainting = held is not Sight.GONE and reading.reason is Reason.NO_COMPOSER

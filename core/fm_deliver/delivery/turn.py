@@ -35,14 +35,17 @@ def of_this_run(last: LogEvent | None, since: float) -> LogEvent | None:
 def with_log(reading: Reading, last: LogEvent | None, now: float) -> Reading:
     """The screen alone says `blocked` and `gone`, and its busy mark is always believed."""
     scrolled = reading.activity == "unknown" and reading.reason is Reason.COPY_MODE
-    if last is None or not (scrolled or reading.activity in ("idle", "busy")):
+    # Behind another conversation, an ended turn may still be waiting for its subagents.
+    elsewhere = reading.reason is Reason.OTHER_CONVERSATION and is_running(last)
+    covered = scrolled or elsewhere
+    if last is None or not (covered or reading.activity in ("idle", "busy")):
         return reading
     if not is_running(last):
         if reading.activity == "busy":
             return reading
         step = f"the log's latest turn has ended: {last.kind}"
         return replace(reading, activity="idle", source="log", evidence=(*reading.evidence, step))
-    hidden = scrolled or (reading.composer == "pending" and not _was_put_back(reading, last))
+    hidden = covered or (reading.composer == "pending" and not _was_put_back(reading, last))
     limit = _HIDDEN_SECONDS if hidden else _UNDRAWN_SECONDS
     if reading.activity != "busy" and (last.time is None or now - last.time > limit):
         return reading

@@ -20,7 +20,10 @@ _LOOK_EVERY_SECONDS = 0.2
 _FINGERPRINT_SECONDS = 0.35
 _UNCHANGED_SECONDS = 5
 """The longest time without a look, for a pane whose fingerprint stays the same."""
-_ON_SCREEN = (Reason.DRAFT, Reason.DIALOG, Reason.BUSY, Reason.COPY_MODE, Reason.SHELL_MODE)
+_ON_SCREEN = (
+    *(Reason.DRAFT, Reason.DIALOG, Reason.BUSY, Reason.COPY_MODE, Reason.SHELL_MODE),
+    Reason.OTHER_CONVERSATION,
+)
 """Obstacles that can't go without a change in the pane."""
 
 

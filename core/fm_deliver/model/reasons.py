@@ -20,6 +20,8 @@ class Reason(StrEnum):
     """A dialog or menu is waiting for an answer."""
     NO_COMPOSER = "no_composer"
     """No composer provably has the keyboard: a start-up screen, an unlisted dialog, a new shape."""
+    OTHER_CONVERSATION = "other_conversation"
+    """The pane shows a subagent, a side chat or a list of sessions, not the main conversation."""
     COPY_MODE = "copy_mode"
     """The pane is in copy mode or scrolled back."""
     INPUT_OFF = "input_off"
