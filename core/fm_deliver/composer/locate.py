@@ -1,12 +1,14 @@
 """Finding the frame that has the keyboard: by its shape, the cursor and what lies below it."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from fm_deliver.composer.content import Interior
 from fm_deliver.composer.frames import FINDERS
 from fm_deliver.composer.frames.frame import Frame
 from fm_deliver.composer.marks import WIDEST_ROW, Surroundings
 from fm_deliver.composer.prompts import is_shell_row
+from fm_deliver.composer.views import main_column
 from fm_deliver.model.harness import Harness
 from fm_deliver.screen.grid import Grid
 
@@ -16,9 +18,24 @@ class Located(Struct, frozen=True):
     frame: Frame
     interior: Interior
     around: Surroundings
+    grid: Grid
+    """Of a divided screen, only the main conversation's side."""
+    unfocused: bool = False
+    """The keyboard is on the other side."""
 
 
 def locate(grid: Grid, harness: Harness, title: str | None, evidence: list[str]) -> Located | None:
+    main = main_column(grid, harness.composer.divider)
+    if main is grid:
+        return _locate(grid, harness, title, evidence)
+    evidence.append(f"the screen is divided at column {main.cols}")
+    if grid.cursor is None or grid.cursor_visible is False or grid.cursor[0] <= (main.cols or 0):
+        return _locate(main, harness, title, evidence)
+    located = _locate(main.without_cursor(), harness, title, evidence)
+    return located and replace(located, unfocused=True)
+
+
+def _locate(grid: Grid, harness: Harness, title: str | None, evidence: list[str]) -> Located | None:
     rules = harness.composer
     if grid.cursor_visible is False and (located := _with_a_full_row(grid, harness, title)):
         evidence.append(f"{harness.name}'s last row is full, which hides its cursor")
@@ -37,13 +54,14 @@ def locate(grid: Grid, harness: Harness, title: str | None, evidence: list[str])
             evidence.append(f"{place}: it holds coloured text, which typing never is")
             continue
         evidence.append(f"{place}: {'it holds the cursor' if cursor else 'nothing is below it'}")
-        return Located(harness, frame, interior, Surroundings(grid, frame, interior.aside, title))
+        around = Surroundings(grid, frame, interior.aside, title)
+        return Located(harness, frame, interior, around, grid)
     return None
 
 
 def _with_a_full_row(grid: Grid, harness: Harness, title: str | None) -> Located | None:
     focus = harness.composer.full_row_focus
-    located = locate(grid.without_cursor(), harness, title, []) if focus else None
+    located = _locate(grid.without_cursor(), harness, title, []) if focus else None
     if located is None or not located.around.show(focus):
         return None
     return located if any(line.gutter.strip() for line in located.frame.lines[-1:]) else None

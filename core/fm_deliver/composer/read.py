@@ -4,9 +4,12 @@ from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
+from fm_deliver.composer.content import Content
 from fm_deliver.composer.identify import Occupant, identify, is_agent
 from fm_deliver.composer.locate import Located, locate
+from fm_deliver.composer.marks import Surroundings
 from fm_deliver.composer.prompts import waiting_prompt
+from fm_deliver.composer.views import other_conversation
 from fm_deliver.model.capture import Capture
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.harness import Harness
@@ -54,14 +57,18 @@ def _read_screen(
 ) -> Reading:
     found = [each for harness in candidates if (each := locate(grid, harness, title, evidence))]
     if located := (found[0] if name and found else _recognise(found)):
-        return _read_composer(grid, located, evidence)
+        return _read_composer(located, evidence)
     evidence.append("no composer has the keyboard")
     if occupant.kind != "agent" and (row := waiting_prompt(grid)) is not None:
         evidence.append(f"row {row} is a shell's prompt")
         return _no_composer(grid, name, Reason.AGENT_GONE, "gone")
-    return _read_dialog(grid, candidates, name, evidence) or _no_composer(
-        grid, name, Reason.NO_COMPOSER if name else Reason.NO_AGENT
-    )
+    if dialog := _read_dialog(grid, candidates, name, evidence):
+        return dialog
+    if name is None:
+        return _no_composer(grid, None, Reason.NO_AGENT)
+    if view := other_conversation(candidates[0].composer, Surroundings(grid, None, "", title)):
+        return _in_other_conversation(name, view, evidence)
+    return _no_composer(grid, name, Reason.NO_COMPOSER)
 
 
 def _read_dialog(
@@ -99,8 +106,8 @@ def _recognise(found: Iterable[Located]) -> Located | None:
     return max(distinct, key=rank, default=None)
 
 
-def _read_composer(grid: Grid, located: Located, evidence: list[str]) -> Reading:
-    harness, around = located.harness, located.around
+def _read_composer(located: Located, evidence: list[str]) -> Reading:
+    grid, harness, around = located.grid, located.harness, located.around
     rules = harness.composer
     if rules.starting and all(map(around.show, rules.starting.values())):
         evidence.append("the agent is still loading")
@@ -125,6 +132,8 @@ def _read_composer(grid: Grid, located: Located, evidence: list[str]) -> Reading
             ),
         ),
     )
+    if view := _other_view(located, content):
+        reading = _in_other_conversation(harness.name, view, evidence, busy=bool(busy))
     if not around.show(rules.beside_dialog):
         return reading
     from fm_deliver.composer.dialogs import find_dialog
@@ -137,7 +146,30 @@ def _read_composer(grid: Grid, located: Located, evidence: list[str]) -> Reading
         activity="blocked",
         reason=Reason.DIALOG,
         dialog=seen.dialog if seen else Dialog(kind="unknown"),
-        layout=replace(reading.layout, beside_dialog=content.text is not None),
+        layout=replace(reading.layout, beside_dialog=reading.text is not None),
+    )
+
+
+def _other_view(located: Located, content: Content) -> str | None:
+    if located.unfocused:
+        return "beside the main one"
+    lines = located.frame.lines
+    # Where styles are lost, a placeholder shows only by the cursor that stands before it.
+    if lines and (content.text is None or located.grid.cursor == (lines[0].start, lines[0].y)):
+        located.around.note_placeholder(" ".join(line.text for line in lines if line.text))
+    return other_conversation(located.harness.composer, located.around)
+
+
+def _in_other_conversation(
+    name: str, view: str, evidence: list[str], *, busy: bool = False
+) -> Reading:
+    """Its text, its rows and its being at rest say nothing about the main conversation."""
+    evidence.append(f"another conversation is in view: {view}")
+    return Reading(
+        harness=name,
+        composer="unknown",
+        activity="busy" if busy else "unknown",
+        reason=Reason.OTHER_CONVERSATION,
     )
 
 

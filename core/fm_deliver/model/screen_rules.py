@@ -8,7 +8,9 @@ from fm_deliver.model.pattern import Pattern
 from fm_deliver.model.rules import Rules
 
 Column = Annotated[int, Meta(ge=0, le=1000)]
-Place = Literal["above", "top-edge", "inside", "below", "title"]
+Place = Literal[
+    "above", "top-edge", "inside", "placeholder", "bottom-edge", "below", "title", "screen"
+]
 
 
 class ProcessRules(Rules, frozen=True, kw_only=True):
@@ -45,7 +47,9 @@ class Mark(Rules, frozen=True, kw_only=True):
 
     where: Place = "above"
     """`above` and `below` are the 30 nearest rows outside the frame, less blank ones, so `\\Z`
-    in `above` is the frame. `inside` is the composer's `aside`, or its status row in a `bar`."""
+    in `above` is the frame. `inside` is the composer's `aside`, or its status row in a `bar`.
+    Two are for `other_conversations` alone: `placeholder` is the composer's text while none of it
+    is typed, and `screen` is every row but blank ones, while no composer has the keyboard."""
     pattern: Pattern
     """Searched for there. Tie it to a column that messages and replies never start in."""
 
@@ -55,6 +59,18 @@ class KeyThief(Mark, frozen=True, kw_only=True):
 
     keys: str
     """Those characters."""
+
+
+class OtherConversation(Mark, frozen=True, kw_only=True):
+    """Says that the screen shows a subagent, a side chat or a list of sessions.
+
+    A name that ends a status line `below` can read like one of the line's own items. Groups named
+    `separator` and `label` tell them apart: the name has the separator's colour, and on a line
+    of one colour it is not taken from the pane's title.
+    """
+
+    unless: Mark | None = None
+    """Says that it is the main conversation after all."""
 
 
 class ScrollRules(Rules, frozen=True, kw_only=True):
@@ -103,6 +119,11 @@ class ComposerRules(Rules, frozen=True, kw_only=True):
     """By any name. While all of them show, the agent is loading and ignores the submit key."""
     key_thieves: dict[str, KeyThief] = {}  # noqa: RUF012
     """By any name."""
+    other_conversations: dict[str, OtherConversation] = {}  # noqa: RUF012
+    """By any name. While any one of them shows, nothing is typed."""
+    divider: str = ""
+    """The character of a line down the whole screen, which has the main conversation on its left
+    and another on its right."""
     signature: Mark | None = None
     """Tells this agent from others by the screen alone. A frame with no glyph needs it for that."""
 
