@@ -14,6 +14,7 @@ from fm_deliver.plugin.harness_files import read_harness_table, to_harness
 ROOT = Path(__file__).parents[2]
 CAPTURES = ROOT / "tests/fixtures/captures"
 EDGE_CASES = Path(__file__).parent / "recordings"
+VIEWS = EDGE_CASES / "views"
 HARNESSES = {
     path.stem: to_harness(read_harness_table(path), path)
     for path in sorted(Path(fm_deliver_harnesses.__file__).parent.glob("*.toml"))
@@ -38,6 +39,7 @@ def load(path):
         rows=facts.get("rows"),
         cursor=tuple(facts["cursor"]) if "cursor" in facts else None,
         cursor_visible=facts.get("cursor_visible"),
+        title=facts.get("title"),
         foreground=processes(*facts["foreground"]) if "foreground" in facts else None,
     )
     name = f"{path.parent.name}/{path.stem}"

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from fm_deliver.composer.read import read
 from fm_deliver.model.capture import Capture
-from tests.composer.screens import CAPTURES, EDGE_CASES, HARNESSES, load_all
+from tests.composer.screens import CAPTURES, EDGE_CASES, HARNESSES, VIEWS, load_all
 
 PIECES = [
     *"\n\n\t\r ❯›>!→│┃╹╭╮╰╯█↑↓●日\u200d\ufe0f\x1b\x07\ud800",
@@ -16,7 +16,9 @@ text = st.one_of(
 )
 position = st.one_of(st.integers(-1, 45), st.integers())
 names = st.sampled_from([None, *HARNESSES])
-recordings = st.sampled_from([each.capture for each in load_all(CAPTURES) + load_all(EDGE_CASES)])
+recordings = st.sampled_from(
+    [each.capture for folder in (CAPTURES, EDGE_CASES, VIEWS) for each in load_all(folder)]
+)
 
 
 def check(capture, named):
