@@ -21,7 +21,6 @@ from fm_deliver.model.reasons import Reason
 STEADY_SECONDS = 1.0
 _LEAST_RECOVERY_SECONDS = 3 * STEADY_SECONDS
 _HEARD_FOR_SECONDS = 2 * STEADY_SECONDS
-_MOST_UNDRAWN_KEYS = 4
 _MOST_PRESSES = 2
 _MOST_EXTRA_SECONDS = 300
 _MOST_BACKSPACES = 20_000
@@ -103,7 +102,7 @@ class Machine:
 
     def wrote(self, write: Write, now: float) -> None:
         pasted_again = self.progress.phase is Phase.COVERED and write.pieces
-        if not (pasted_again or write.then.phase in (Phase.BEFORE_KNOCK, Phase.HEARD)):
+        if not (pasted_again or write.then.phase is Phase.HEARD):
             self._deadline = now + self._terms.timeout
         self._heard_at = now if write.then.phase is Phase.HEARD else None
         if write.then.phase is Phase.SUBMITTED and self._outgoing:
@@ -158,10 +157,7 @@ class Machine:
             case Step.PASTE:
                 return self._paste(outgoing, reading, now)
             case Step.ERASE_KNOCK:
-                return self._erase_knock(outgoing, reading)
-            case Step.DELETE_KNOCK:
-                later = len((reading.text or "").partition(PROBE)[2])
-                keys = ("Delete", *("Right",) * later)
+                keys = tuple(map(parse_key, outgoing.harness.paste.knock_erasure))
                 return Write(then=replace(progress, phase=Phase.HEARD), keys=keys)
             case Step.START_OVER:
                 self.progress, self._deadline = Progress(), self._started + self._terms.wait
@@ -197,7 +193,7 @@ class Machine:
                 probing = replace(progress, phase=Phase.PROBING, probed=True)
                 return Write(then=probing, pieces=(PROBE,))
             case Step.ERASE_SEEN_PROBE:
-                keys = _erasure(outgoing.probes_in(reading), reading)
+                keys = ("Backspace",) * outgoing.probes_in(reading)
                 return Write(then=replace(progress, phase=Phase.RESPONSIVE), keys=keys)
             case Step.ERASE_UNSEEN_PROBE:
                 return Write(then=replace(progress, phase=Phase.UNRESPONSIVE), keys=("Backspace",))
@@ -248,13 +244,6 @@ class Machine:
             refusals=len(outgoing.refusals(reading)),
         )
         return Write(then=pasted, pieces=pieces)
-
-    def _erase_knock(self, outgoing: Outgoing, reading: Reading) -> Write:
-        if outgoing.harness.composer.arrows and reading.layout.cursor_at_end:
-            # Past any keys that have not been drawn yet. Some agents ignore a Delete in this write.
-            before = replace(self.progress, phase=Phase.BEFORE_KNOCK)
-            return Write(then=before, keys=("Left",) * _MOST_UNDRAWN_KEYS)
-        return Write(then=replace(self.progress, phase=Phase.HEARD), keys=("Backspace",))
 
     def _nudge(self, key: str | None) -> Write:
         return Write(then=replace(self.progress, nudged=True), keys=(parse_key(str(key)),))

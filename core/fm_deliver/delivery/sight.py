@@ -146,14 +146,11 @@ class Outgoing:
         beside = reading.layout.beside_dialog and self.harness.submit.beside_dialog
         if reading.composer != "pending" and not beside:
             return _obstacle(reading)
-        text, ahead = reading.text or "", reading.layout.cursor_at_end is False
-        moved = progress.phase is Phase.BEFORE_KNOCK
+        text = reading.text or ""
         if progress.phase in _RECOVERY:
-            if text.strip() and not text.strip().strip(PROBE):
+            if text and not text.strip(PROBE):
                 return Sight.PROBE
-        elif ahead and text.count(PROBE) == 1 and (moved or text == PROBE):
-            return Sight.KNOCK_AHEAD
-        elif text.rstrip(" ") == PROBE and not ahead:
+        elif text == PROBE and reading.layout.cursor_at_end is not False:
             return Sight.KNOCK
         return Sight.MIXED if self.mixed(reading, progress) else Sight.FOREIGN
 
@@ -213,7 +210,7 @@ class Outgoing:
     def _outside_composer(self, reading: Reading, progress: Progress, held: Sight) -> Sight | None:
         still_held = reading.text is not None and self.holds_exactly_ours(reading)
         recovering = progress.phase in _RECOVERY
-        if still_held and not (recovering or self._terms.command):
+        if held is Sight.MIXED or (still_held and not (recovering or self._terms.command)):
             return None
         before, now = progress.baseline, self.evidence.measure(reading)
         if self._terms.command:
@@ -227,7 +224,7 @@ class Outgoing:
             if (took_over or reacted) and before.idle and not recovering:
                 may_be_repainting = held is not Sight.GONE and reading.reason is Reason.NO_COMPOSER
                 return Sight.TAKEN_OVER if may_be_repainting else Sight.PROVEN
-        if recovering and not self._terms.command:
+        if (recovering or not progress.presses) and not self._terms.command:
             # A turn that was running can have brought an earlier message out of the queue.
             doubtful = not before.idle and (held in _HOLDING or not progress.may_be_submitted)
             gained = (

@@ -28,8 +28,6 @@ class Phase(StrEnum):
 
     WAITING = "waiting"
     KNOCKED = "knocked"
-    BEFORE_KNOCK = "before_knock"
-    """The cursor was moved before the knock, from where Delete can't take a person's key."""
     HEARD = "heard"
     """The knock was seen and erased."""
     PASTED = "pasted"
@@ -71,7 +69,6 @@ class Sight(Enum):
     """A person's text is beside ours, which can be taken out exactly."""
     FOREIGN = auto()
     KNOCK = auto()
-    KNOCK_AHEAD = auto()
     PROBE = auto()
     WITHDRAWN = auto()
     REJECTED = auto()
@@ -90,7 +87,6 @@ class Step(Enum):
     WAIT = auto()
     PASTE = auto()
     ERASE_KNOCK = auto()
-    DELETE_KNOCK = auto()
     START_OVER = auto()
     NOTE_COVER = auto()
     NOTE_REFUSAL = auto()
@@ -159,15 +155,11 @@ TRANSITIONS: dict[Phase, _Rules] = {
         None: Rule(late=Step.REFUSE),
     },
     Phase.KNOCKED: {**_AFTER_WRITE, Sight.KNOCK: Rule(now=Step.ERASE_KNOCK)},
-    Phase.BEFORE_KNOCK: {
-        **_AFTER_WRITE,
-        Sight.KNOCK_AHEAD: Rule(now=Step.DELETE_KNOCK),
-        Sight.KNOCK: Rule(late=Step.WITHDRAW),
-    },
     Phase.HEARD: {
         **_AFTER_WRITE,
         Sight.EMPTY: Rule(now=Step.PASTE),
         Sight.EMPTY_BUT_BUSY: Rule(now=Step.START_OVER),
+        Sight.KNOCK: Rule(late=Step.WITHDRAW),
         Sight.FOREIGN: Rule(steady=Step.START_OVER),
     },
     Phase.PASTED: _AFTER_PASTE,
@@ -175,7 +167,6 @@ TRANSITIONS: dict[Phase, _Rules] = {
         **_AFTER_PASTE,
         Sight.DIALOG: Rule(),
         Sight.KNOCK: Rule(steady=Step.ERASE_KNOCK),
-        Sight.KNOCK_AHEAD: Rule(steady=Step.DELETE_KNOCK),
         Sight.EMPTY: Rule(steady=Step.PASTE),
     },
     Phase.CUT_SHORT: {

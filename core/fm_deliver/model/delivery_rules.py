@@ -29,6 +29,9 @@ class PasteRules(Rules, frozen=True, kw_only=True):
     must fit the text. The composer's white space is removed first, so write the pattern without."""
     chip_backspaces: Count = 1
     """How many presses of Backspace remove a chip."""
+    knock_erasure: tuple[str, ...] = ("Backspace",)
+    """The keys that erase the one character that is pasted to see whether the agent reads. Erasing
+    from the start spares a person's key that has not been drawn yet."""
     tab_width: Count = 1
     """How many presses of Backspace remove a pasted tab."""
     max_bytes: Count = MAX_MESSAGE_BYTES

@@ -91,7 +91,7 @@ class ComposerRules(Rules, frozen=True, kw_only=True):
     """While the composer has the keyboard, the terminal's cursor is at the insertion point
     (`inside`), there and never hidden (`visible`), or hidden somewhere else (`parked`)."""
     arrows: bool = False
-    """Left, Right and Delete edit the text as usual, so ours can be taken out of a person's."""
+    """Left and Right move through the text, so ours can be taken out of a person's."""
     full_row_focus: Mark | None = None
     """For a `visible` cursor that hides when text fills a box's last row: says that the composer
     still has the keyboard."""
