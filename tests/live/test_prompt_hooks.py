@@ -85,6 +85,7 @@ def test_a_slow_refusal(hook):
     assert_refused(hook.lab, send_past_a_slow_hook(hook, f"HOLD REFUSE {word}"), word)
 
 
+@pytest.mark.soak
 def test_a_slow_hook_that_allows(hook):
     result = send_past_a_slow_hook(hook, text := f"HOLD {token()}")
     assert result.exit_code == 0, result
@@ -120,6 +121,7 @@ def send_in_a_turn(lab, text):
     return sending.result()
 
 
+@pytest.mark.soak
 def test_a_refusal_in_a_turn(hook):
     word = token()
     assert_refused(hook.lab, send_in_a_turn(hook.lab, f"REFUSE {word}"), word)
