@@ -1,6 +1,7 @@
 """The practice agent hangs or leaves, and its shell gets whatever it has not read."""
 
 import shlex
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -36,6 +37,17 @@ def test_a_hung_agent_that_is_killed_leaves_no_line_to_its_shell(
     let_the_shell_catch_up(pane, tmux_server, tmp_path)
     assert not (tmp_path / "ran").exists()
     assert (receipt.outcome, fm_deliver.resolve(receipt.id).outcome) == ("unconfirmed", "failed")
+
+
+def test_a_line_that_reached_the_shells_prompt_is_erased(agent, pane, tmux_server, tmp_path):
+    agent.stall()
+    with ThreadPoolExecutor(1) as pool:
+        sending = pool.submit(pane.send, "touch ran")
+        until(lambda: "unconfirmed" in [each.outcome for each in fm_deliver.log()], "the paste")
+        agent.die()
+        assert (sending.result().outcome, sending.result().reason) == ("failed", "agent_gone")
+    let_the_shell_catch_up(pane, tmux_server, tmp_path)
+    assert not (tmp_path / "ran").exists()
 
 
 def test_lines_that_a_shell_may_have_read_are_never_called_unsent(agent, pane):

@@ -68,7 +68,7 @@ def test_any_order_of_readings_gives_one_submit_after_an_exact_echo(sequence, te
             submits += 1
             assert submits == 1
         elif action and action.keys == ("C-u",):
-            assert (reading.activity, reading.layout.history[-1]) == ("gone", f"> {TEXT}")
+            assert (reading.activity, f"> {TEXT}" in reading.layout.history) == ("gone", True)
         elif action:
             assert reading.composer == "pending"
         if action:

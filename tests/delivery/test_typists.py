@@ -34,6 +34,14 @@ def test_text_that_cannot_be_counted_is_left_alone(agent, pty_pane):
     assert agent.keys() == []
 
 
+def test_a_paste_that_became_chips_of_an_unknown_kind_is_erased(agent, config_folder):
+    (config_folder / "harnesses" / "practice.toml").write_text("[paste]\nchips = []\n")
+    with fm_deliver.spawn(agent.argv) as pane:
+        receipt = pane.send(LONG, timeout=3)
+    assert (receipt.outcome, receipt.reason) == ("deferred", "no_echo")
+    assert "Enter" not in agent.keys()
+
+
 def test_erasing_the_knock_spares_a_key_that_has_not_been_drawn(agent, pty_pane):
     agent.on("before_key", "type", "x")
     assert pty_pane.send("one\ntwo", wait=0).outcome == "deferred"

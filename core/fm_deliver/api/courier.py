@@ -27,7 +27,10 @@ from fm_deliver.model.receipt import Receipt
 
 # A recovery has to see a sight stand before it acts.
 _RECOVERY_SECONDS = 3
-_UNSENDABLE = (Reason.TOO_LARGE, Reason.UNSAFE_TEXT, Reason.COMMAND_REJECTED, Reason.UNSUPPORTED)
+_UNSENDABLE = (
+    *(Reason.TOO_LARGE, Reason.UNSAFE_TEXT, Reason.UNSUPPORTED),
+    *(Reason.COMMAND_REJECTED, Reason.HOOK_REFUSED),
+)
 _AGENT_LEFT = (Reason.AGENT_GONE, Reason.NO_AGENT, Reason.PANE_REPLACED)
 _EXPIRED = "The stored message expired. Nothing was sent."
 _LOST = "The agent that it was for has gone. Nothing was sent."

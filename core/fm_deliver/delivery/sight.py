@@ -1,6 +1,5 @@
 """What a reading means for one message. No I/O."""
 
-import re
 from functools import cached_property
 from itertools import accumulate
 
@@ -19,7 +18,6 @@ PROBE = "¬"
 _RECOVERY = {*LEFT, Phase.PROBING, Phase.RESPONSIVE}
 _WATCHED = {Phase.PASTED, Phase.CUT_SHORT, Phase.REFUSED}
 _END_SOUGHT = 32
-_PASTE_END = re.compile(r"\^\[\[201~")
 _HOLDING = {Sight.OURS, Sight.OURS_BUT_BUSY, Sight.PART_OF_OURS}
 
 
@@ -136,9 +134,8 @@ class Outgoing:
             return False
         last_line = PROBE if progress.knocking else self.pasted.payload.rpartition("\n")[2]
         ours = squeeze(last_line)[-_END_SOUGHT:]
-        shown = _PASTE_END.sub("", squeeze("".join(reading.layout.history)))
-        # A shell without a line editor draws its prompt after what was typed ahead.
-        return bool(ours) and shown.endswith((ours, f"{ours}$", f"{ours}#", f"{ours}%"))
+        # The prompt can be anywhere in the last frame of an agent that was killed.
+        return bool(ours) and ours in squeeze("".join(reading.layout.history))
 
     def _while_knocking(self, reading: Reading, progress: Progress) -> Sight:
         if reading.composer == "empty":
