@@ -3,8 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from fm_deliver.delivery.message import clean, payload_for, pieces_of
-from fm_deliver.delivery.own_commands import own_commands
+from fm_deliver.delivery.message import clean, lead_alters, payload_for, pieces_of
 from fm_deliver.model.delivery_rules import CommandRules, Hazard, PasteRules, SplitRules
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.harness import Harness
@@ -85,10 +84,10 @@ def test_what_no_space_cures_is_refused_unless_it_is_meant_as_a_command():
     assert payload_for("exit", HARNESS, command=True) == "exit"
 
 
-@pytest.mark.parametrize("text", ["/new", " /NEW x", "/ new", "/new\nx", "\u200b/new", "/ship it"])
+@pytest.mark.parametrize("text", ["/new", " /NEW x", "/ new", "/new\nx", "\u200b\u200e/new"])
 def test_a_real_command_is_refused(text):
     with pytest.raises(InputError, match="would run it as a command"):
-        payload_for(text, HARNESS, command=False, own_commands={"Ship"})
+        payload_for(text, HARNESS, command=False)
 
 
 def test_text_that_the_agent_would_strip_to_nothing_is_blank():
@@ -96,18 +95,60 @@ def test_text_that_the_agent_would_strip_to_nothing_is_blank():
         payload_for("\u00ad", HARNESS, command=False)
 
 
-def test_own_commands_are_found_at_home_and_from_the_pane_upwards(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    for name, text in {
-        "home/.a/commands/git/ship.md": "",
-        "repo [1]/.a/skills/folder/SKILL.md": '\ufeff---\r\nname: "declared"\r\n---\r\n',
-        "other/.a/skills/unrelated/SKILL.md": "",
-    }.items():
-        (tmp_path / name).parent.mkdir(parents=True)
-        (tmp_path / name).write_bytes(text.encode())
-    globs = ("~/.a/commands/**/*.md", ".a/skills/*/SKILL.md")
-    assert own_commands(globs, str(tmp_path / "repo [1]/src")) == {"ship", "folder", "declared"}
-    assert own_commands(globs, None) == {"ship"}
+def leading_with(lead, **rules):
+    slash = Hazard(pattern=Pattern("/"), cure="leading-space", lead=lead)
+    return Harness(name="model", hazards={"slash": slash}, **rules)
+
+
+@pytest.mark.parametrize("text", ["/ship it", " /ship it", "\ufeff\u200e /ship it"])
+def test_the_lead_goes_before_any_slash_with_no_list_of_names(text):
+    assert payload_for(text, leading_with("\x85"), command=False) == "\x85" + text
+
+
+def test_only_a_lead_that_is_not_white_space_alters():
+    assert lead_alters("/tmp is full", leading_with("\n\x85\x1f")) is None
+    assert lead_alters("see /tmp", leading_with("\u2060")) is None
+    assert "U+2060" in lead_alters("/tmp is full", leading_with("\u2060"))
+
+
+def test_an_agent_with_commands_in_files_needs_more_than_a_space():
+    commands = CommandRules(files=("~/.a/*.md",))
+    with pytest.raises(InputError, match="would run it as a command"):
+        payload_for("/ship it", leading_with(" ", commands=commands), command=False)
+    assert payload_for("/a b", leading_with("\x85", commands=commands), command=False) == "\x85/a b"
+
+
+@pytest.mark.parametrize(
+    ("text", "payload"), [("/ne", "/ne "), ("/new", "/new"), ("/mo", "/mo"), ("/ne x", "/ne x")]
+)
+def test_a_space_keeps_the_popup_from_completing_a_misspelt_command(text, payload):
+    rules = CommandRules(names=("new",), picked=("mo",), closes_popup=" ")
+    assert payload_for(text, replace(HARNESS, commands=rules), command=True) == payload
+
+
+PICTURES = leading_with(
+    "\n\n\n",
+    paste=PasteRules(
+        split=SplitRules(up_to_bytes=40, chars=20, newlines=2),
+        attaches=Pattern(r"/\w+\.png$"),
+        attach_guard="\x85",
+    ),
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "idle", "pieces"),
+    [
+        ("see\n/a.png\nok", True, ("see\n/a.p", "ng\nok")),
+        ("see\n/a.png\nok", False, ("see\n/a.p", "ng\nok")),
+        ("a\nb\nc\nd", False, ("a\nb\nc\nd",)),
+        ("/ship it", True, ("\n\n\n/ship it",)),
+        ("/a.png\nok", True, ("\n\n\n/a.png\x85\nok",)),
+        ("x" * 40 + "\n/a.png\nok", True, ("x" * 40 + "\n/a.png\x85\nok",)),
+    ],
+)
+def test_no_paste_holds_a_path_that_would_be_attached(text, idle, pieces):
+    assert pieces_of(payload_for(text, PICTURES, command=False), PICTURES, idle=idle) == pieces
 
 
 def test_a_harness_may_have_a_lower_limit():
@@ -117,7 +158,8 @@ def test_a_harness_may_have_a_lower_limit():
 
 @given(st.text("ab \n\t🙂", min_size=1, max_size=200))
 def test_pieces_are_small_and_add_up(text):
-    pieces = pieces_of(text, SplitRules(up_to_bytes=1000, chars=20, newlines=2))
+    paste = PasteRules(split=SplitRules(up_to_bytes=1000, chars=20, newlines=2))
+    pieces = pieces_of(text, replace(HARNESS, paste=paste))
     assert "".join(pieces) == text
     for piece in pieces:
         assert 0 < len(piece.replace("\t", "    ").encode("utf-16-le")) // 2 <= 20

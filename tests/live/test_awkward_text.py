@@ -15,19 +15,10 @@ NO_SPACE_CURES = {
     "grok": {"/new", "exit"},
     "opencode": {"exit"},
     "kimi": {"/new"},
-    "gemini": {"/new", "/etc/hosts"},
+    "gemini": {"/new"},
 }
 # The agent completes the mention by itself, after the submit.
 COMPLETED = {("gemini", "look at @mai"): "look at @main.py"}
-
-
-OWN_COMMAND_FILES = {
-    "claude": ".claude/commands/ship.md",
-    "pi": ".pi/agent/prompts/ship.md",
-    "grok": ".grok/skills/ship/SKILL.md",
-    "kimi": ".kimi-code/skills/ship/SKILL.md",
-    "gemini": ".gemini/commands/ship.toml",
-}
 
 
 def assert_unsafe(lab, text):
@@ -44,14 +35,6 @@ def test_it_arrives_as_text_or_is_refused_where_no_space_cures_it(lab, text):
     with model_gains(lab, COMPLETED.get((lab.name, text), text)):
         receipt = lab.send(text, **PATIENT)
         assert receipt.exit_code == 0, receipt
-
-
-@pytest.mark.parametrize("name", OWN_COMMAND_FILES)
-def test_a_command_that_the_user_installed_is_refused(lab):
-    path = lab.home.path / OWN_COMMAND_FILES[lab.name]
-    lab.home.write({OWN_COMMAND_FILES[lab.name]: ""})
-    assert_unsafe(lab, "/ship it")
-    path.unlink()
 
 
 @pytest.mark.parametrize("name", ["claude"])

@@ -12,7 +12,7 @@ from fm_deliver.delivery.endpoint import AgentRun, Endpoint, Look
 from fm_deliver.delivery.exactness import Ending, is_same
 from fm_deliver.delivery.journal import Entry, Journal
 from fm_deliver.delivery.machine import Machine
-from fm_deliver.delivery.message import as_kept, command_name
+from fm_deliver.delivery.message import as_kept, lead_alters
 from fm_deliver.delivery.polling import pause
 from fm_deliver.delivery.progress import Progress, Signs, Terms, Verdict, Write
 from fm_deliver.delivery.sight import PROBE
@@ -60,7 +60,6 @@ class Driver:
         if self._harness:
             left = (endpoint.registry.harness(self._harness).name, entry.progress)
         self._machine = Machine(text, terms, endpoint.registry.harnesses, time.monotonic(), left)
-        self._own_commands: dict[str | None, frozenset[str]] = {}
         self._noted: Progress | None = None
         self._reading: Reading | None = None
         self._hooked: dict[AgentRun, bool] = {}
@@ -78,6 +77,8 @@ class Driver:
             detail = detail_from(error.detail, verdict, id)
         if self._has_written and verdict.outcome not in _PROVEN and self._is_in_log():
             verdict, detail = _IN_LOG, detail_for(_IN_LOG, id)
+        if self._command and verdict.reason is Reason.IN_HISTORY:
+            detail = f"{detail} The agent may have no such command, and took it as a message."
         if verdict.reason is Reason.HOOK_REFUSED:
             words = self._heard.text if self._heard and self._heard.text else self._refusal_shown
             detail = refusal_detail(words, self._text)
@@ -123,6 +124,8 @@ class Driver:
             return foreseen
         if self._command:
             return None
+        if lead := lead_alters(self._text, harness):
+            return lead
         ending = self._machine.ending(self._reading) if self._reading else Ending.UNSEEN
         if ending is not Ending.EXACT and verdict.outcome == "delivered":
             started = time.monotonic()
@@ -156,10 +159,7 @@ class Driver:
             if not self._has_written:
                 stop_if_called_off()
             look, self._reading = self._look()
-            if look and self._read_own_commands(look):
-                continue  # That took time, and a write needs a fresh look.
-            own = self._own_commands.get(self._reading.harness, frozenset())
-            action = self._machine.decide(self._reading, time.monotonic(), own, self._signs(look))
+            action = self._machine.decide(self._reading, time.monotonic(), self._signs(look))
             if self._machine.progress.refused:
                 self._refusal_shown = self._machine.refusal(self._reading) or self._refusal_shown
             if isinstance(action, Verdict):
@@ -185,20 +185,6 @@ class Driver:
                 raise Error(Reason.WRITE_REFUSED, "The pane kept refusing input. Try again.")
             else:
                 pause(since)
-
-    def _read_own_commands(self, look: Look) -> bool:
-        """Whether it had to: once for an agent, and only for text that starts with a slash."""
-        name = look.reading.harness
-        if name is None or name in self._own_commands or self._has_written:
-            return False
-        harness = self._endpoint.registry.harnesses[name]
-        globs = harness.commands.files if command_name(self._text, harness) else ()
-        self._own_commands[name] = frozenset()
-        if globs:
-            from fm_deliver.delivery.own_commands import own_commands
-
-            self._own_commands[name] = own_commands(globs, look.capture.cwd)
-        return bool(globs)
 
     def _look(self) -> tuple[Look | None, Reading]:
         try:

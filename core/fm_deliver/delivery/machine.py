@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from fm_deliver.delivery import proof
 from fm_deliver.delivery.exactness import Ending, Endings, endings
+from fm_deliver.delivery.message import pieces_of
 from fm_deliver.delivery.progress import Progress, Signs, Terms, Verdict, Write
 from fm_deliver.delivery.sight import PROBE, Outgoing
 from fm_deliver.delivery.transitions import LEFT, Phase, Sight, Step, rule_for
@@ -67,15 +68,11 @@ class Machine:
             self.progress = replace(progress, phase=progress.recovery_phase)
 
     def decide(
-        self,
-        reading: Reading,
-        now: float,
-        own_commands: frozenset[str] = frozenset(),
-        signs: Signs = _NO_SIGNS,
+        self, reading: Reading, now: float, signs: Signs = _NO_SIGNS
     ) -> Write | Verdict | None:
         """None means look again. Raises `InputError`, before any write, for unsendable text."""
         if self.progress.phase is Phase.WAITING:
-            self._meet(reading.harness, own_commands)
+            self._meet(reading.harness)
         if self._outgoing is None:
             gone = reading.activity == "gone"
             return _refusal(reading.reason) if gone or now >= self._deadline else None
@@ -117,13 +114,11 @@ class Machine:
     def overdue(self, now: float) -> bool:
         return now >= self._deadline + STEADY_SECONDS
 
-    def _meet(self, harness: str | None, own_commands: frozenset[str]) -> None:
+    def _meet(self, harness: str | None) -> None:
         if harness is None:
             self._outgoing = None
         elif self._outgoing is None or self._outgoing.harness.name != harness:
-            self._outgoing = Outgoing(
-                self._text, self._harnesses[harness], self._terms, own_commands
-            )
+            self._outgoing = Outgoing(self._text, self._harnesses[harness], self._terms)
 
     def _step(self, sight: Sight, reading: Reading, now: float) -> Step:
         if (sight, reading.text) != self._seen:
@@ -234,8 +229,8 @@ class Machine:
         if not heard and ("\n" in outgoing.pasted.payload or self._waited_for is Reason.DRAFT):
             knocked = Progress(phase=Phase.KNOCKED, knocking=True, probed=True)
             return Write(then=knocked, pieces=(PROBE,))
-        # A dialog that opened between two pieces would split the message.
-        pieces = outgoing.pieces if reading.activity == "idle" else (outgoing.pasted.payload,)
+        idle = reading.activity == "idle"
+        pieces = pieces_of(outgoing.pasted.payload, outgoing.harness, idle=idle)
         self._endings = endings(self._text, reading, outgoing.harness)
         pasted = Progress(
             phase=Phase.PASTED,
@@ -283,9 +278,10 @@ class Machine:
         return Write(then=withdrawing, keys=keys)
 
     def _success(self, outgoing: Outgoing, reading: Reading) -> Verdict:
-        if self._terms.command:
+        before, now = self.progress.baseline, outgoing.evidence.measure(reading)
+        if self._terms.command and not outgoing.command.may_be_a_message(reading, before, now):
             return Verdict("delivered", Reason.COMMAND_RAN)
-        if proof.is_queued(self.progress.baseline, outgoing.evidence.measure(reading)):
+        if proof.is_queued(before, now):
             return Verdict("queued", Reason.IN_QUEUE)
         return Verdict("delivered", Reason.IN_HISTORY)
 

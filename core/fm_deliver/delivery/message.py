@@ -1,9 +1,10 @@
 """What a message may hold, and how it is made harmless for an agent. No I/O."""
 
 import re
-from collections.abc import Iterable
+import unicodedata
+from itertools import pairwise
 
-from fm_deliver.model.delivery_rules import MAX_MESSAGE_BYTES, SplitRules
+from fm_deliver.model.delivery_rules import MAX_MESSAGE_BYTES, Hazard, PasteRules, SplitRules
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.harness import Harness
 from fm_deliver.model.reasons import Reason
@@ -13,7 +14,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _LEADING_BLANK_LINES = re.compile(r"\A\s*\n")
 _VISIBLE = re.compile(r"[^\s\u200b-\u200f\u2060-\u2064\ufeff]")
 _PLAIN_WORD = re.compile(r"[\w'\"(-]+[\w.,!?)'\"]*")
-_COMMAND = re.compile(r"[\s\ufeff]*/\s*([^\s\ufeff]+)")
+_COMMAND = re.compile(r"/\s*(\S+)")
 _MOST_PIECES = 256
 
 
@@ -60,43 +61,108 @@ def as_kept(text: str, harness: Harness) -> str:
 
 def command_name(text: str, harness: Harness) -> str | None:
     """The word that the agent would look up among its commands."""
-    found = _COMMAND.match(as_kept(text, harness))
+    found = _COMMAND.match(_as_read(as_kept(text, harness)))
     return found[1].casefold() if found else None
 
 
-def payload_for(
-    text: str, harness: Harness, *, command: bool, own_commands: Iterable[str] = ()
-) -> str:
+def is_listed(text: str, harness: Harness) -> bool:
+    """Whether `text` starts with a command that the harness names."""
+    rules = harness.commands
+    return command_name(text, harness) in {n.casefold() for n in (*rules.names, *rules.picked)}
+
+
+def payload_for(text: str, harness: Harness, *, command: bool) -> str:
     """What to paste so that the agent takes `text` as a message, or as a command if asked."""
     text = as_kept(text, harness)
     if len(text.encode()) > harness.paste.max_bytes:
         raise _too_large(harness.paste.max_bytes, harness.name)
-    lead = "\n" if harness.paste.newline_before_slash and _COMMAND.match(text) else ""
+    name = command_name(text, harness)
+    lead = "\n" if harness.paste.newline_before_slash and name else ""
     if command:
-        # A last word such as `$skill` opens a popup that would take the submit key.
-        return lead + text.lstrip() + (" " if re.search(r"(?:\A|\s)\$\S+\Z", text) else "")
-    known = {name.casefold() for name in (*harness.commands.names, *own_commands)}
-    if command_name(text, harness) in known:
-        raise _unsafe(harness, "run it as a command")
-    hazard = next((h for h in harness.hazards.values() if h.pattern.match(text.lstrip())), None)
+        return lead + text.lstrip() + _popup_closer(text, harness)
+    hazard = _hazard_of(text, harness)
     if hazard and hazard.cure == "refuse":
         raise _unsafe(harness, hazard.effect)
-    lead += " " if hazard else ""
+    lead += hazard.lead if hazard else ""
+    # A listed name is most likely a forgotten --command.
+    listed = name in {each.casefold() for each in harness.commands.names}
+    if listed or (name and harness.commands.files and not lead.strip(" \n")):
+        raise _unsafe(harness, "run it as a command")
     # A last word such as `@main.py`, `$x` or `a\` opens a popup or escapes the submit key.
     trail = "" if _PLAIN_WORD.fullmatch(text.rsplit(None, 1)[-1]) else " "
-    return lead + text + trail
+    return _with_paths_guarded(lead + text + trail, harness)
 
 
-def pieces_of(payload: str, rules: SplitRules | None) -> tuple[str, ...]:
-    if rules is None or len(payload.encode()) > rules.up_to_bytes:
+def lead_alters(text: str, harness: Harness) -> str | None:
+    """How the lead that makes a message harmless changes it, if by more than white space."""
+    hazard = _hazard_of(as_kept(text, harness), harness)
+    added = hazard.lead.strip() if hazard and hazard.cure != "refuse" else ""
+    points = " ".join(f"U+{ord(character):04X}" for character in added)
+    return f"{points} was put first, so that the agent takes it as text" if added else None
+
+
+def pieces_of(payload: str, harness: Harness, *, idle: bool = True) -> tuple[str, ...]:
+    """The pastes that make up `payload`. None of them holds a path that would be attached."""
+    rules = harness.paste
+    # During a turn, a dialog that opened between two pieces would split the message.
+    if not (idle or (rules.attaches and rules.attaches.search(payload))):
         return (payload,)
+    pieces = _small_pieces(payload, harness)
+    if pieces is None and rules.attach_guard:
+        return (payload,)
+    return tuple(part for piece in pieces or [payload] for part in _cut_in_paths(piece, rules))
+
+
+def _as_read(text: str) -> str:
+    """Without the outer white space and the invisible characters that an agent may skip."""
+    if not text.isascii():
+        unseen = (c for c in set(text) if unicodedata.category(c) == "Cf")
+        text = text.translate(dict.fromkeys(map(ord, unseen)))
+    return text.strip()
+
+
+def _hazard_of(text: str, harness: Harness) -> Hazard | None:
+    read = _as_read(text)
+    return next((each for each in harness.hazards.values() if each.pattern.match(read)), None)
+
+
+def _popup_closer(command: str, harness: Harness) -> str:
+    """What keeps the submit key from picking something that only resembles the last word."""
+    if re.fullmatch(r"\s*/\S+", command):
+        return "" if is_listed(command, harness) else harness.commands.closes_popup
+    return " " if re.search(r"(?:\A|\s)\$\S+\Z", command) else ""
+
+
+def _with_paths_guarded(payload: str, harness: Harness) -> str:
+    attaches, guard = harness.paste.attaches, harness.paste.attach_guard
+    if not (attaches and guard and attaches.search(payload)) or _small_pieces(payload, harness):
+        return payload
+    return attaches.compiled.sub(lambda path: path[0] + guard, payload)
+
+
+def _cut_in_paths(piece: str, rules: PasteRules) -> list[str]:
+    paths = rules.attaches.compiled.finditer(piece) if rules.attaches else ()
+    # Before the last two characters, which leaves no extension whole even before a quote.
+    cuts = [0, *(max(path.end() - 2, 0) for path in paths), len(piece)]
+    return [piece[start:end] for start, end in pairwise(cuts) if start < end]
+
+
+def _small_pieces(payload: str, harness: Harness) -> list[str] | None:
+    """None where the payload goes in as one paste."""
+    rules = harness.paste.split
+    if rules is None or len(payload.encode()) > rules.up_to_bytes:
+        return None
+    if any(
+        "\n" in each.lead and payload.startswith(each.lead) for each in harness.hazards.values()
+    ):
+        return None
     pieces = []
     start = 0
     while start < len(payload):
         end = _piece_end(payload, start, rules)
         pieces.append(payload[start:end])
         start = end
-    return tuple(pieces) if len(pieces) <= _MOST_PIECES else (payload,)
+    return pieces if len(pieces) <= _MOST_PIECES else None
 
 
 def _piece_end(payload: str, start: int, rules: SplitRules) -> int:

@@ -4,6 +4,7 @@ from functools import cached_property
 from itertools import accumulate
 
 from fm_deliver.delivery import proof
+from fm_deliver.delivery.commands import Command
 from fm_deliver.delivery.echo import Echo, Pasted, squeeze
 from fm_deliver.delivery.message import as_kept, payload_for, pieces_of
 from fm_deliver.delivery.mixed import Mixed, is_garbled, mixed
@@ -24,14 +25,13 @@ _HOLDING = {Sight.OURS, Sight.OURS_BUT_BUSY, Sight.PART_OF_OURS}
 class Outgoing:
     """A message, as one agent will show it."""
 
-    def __init__(
-        self, text: str, harness: Harness, terms: Terms, own_commands: frozenset[str] = frozenset()
-    ) -> None:
+    def __init__(self, text: str, harness: Harness, terms: Terms) -> None:
         self.harness = harness
-        payload = payload_for(text, harness, command=terms.command, own_commands=own_commands)
+        payload = payload_for(text, harness, command=terms.command)
         self.pasted = Pasted(payload, harness.paste)
         self.evidence = proof.Evidence(as_kept(text, harness), harness)
-        self.pieces = pieces_of(self.pasted.payload, harness.paste.split)
+        self.pieces = pieces_of(self.pasted.payload, harness)
+        self.command = Command(text, harness)
         self.theirs = ""
         """What a withdrawal has to leave."""
         self.signs = Signs()
@@ -211,16 +211,13 @@ class Outgoing:
             return None
         before, now = progress.baseline, self.evidence.measure(reading)
         if self._terms.command:
-            if progress.phase is Phase.SUBMITTED and now.rejections > before.rejections:
+            rejected = self.command.is_rejected(reading, before, now)
+            if progress.phase is Phase.SUBMITTED and rejected:
                 return Sight.REJECTED
-            if not progress.presses or still_held or now.rejections > before.rejections:
+            if not progress.presses or still_held or rejected:
                 return None
-            covers = (Reason.DIALOG, Reason.NO_COMPOSER, Reason.OTHER_CONVERSATION)
-            took_over = held is Sight.GONE or reading.reason in covers
-            reacted = reading.composer == "empty" and now.history != before.history
-            if (took_over or reacted) and before.idle and not recovering:
-                may_be_repainting = held is not Sight.GONE and reading.reason is Reason.NO_COMPOSER
-                return Sight.TAKEN_OVER if may_be_repainting else Sight.PROVEN
+            if before.idle and not recovering:
+                return self.command.sight(reading, held, before, now)
         if (recovering or not progress.presses) and not self._terms.command:
             # A turn that was running can have brought an earlier message out of the queue.
             doubtful = not before.idle and (held in _HOLDING or not progress.may_be_submitted)

@@ -42,6 +42,12 @@ class PasteRules(Rules, frozen=True, kw_only=True):
     """Invisible characters that stop the agent from submitting or garble it. None is pasted."""
     newline_before_slash: bool = False
     """Text that starts with a slash goes on the second line, where it opens no command popup."""
+    attaches: Pattern | None = None
+    """A path, up to the end of its extension or closing quote, that the agent would turn into an
+    attachment. The paste is cut in two inside it."""
+    attach_guard: str = ""
+    """White space that the agent doesn't trim. Where `split` doesn't apply, it goes after such a
+    path in place of the cut."""
 
 
 class SubmitRules(Rules, frozen=True, kw_only=True):
@@ -78,22 +84,33 @@ class ProofRules(Rules, frozen=True, kw_only=True):
 
 
 class CommandRules(Rules, frozen=True, kw_only=True):
-    """For an agent that runs `/name` whatever spaces surround it. Such a message is refused."""
+    """The agent's slash commands. It is `hazards` that keeps a message from running as one."""
 
     names: tuple[str, ...] = ()
-    """Its built-in commands and their aliases, without the slash. Case is ignored."""
+    """Its built-in commands and their aliases, without the slash. Case is ignored. A message that
+    starts with one is refused, as a forgotten `--command`."""
+    picked: tuple[str, ...] = ()
+    """Built-in commands that run only when the submit key picks them from the popup."""
     files: tuple[str, ...] = ()
-    """Globs for the user's own commands: under the home if they start with `~/`, or else under the
-    pane's directory and its parents. A file's stem is a command, as is a `SKILL.md`'s folder and
-    the name that it declares."""
+    """Globs for the user's own commands. They are not read: with any, a message that starts with a
+    slash is refused unless its hazard's `lead` is more than spaces and line ends."""
+    closes_popup: str = ""
+    """White space that follows a name that is not in `names` or `picked`, so that the submit key
+    doesn't pick a similar command from the popup."""
+    unknown: Literal["stays", "dropped", "message"] = "stays"
+    """A command that the agent doesn't have stays in the composer, is dropped with the words of
+    `proof.rejected`, or goes to the model as a message."""
 
 
 class Hazard(Rules, frozen=True, kw_only=True):
     """Text that the agent would not take as a message."""
 
     pattern: Pattern
-    """Matched at the start of the message, with its outer white space removed."""
+    """Matched at the start of the message, without its outer white space and format characters."""
     cure: Literal["leading-space", "refuse"]
-    """A space before the text makes it harmless, or nothing does."""
+    """`lead` before the text makes it harmless, or nothing does."""
+    lead: str = " "
+    """For an agent that trims spaces, give white space that it doesn't trim. Anything else makes
+    the receipt `altered`. With line ends in it, the paste is not split, so that it collapses."""
     effect: str = "run it as a command"
     """Completes "The agent would ..." in the refusal."""
