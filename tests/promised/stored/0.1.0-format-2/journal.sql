@@ -1,0 +1,140 @@
+PRAGMA application_id = 1718445164;
+PRAGMA user_version = 2;
+PRAGMA journal_mode = WAL;
+BEGIN TRANSACTION;
+CREATE TABLE answers (
+        id TEXT NOT NULL,           -- of the message that closed the decision
+        key TEXT NOT NULL,
+        time REAL NOT NULL,
+        PRIMARY KEY (id, key)
+    );
+INSERT INTO "answers" VALUES('posted','api',1.79852508927179360388e+09);
+CREATE TABLE consumers (
+        name TEXT PRIMARY KEY,
+        acknowledged INTEGER NOT NULL   -- the last event that it has handled
+    );
+INSERT INTO "consumers" VALUES('lead',1);
+CREATE TABLE doorbells (
+        inbox TEXT PRIMARY KEY,     -- the folder, after its host if it has one
+        obstacle TEXT,              -- what kept the latest ring out
+        counts TEXT,                -- JSON: what watch has done about the oldest unread record
+        noted REAL NOT NULL         -- when a ring was last tried
+    );
+INSERT INTO "doorbells" VALUES('/example/project/firstmate/state/t1.inbox',NULL,'{"record":{"name":"001.msg","written":1798525089.1369293},"since":1798525089.1369293,"rings":0,"deferrals":0,"escalated":false}',1.79852508926979470253e+09);
+CREATE TABLE events (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT,
+        key TEXT UNIQUE,            -- for an event that must not be recorded twice
+        time REAL NOT NULL,
+        kind TEXT NOT NULL,
+        target TEXT,                -- as it is printed
+        name TEXT,
+        harness TEXT,
+        id TEXT,
+        reason TEXT,
+        detail TEXT NOT NULL,
+        data TEXT NOT NULL          -- JSON: an object
+    );
+INSERT INTO "events" VALUES(1,NULL,1.7985250807594835758e+09,'when_ended','tmux@/example/tmux/socket:%0',NULL,'practice','fired','fired','The action ran, and succeeded.','{"host":null,"outcome":"done","fired":true,"status":0}');
+CREATE TABLE inbox_ids (
+        id TEXT PRIMARY KEY,
+        inbox TEXT NOT NULL,        -- the folder
+        digest TEXT NOT NULL,       -- SHA-256 of the text
+        highest INTEGER NOT NULL,   -- the inbox's highest number before the write
+        record TEXT,                -- the file's name, once it is known to be written
+        time REAL NOT NULL
+    );
+INSERT INTO "inbox_ids" VALUES('posted','/example/project/firstmate/state/t1.inbox','2b4a6aa7f59bee9c61ee554af1396390ccf267f95b37e65a0081c2e100458a25',0,'001.msg',1.7985250891252684593e+09);
+CREATE TABLE launches (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT,
+        token TEXT NOT NULL UNIQUE, -- also in the agent's environment
+        pane TEXT NOT NULL,         -- the target, with its backend and server
+        name TEXT,                  -- NULL once another pane has taken it
+        step TEXT NOT NULL,         -- stopping, starting or started
+        profile TEXT NOT NULL,      -- JSON: the harness, directory, model and arguments
+        run TEXT NOT NULL,          -- JSON: the run that it began, as far as that is known
+        replaced TEXT,              -- JSON: the run that a relaunch replaced
+        pending TEXT,               -- JSON: what it takes to finish a relaunch; then NULL
+        time REAL NOT NULL
+    );
+INSERT INTO "launches" VALUES(2,'d984afdeab08','tmux@/example/tmux/socket:%1','api','started','{"harness":"practice","cwd":"/example/project","model":null,"args":[],"session":null}','{"pane":"20632:1798525072:%1:23155","pid":23159,"started":"327014"}',NULL,NULL,1.79852508987975168229e+09);
+INSERT INTO "launches" VALUES(5,'bc67282c93e6','tmux@/example/tmux/socket:%1','api','started','{"harness":"practice","cwd":"/example/project","model":null,"args":[],"session":null}','{"pane":"20632:1798525072:%1:23376","pid":23380,"started":"327100"}','{"pane":"20632:1798525072:%1:23155","pid":23159,"started":"327014"}',NULL,1.79852509070661735531e+09);
+CREATE TABLE messages (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT,
+        id TEXT NOT NULL UNIQUE,
+        pane TEXT NOT NULL,         -- the target, with its backend and server
+        target TEXT NOT NULL,       -- as it is printed
+        asked TEXT NOT NULL,        -- as the sender wrote it
+        digest TEXT NOT NULL,       -- SHA-256 of the text
+        text TEXT,                  -- NULL once the message is settled
+        command INTEGER NOT NULL,
+        harness TEXT,
+        occupant TEXT,              -- JSON: which run of which agent it was written to
+        progress TEXT,              -- JSON: how far it may have got
+        overtaken INTEGER NOT NULL DEFAULT 0,   -- a later message was submitted in that pane
+        outcome TEXT NOT NULL,
+        reason TEXT NOT NULL,
+        detail TEXT NOT NULL,
+        elapsed_ms INTEGER NOT NULL DEFAULT 0,
+        used REAL,                  -- when its outcome was last set, or its id last repeated
+        time REAL NOT NULL
+    , altered INTEGER NOT NULL DEFAULT 0);
+INSERT INTO "messages" VALUES(1,'delivered','tmux@/example/tmux/socket:%0','tmux:%0','%0','2d8bd7d9bb5f85ba643f0110d50cb506a1fe439e769a22503193ea6046bb87f7',NULL,0,'practice','{"pane":"20632:1798525072:%0:20635","pid":20635,"started":"325259"}','{"phase":"submitted","knocking":false,"presses":1,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":2373415319,"rows":[2373415319]},"refusals":0}',0,'delivered','in_history','The message is in the conversation.',111,1.79852507826701402669e+09,1.79852507817352938652e+09,0);
+INSERT INTO "messages" VALUES(2,'asked','tmux@/example/tmux/socket:%0','tmux:%0','%0','8a0a68ff967e4a1664cfa8d9290ea8a360e814423a507ce69ffff70623a76c53',NULL,0,'practice','{"pane":"20632:1798525072:%0:20635","pid":20635,"started":"325259"}','{"phase":"submitted","knocking":false,"presses":1,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":3837571780,"rows":[2373415319,2257573854,389336095]},"refusals":0}',0,'delivered','in_history','The message is in the conversation.',74,1.79852507935898160932e+09,1.79852507925041985512e+09,0);
+INSERT INTO "messages" VALUES(4,'resolved','tmux@/example/tmux/socket:%0','tmux:%0','%0','1ecc29d466f1a275dd97e59a99dd549a0b182b9e34274787beafca2a0cea76c0',NULL,0,'practice','{"pane":"20632:1798525072:%0:20635","pid":20635,"started":"325259"}','{"phase":"submitted","knocking":false,"presses":2,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":true,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":754880069,"rows":[2373415319,2257573854,389336095,3669240703,1008312284]},"refusals":0}',0,'delivered','in_history','The message is in the conversation.',1142,1.79852508470001077657e+09,1.7985250810328643322e+09,0);
+INSERT INTO "messages" VALUES(5,'587977135a2a','tmux@/example/tmux/socket:%0','tmux:%0','t1','2f2e667cac9ebc3a2cbeea3072de263b07147b1d4a7107c97f2d5d713064eb0b',NULL,0,'practice','{"pane":"20632:1798525072:%0:20635","pid":20635,"started":"325259"}','{"phase":"submitted","knocking":false,"presses":1,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":211269334,"rows":[2373415319,2257573854,389336095,3669240703,1008312284,3976965307,620932765,62395579,1423103985]},"refusals":0}',0,'delivered','in_history','The message is in the conversation.',92,1.79852508926598882678e+09,1.79852508917381882671e+09,0);
+INSERT INTO "messages" VALUES(6,'da2ccebab329','tmux@/example/tmux/socket:%1','tmux:%1','tmux:%1','ef2b40c7970c5f1cb0b1d35f265a3c17761a8fb300089077c2b338621ba71ab2',NULL,1,'practice','{"pane":"20632:1798525072:%1:23155","pid":23159,"started":"327014"}','{"phase":"submitted","knocking":false,"presses":1,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":2373415319,"rows":[2373415319]},"refusals":0}',0,'delivered','command_ran','The agent took the command.',73,1.79852509050999736792e+09,1.79852509043681144714e+09,0);
+INSERT INTO "messages" VALUES(7,'360b9ada3564','tmux@/example/tmux/socket:%1','tmux:%1','tmux:%1','e9bdd5e0bb23eaec8ef6d4a96c5e60b0a1542b884d395e75472adf759970dd46',NULL,0,'practice','{"pane":"20632:1798525072:%1:23376","pid":23380,"started":"327100"}','{"phase":"submitted","knocking":false,"presses":1,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":2373415319,"rows":[2373415319]},"refusals":0}',0,'delivered','in_history','The message is in the conversation.',89,1.79852509079798603052e+09,1.79852509071004343027e+09,0);
+INSERT INTO "messages" VALUES(8,'8da74ddbe689','tmux@/example/tmux/socket:%1','tmux:%1','tmux:%1','ef2b40c7970c5f1cb0b1d35f265a3c17761a8fb300089077c2b338621ba71ab2',NULL,1,'practice','{"pane":"20632:1798525072:%1:23376","pid":23380,"started":"327100"}','{"phase":"submitted","knocking":false,"presses":1,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":3989537594,"rows":[2373415319,4160099639,389336095]},"refusals":0}',0,'delivered','command_ran','The agent took the command.',90,1.79852509136599755289e+09,1.79852509127356886865e+09,0);
+INSERT INTO "messages" VALUES(9,'dropped','tmux@/example/tmux/socket:%0','tmux:%0','%0','f9c5d5e0fc0f6a2b9f9cdcbd48af5d9d8763d538af555ea890ec0b4ec3fc48ee',NULL,0,'practice',NULL,NULL,0,'failed','cancelled','The message was cancelled, and never sent.',0,1.79852509267900586131e+09,1.79852509180107498166e+09,0);
+INSERT INTO "messages" VALUES(10,'3db898590980','tmux@/example/tmux/socket:%0','tmux:%0','%0','23c8827ce5bee48d34da2946a28f8b590c854db8ed4821a698d2d87a2b80a4bb',NULL,0,'practice',NULL,'{"phase":"waiting","knocking":false,"presses":0,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":0,"rows":[]},"refusals":0}',0,'deferred','draft','A draft is in the composer. Nothing was sent. Try again once it is sent or cleared.',21,1.79852509221600294114e+09,1.79852509219718742373e+09,0);
+INSERT INTO "messages" VALUES(11,'kept','tmux@/example/tmux/socket:%0','tmux:%0','%0','65e6447fe8dc9c6f2af04b3439d2b48b692cc5a56a686b53241bf57f39c6d525','Grüße,
+and a second line.',0,'practice',NULL,NULL,0,'stored','draft','Not delivered yet (draft). It is stored for `fm-deliver watch`: don''t resend it.',0,1.79852509310600018502e+09,1.79852509307237195968e+09,0);
+INSERT INTO "messages" VALUES(12,'unsettled','tmux@/example/tmux/socket:%2','tmux:%2','%2','10096605a2eac03041b60b3da6025c8a31f582eea558fcd4f2dfc26e836102a9','Who knows?',0,'practice','{"pane":"20632:1798525072:%2:24331","pid":24331,"started":"327593"}','{"phase":"submitted","knocking":false,"presses":1,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":2373415319,"rows":[2373415319]},"refusals":0}',0,'unconfirmed','still_in_composer','The submit key left the text in the composer. Text may have been typed: don''t resend it, run `fm-deliver resolve unsettled`.',2197,1.79852509846099019048e+09,1.79852509626661300661e+09,0);
+CREATE TABLE outbox (
+        place INTEGER PRIMARY KEY AUTOINCREMENT,    -- the order of delivery
+        id TEXT NOT NULL UNIQUE,    -- of an unsettled durable message
+        addressee TEXT NOT NULL,    -- JSON: the run that it is meant for
+        terms TEXT NOT NULL,        -- JSON: the sender's limits and policy
+        expires REAL,
+        state TEXT NOT NULL DEFAULT 'waiting'       -- or, out of line: unreported, reported
+    );
+INSERT INTO "outbox" VALUES(2,'kept','{"run":{"pane":"20632:1798525072:%0:20635","pid":20635,"started":"325259"},"harness":"practice","named":false}','{"wait":0.0,"timeout":15.0,"when_busy":"auto","command":false}',NULL,'waiting');
+CREATE TABLE sightings (
+        pane TEXT PRIMARY KEY,      -- the target, with its backend and server
+        server TEXT NOT NULL,       -- the same, without the address
+        sighting TEXT NOT NULL,     -- JSON: what watch last knew of the agent there
+        confirmed REAL NOT NULL     -- when it last found that to hold
+    );
+INSERT INTO "sightings" VALUES('tmux@/example/tmux/socket:%0','tmux@/example/tmux/socket:','{"run":{"pane":"20632:1798525072:%0:20635","pid":20635,"started":"325259"},"harness":"practice","activity":"idle","since":null,"noticed":1798525093.7044387,"overdue":0,"reported":0,"turn_open":false,"dialog":null,"log":null,"position":0,"handled":0,"accounted":1798525093.7044387}',1.79852509372870135312e+09);
+CREATE TABLE whens (
+        id TEXT PRIMARY KEY,
+        digest TEXT NOT NULL,       -- SHA-256 of the condition, the action and the directory
+        target TEXT NOT NULL,       -- as it is printed; empty for a command's success
+        step TEXT NOT NULL,         -- waiting, firing or ended
+        ending TEXT,                -- JSON: how it ended
+        time REAL NOT NULL          -- of the latest step
+    );
+INSERT INTO "whens" VALUES('fired','dcf03519ab09c33207b43061d3d2f63e2477e7b0a28c9f3ce96b258dec5b58a1','tmux@/example/tmux/socket:%0','ended','{"outcome":"done","reason":"fired","target":"tmux:%0","host":null,"harness":"practice","activity":"unknown","source":"screen","dialog":null,"elapsed_ms":133,"detail":"The action ran, and succeeded.","id":"fired","fired":true,"status":0,"replayed":false}',1.79852508075939178464e+09);
+CREATE INDEX unsettled ON messages (pane, seq) WHERE text IS NOT NULL;
+CREATE INDEX written ON messages (pane, seq)
+        WHERE outcome IN ('delivered', 'queued', 'unconfirmed');
+CREATE INDEX settled ON messages (coalesce(used, time)) WHERE text IS NULL;
+CREATE TRIGGER outcome_set AFTER UPDATE OF outcome ON messages BEGIN
+        UPDATE messages SET used = (julianday() - 2440587.5) * 86400 WHERE seq = new.seq;
+    END;
+CREATE TRIGGER id_repeated BEFORE INSERT ON messages BEGIN
+        UPDATE messages SET used = (julianday() - 2440587.5) * 86400 WHERE id = new.id;
+    END;
+CREATE INDEX launches_by_pane ON launches (pane, seq);
+CREATE INDEX launches_by_name ON launches (name, seq) WHERE name IS NOT NULL;
+CREATE TRIGGER leave_outbox_when_settled AFTER UPDATE OF text ON messages
+        WHEN new.text IS NULL BEGIN DELETE FROM outbox WHERE id = new.id; END;
+CREATE TRIGGER leave_outbox_when_deleted AFTER DELETE ON messages
+        BEGIN DELETE FROM outbox WHERE id = old.id; END;
+CREATE INDEX events_by_time ON events (time);
+DELETE FROM "sqlite_sequence";
+INSERT INTO "sqlite_sequence" VALUES('messages',12);
+INSERT INTO "sqlite_sequence" VALUES('events',1);
+INSERT INTO "sqlite_sequence" VALUES('launches',5);
+INSERT INTO "sqlite_sequence" VALUES('outbox',2);
+COMMIT;
