@@ -15,8 +15,6 @@ PATIENT = {"wait": 90, "timeout": 40}
 def as_rewritten(name, text):
     if name == "claude":
         text = unicodedata.normalize("NFC", CLAUDE_PASTE.sub(r"\1", text))
-    if name == "codex":
-        text = text.replace("\ufe0f", "")  # fm-deliver's own change: see docs/promises.md
     if name in EXPANDS_TABS:
         text = text.replace("\t", "    ")
     return text.strip()
@@ -54,7 +52,8 @@ def deliver(lab, text):
 
 def assert_arrives(lab, text):
     with model_gains(lab, text):
-        deliver(lab, text)
+        receipt = deliver(lab, text)
+    assert not (receipt.altered and text.isascii()), receipt.detail
 
 
 def assert_nothing_was_left(lab):

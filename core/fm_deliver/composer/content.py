@@ -1,6 +1,7 @@
 """What a composer holds: typed text, told apart from everything else that is drawn in it."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,7 +10,8 @@ from fm_deliver.composer.frames.frame import Frame, Line
 from fm_deliver.composer.marks import WIDEST_ROW, Surroundings
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.screen_rules import ComposerRules
-from fm_deliver.screen.graphemes import index_at, is_narrow
+from fm_deliver.screen.debris import count_cell_sharers, is_scrap, may_be_debris
+from fm_deliver.screen.graphemes import count_disputed, index_at, is_narrow
 from fm_deliver.screen.grid import Grid
 from fm_deliver.screen.style import Style
 
@@ -17,6 +19,7 @@ Point = tuple[int, int]
 """A line of the composer, and an index in its text."""
 
 _ORIGIN = (0, 0)
+_MOST_SKIPPED = 6
 
 
 class Content(Struct, frozen=True, kw_only=True):
@@ -26,6 +29,7 @@ class Content(Struct, frozen=True, kw_only=True):
     """None when nothing is typed."""
     cursor_at_end: bool | None = None
     clipped: bool = False
+    debris: str = ""
 
 
 class Interior:
@@ -38,9 +42,15 @@ class Interior:
             replace(line, text=line.text[:-1].rstrip(" ")) if mark else line
             for line, mark in zip(frame.lines, self._gutters, strict=True)
         ]
+        if frame.rule.shape == "bar":
+            self._lines = [_past_the_margin(line, grid) for line in self._lines]
         self.aside = self._cut_aside()
         self._caret = self._drawn_caret()
         self._point = self._caret or self._cursor()
+        self._lines = [
+            self._without_far_debris(number, self._without_stale_ghost(line))
+            for number, line in enumerate(self._lines)
+        ]
 
     def is_coloured(self) -> bool:
         return any(style.fg for _, style in self._ink())
@@ -57,6 +67,9 @@ class Interior:
                 return Content(reason=Reason.EMPTY, why="it is blank", cursor_at_end=True)
             if proof := self._ghost_proof(around):
                 return Content(reason=Reason.PLACEHOLDER, why=proof, cursor_at_end=True)
+            if debris := self._debris(around):
+                why = "it shows only debris of earlier text"
+                return Content(reason=Reason.EMPTY, why=why, cursor_at_end=True, debris=debris)
         if not self._grid.styled and self._point in (None, _ORIGIN):
             why = "nothing shows whether its text was typed or suggested"
             return self._pending(Reason.UNPROVEN_DRAFT, why, self._typed())
@@ -82,6 +95,37 @@ class Interior:
             return ""
         self._lines[0] = replace(first, text=first.text[: found.start()].rstrip(" "))
         return found[0]
+
+    def _without_stale_ghost(self, line: Line) -> Line:
+        """Cells that the agent skipped, among disputed text, still show its placeholder."""
+        if is_narrow(line.text) or not count_disputed(line.text) or self._point in (None, _ORIGIN):
+            return line
+        cells = [(c, self._grid.style(line.y, at)) for at, c in enumerate(line.text, line.start)]
+        runs = [
+            (ghostly, "".join(character for character, _ in run))
+            for ghostly, run in groupby(cells, lambda cell: self._is_like_placeholder(cell[1]))
+        ]
+        if all(ghostly or run.isspace() for ghostly, run in runs):
+            return line
+        text = "".join(
+            " " * len(run) if ghostly and len(run) <= _MOST_SKIPPED and is_narrow(run) else run
+            for ghostly, run in runs
+        )
+        return replace(line, text=text.rstrip(" "))
+
+    def _is_like_placeholder(self, style: Style) -> bool:
+        if self._rules.ghost_styles:
+            return self._is_ghost(style)
+        return bool(self._rules.placeholders) and style.faded
+
+    def _without_far_debris(self, number: int, line: Line) -> Line:
+        """Scraps that lie well beyond the end of the text."""
+        point = self._point
+        if line.text.isascii() or not point or point == _ORIGIN or point[0] != number:
+            return line
+        typed, rest = line.text[: point[1]], line.text[point[1] :]
+        far = rest.startswith("  ") and all(map(is_scrap, rest.split()))
+        return replace(line, text=typed.rstrip(" ")) if far else line
 
     def _drawn_caret(self) -> Point | None:
         """A lone reverse-video character. It needs no widths, so it beats the real cursor."""
@@ -142,6 +186,21 @@ class Interior:
             return "its text is a known placeholder, set apart from the caret"
         return ""
 
+    def _debris(self, around: Surroundings) -> str:
+        """All the ink but a ghost's, if the agent also shows that nothing is typed."""
+        if self._point != _ORIGIN or len(self._lines) > 1 or not self._grid.styled:
+            return ""
+        text = self._lines[0].text
+        solid = {index for (_, index), style in self._ink() if not self._is_ghost(style)}
+        debris = "".join(text[index] for index in sorted(solid))
+        if 0 in solid or not may_be_debris(debris):
+            return ""
+        if text[0] != " ":
+            return debris  # A ghost starts at the cursor, where a draft would.
+        offers_to_send = self._rules.full_row_focus
+        unoffered = offers_to_send and not around.show(offers_to_send)
+        return debris if unoffered and around.show(self._rules.signature) else ""
+
     def _is_colourless(self) -> bool:
         first = self._lines[0]
         return not any(self._grid.style(first.y, index).fg for index in range(first.start))
@@ -176,7 +235,19 @@ class Interior:
             return None
         if self._hidden_below():
             return False
-        return next(self._ink(self._point), None) is None or self._hint_follows()
+        if next(self._ink(self._point), None) is None or self._hint_follows():
+            return True
+        return None if self._cursor_may_have_drifted(self._point) else False
+
+    def _cursor_may_have_drifted(self, point: Point) -> bool:
+        """The agent puts the cursor where it thinks that the text ends, and sees no debris."""
+        number, index = point
+        if self._caret or any(line.text for line in self._lines[number + 1 :]):
+            return False
+        text = self._lines[number].text
+        if drift := count_disputed(text[:index]):
+            return len(text) - index <= drift
+        return point != _ORIGIN and may_be_debris(text[index:])
 
     def _marked_scrolled(self) -> bool:
         above = self._rules.scroll.above
@@ -188,6 +259,12 @@ class Interior:
             marks = self._frame.bottom_edge[:WIDEST_ROW] + "".join(self._gutters[-1:])
             return below.search(marks) is not None
         return any(self._gutters) and not self._gutters[-1]  # a scrollbar short of its end
+
+
+def _past_the_margin(line: Line, grid: Grid) -> Line:
+    """A direction mark that once began the row stays in the margin's last cell."""
+    count = count_cell_sharers(grid.row(line.y)[line.start :])
+    return replace(line, start=line.start + count, text=line.text[count:])
 
 
 def _scroll_mark(line: Line, rules: ComposerRules) -> str:

@@ -127,6 +127,7 @@ def _read_composer(located: Located, evidence: list[str]) -> Reading:
             history=tuple(grid.rows[:top]),
             cursor_at_end=content.cursor_at_end,
             clipped=content.clipped,
+            debris=content.debris,
             stolen_keys="".join(
                 each.keys for each in rules.key_thieves.values() if around.show(each)
             ),

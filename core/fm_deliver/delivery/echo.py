@@ -9,15 +9,19 @@ from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from fm_deliver.model.delivery_rules import PasteRules
+from fm_deliver.screen.debris import is_scrap
+from fm_deliver.screen.graphemes import count_disputed, graphemes
 
 if TYPE_CHECKING:
-    from fm_deliver.delivery.emoji import EmojiEcho
+    from fm_deliver.delivery.garbling import Garbling
 
 # Slow to compile, and most text never needs it.
 _INVISIBLE = (
     r"[\xad\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufe0f\ufeff\U000e0000-\U000e01ef]"
 )
 _SHORTEST_TELLING_PART = 32
+_MOST_SHOWN = 4000
+"""No composer shows more, and it bounds the cost of a comparison."""
 
 
 class Echo(Enum):
@@ -37,11 +41,24 @@ def squeeze(text: str) -> str:
     return text.translate(marks)
 
 
+def collapsed_if_disputed(payload: str, rules: PasteRules) -> str:
+    """Padded until the agent shows a chip, which no dispute over widths can garble."""
+    if not (rules.collapse_chars or rules.collapse_lines) or not count_disputed(payload):
+        return payload
+    padded = payload.ljust(rules.collapse_chars or 0)
+    missing = (rules.collapse_lines or 0) - 1 - payload.count("\n")
+    # An empty last line may not be counted.
+    padded += "\n" * missing + " " if missing > 0 else ""
+    return padded if len(padded.encode()) <= rules.max_bytes else payload
+
+
 class Pasted:
     """Our paste, to compare with what the composer shows."""
 
     def __init__(self, payload: str, rules: PasteRules) -> None:
         self.payload = payload
+        self.debris = ""
+        """What the composer showed while it was empty. Any of it may show among our text."""
         self._rules = rules
 
     @cached_property
@@ -49,15 +66,45 @@ class Pasted:
         return squeeze(self.payload)
 
     @cached_property
-    def _with_emoji(self) -> "EmojiEcho":
-        from fm_deliver.delivery.emoji import EmojiEcho
+    def _garbling(self) -> "Garbling | None":
+        end = self.payload.rstrip()[-_MOST_SHOWN:]
+        if not count_disputed(end):
+            return None
+        from fm_deliver.delivery.garbling import Garbling
 
-        return EmojiEcho(self.payload, squeeze)
+        return Garbling(end, squeeze)
 
     def compare(self, text: str, *, clipped: bool) -> Echo:
+        echo = self._compare(text, clipped=clipped)
+        if echo is Echo.WHOLE or text.isascii():
+            return echo
+        if self._compare(self._without_overhangs(text), clipped=clipped) is Echo.WHOLE:
+            return Echo.WHOLE
+        return self._compare(self._swept(text), clipped=clipped) if self.debris else echo
+
+    def _without_overhangs(self, text: str) -> str:
+        """Debris can stand just past the end of a row. Only on the last can a person's key."""
+        *rows, last = text.rstrip().split("\n")
+        return "\n".join([*map(self._without_overhang, rows), last])
+
+    def _without_overhang(self, row: str) -> str:
+        kept = row = row.rstrip()
+        while kept and is_scrap(row[len(kept) - 1 :]) and self._is_dispensable(kept[-1]):
+            kept = kept[:-1]
+        return kept if kept.strip() else row
+
+    def _is_dispensable(self, character: str) -> bool:
+        return unicodedata.category(character)[0] == "M" or character not in self.payload
+
+    def _swept(self, text: str) -> str:
+        for character in self.debris:
+            text = text.replace(character, " ", 1)
+        return text
+
+    def _compare(self, text: str, *, clipped: bool) -> Echo:
         shown = squeeze(text)
         if not shown:
-            return Echo.FOREIGN
+            return self._garbled(text, clipped=False) or Echo.FOREIGN
         chip = self._closing_chip(shown)
         if shown == chip:
             return Echo.WHOLE
@@ -68,11 +115,17 @@ class Pasted:
             return Echo.WHOLE
         if shown.endswith(ours):
             return Echo.AFTER_FOREIGN
-        if not self.payload.isascii() and self._with_emoji.is_whole(text, clipped=clipped):
-            return Echo.WHOLE
+        if garbled := self._garbled(text, clipped=clipped):
+            return garbled
         if ours.startswith(shown) or (clipped and shown in ours) or _has_a_gap(shown, ours):
             return Echo.PART
         return Echo.FOREIGN
+
+    def _garbled(self, text: str, *, clipped: bool) -> Echo | None:
+        head = self._garbling.before(text, clipped=clipped) if self._garbling else None
+        if head is None or not (clipped or len(self.payload.rstrip()) <= _MOST_SHOWN):
+            return None
+        return Echo.AFTER_FOREIGN if head else Echo.WHOLE
 
     def is_surely_a_part(self, text: str, pieces: Sequence[str]) -> bool:
         """Whether a part is too long, or too well cut, to be a person's own first words."""
@@ -85,17 +138,34 @@ class Pasted:
 
     def before(self, text: str) -> str:
         """The squeezed text that precedes our whole paste."""
-        shown = squeeze(text)
-        return shown.removesuffix(self._closing_chip(shown) or self._squeezed)
+        shown = squeeze(self._swept(text))
+        ours = self._closing_chip(shown) or self._squeezed
+        if self._garbling and not shown.endswith(ours):
+            head = self._garbling.before(text, clipped=False)
+            return shown if head is None else head
+        return shown.removesuffix(ours)
 
     def backspaces(self, text: str) -> int:
         """How many presses remove our paste from the end of a composer that shows `text`."""
-        from fm_deliver.screen.graphemes import graphemes
-
-        if self._closing_chip(squeeze(text)):
+        if self._closing_chip(squeeze(self._swept(text))):
             return self._rules.chip_backspaces
-        tabs = self.payload.count("\t")
-        return len(graphemes(self.payload)) + tabs * (self._rules.tab_width - 1)
+        clusters = graphemes(self.payload)
+        if self.erases_exactly(text):
+            presses = len(clusters)
+        elif self.compare(text, clipped=True) in (Echo.WHOLE, Echo.PART):
+            presses = len(self.payload)  # The most that it can take. Spare ones do nothing.
+        else:
+            # The fewest that it can take, so that a person's text is left whole.
+            presses = sum(
+                unicodedata.category(each[0])[0] not in "MC" or each.isascii() for each in clusters
+            )
+        return presses + self.payload.count("\t") * (self._rules.tab_width - 1)
+
+    def erases_exactly(self, text: str) -> bool:
+        """Whether it is known how many presses remove our paste, and nothing else."""
+        if not (self._rules.uneven_backspace and count_disputed(self.payload)):
+            return True
+        return self._closing_chip(squeeze(text)) is not None
 
     def _closing_chip(self, shown: str) -> str | None:
         for pattern in self._rules.chips:

@@ -4,8 +4,9 @@ import re
 import unicodedata
 from itertools import pairwise
 
+from fm_deliver.delivery.echo import collapsed_if_disputed
 from fm_deliver.model.delivery_rules import MAX_MESSAGE_BYTES, Hazard, PasteRules, SplitRules
-from fm_deliver.model.errors import InputError
+from fm_deliver.model.errors import ConfigError, InputError
 from fm_deliver.model.harness import Harness
 from fm_deliver.model.reasons import Reason
 
@@ -56,7 +57,13 @@ def _trimmed(text: str) -> str:
 def as_kept(text: str, harness: Harness) -> str:
     """`text` without the characters that the agent would remove."""
     strips = harness.paste.strips
-    return _trimmed(strips.compiled.sub("", text)) if strips else text
+    if strips is None or text.isascii():
+        return text
+    try:
+        return _trimmed(strips.compiled.sub("", text))
+    except re.error as error:
+        detail = f"{harness.name}'s `paste.strips` is a bad pattern ({error}). Correct it."
+        raise ConfigError(Reason.BAD_CONFIG, detail) from error
 
 
 def command_name(text: str, harness: Harness) -> str | None:
@@ -90,7 +97,7 @@ def payload_for(text: str, harness: Harness, *, command: bool) -> str:
         raise _unsafe(harness, "run it as a command")
     # A last word such as `@main.py`, `$x` or `a\` opens a popup or escapes the submit key.
     trail = "" if _PLAIN_WORD.fullmatch(text.rsplit(None, 1)[-1]) else " "
-    return _with_paths_guarded(lead + text + trail, harness)
+    return collapsed_if_disputed(_with_paths_guarded(lead + text + trail, harness), harness.paste)
 
 
 def lead_alters(text: str, harness: Harness) -> str | None:
@@ -108,7 +115,8 @@ def pieces_of(payload: str, harness: Harness, *, idle: bool = True) -> tuple[str
     if not (idle or (rules.attaches and rules.attaches.search(payload))):
         return (payload,)
     pieces = _small_pieces(payload, harness)
-    if pieces is None and rules.attach_guard:
+    collapses = rules.collapse_chars and len(payload) >= rules.collapse_chars
+    if pieces is None and (rules.attach_guard or collapses):
         return (payload,)
     return tuple(part for piece in pieces or [payload] for part in _cut_in_paths(piece, rules))
 

@@ -6,8 +6,10 @@ over the baseline counts.
 """
 
 import re
+import unicodedata
 import zlib
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import accumulate, takewhile
 
 from msgspec import Struct
@@ -16,6 +18,7 @@ from fm_deliver.delivery.echo import squeeze
 from fm_deliver.model.harness import Harness
 from fm_deliver.model.pattern import Pattern
 from fm_deliver.model.reading import Reading
+from fm_deliver.screen.graphemes import count_disputed
 
 _DECORATION = re.compile(r"[\W_]+")
 # Some agents put the time in the right margin of a message's first row.
@@ -23,6 +26,7 @@ _TIME_STAMP = re.compile(r"  \d?\d:\d\d(?: [AP]M)?[^\w\n]*$", re.MULTILINE)
 # Terminals can lose it, digit and all.
 _KEYCAP = re.compile(r"\d\ufe0f?\u20e3")
 _SHORT_HEAD, _LONG_HEAD, _TAIL = 12, 48, 32
+_ROUGH_HEAD, _LETTERS_FOR_A_LOSS = 16, 4
 _ENDS_READ = 2000
 _SHORTEST_CUT_TAIL = 4
 _FEWEST_ROWS_OF_A_SCREENFUL = 4
@@ -60,6 +64,10 @@ class Evidence:
         self.collapsible = len(text) > _LONGEST_NEVER_COLLAPSED or "\n" in text
         self._head = self._fold(text[:_ENDS_READ])[:_LONG_HEAD]
         self._tail = self._fold(text[-_ENDS_READ:])[-_TAIL:]
+        self._rough_head = self._head[:_ROUGH_HEAD]
+        self._losable = min(
+            count_disputed(text[:_LONG_HEAD]), len(self._rough_head) // _LETTERS_FOR_A_LOSS
+        )
 
     def measure(self, reading: Reading) -> Baseline:
         if not (self._measured and self._measured[0] is reading):
@@ -80,7 +88,7 @@ class Evidence:
             if (first or self._opens_with_a_sign)
             and (_after(rules.sent, row) or _TIME_STAMP.search(row))
         ]
-        starts = [index for index, shown in showings if shown.startswith(self._head[:_SHORT_HEAD])]
+        starts = [index for index, shown in showings if self._opens(shown)]
         starts = sorted([*starts, *self._excerpts(rows, bodies)]) if "…" in text else starts
         squeezed = "".join(text.split())
         return Baseline(
@@ -96,6 +104,15 @@ class Evidence:
             history=_checksum(rows),
             rows=tuple(_checksum([row]) for row in rows),
         )
+
+    def _opens(self, shown: str) -> bool:
+        """Where widths are disputed, the agent draws over some letters and skips some cells."""
+        if shown.startswith(self._head[:_SHORT_HEAD]):
+            return True
+        if not self._losable:
+            return False
+        head, losable = self._rough_head, self._losable
+        return _common_length(head, shown[: len(head) + losable]) >= len(head) - losable
 
     def _excerpts(self, rows: Sequence[str], bodies: Sequence[str]) -> Iterator[int]:
         """Where a row with only an ellipsis cuts the message off, before it has shown a head."""
@@ -124,7 +141,8 @@ class Evidence:
         text = _TIME_STAMP.sub("", text) if ":" in text else text
         if not self._has_letters:
             return squeeze(text)
-        return _DECORATION.sub("", squeeze(_KEYCAP.sub("", text)))
+        # Some agents draw a character as its parts.
+        return _DECORATION.sub("", squeeze(unicodedata.normalize("NFKD", _KEYCAP.sub("", text))))
 
 
 def gained_a_head(before: Baseline, now: Baseline) -> bool:
@@ -164,6 +182,18 @@ def is_queued(before: Baseline, now: Baseline) -> bool:
     if before.idle:
         return not now.idle and now.queue_marks > before.queue_marks
     return now.queue_marks > 0
+
+
+@lru_cache(maxsize=_MOST_ROWS_REMEMBERED)
+def _common_length(ours: str, shown: str) -> int:
+    """Of the longest subsequence that both have."""
+    lengths = [0] * (len(ours) + 1)
+    for character in filter(ours.__contains__, shown):
+        earlier = lengths.copy()
+        for index, own in enumerate(ours):
+            matched = earlier[index] + (own == character)
+            lengths[index + 1] = max(matched, earlier[index + 1], lengths[index])
+    return lengths[-1]
 
 
 def _after(prefix: Pattern, row: str) -> str | None:

@@ -1,6 +1,5 @@
 """What a reading means for one message. No I/O."""
 
-from functools import cached_property
 from itertools import accumulate
 
 from fm_deliver.delivery import proof
@@ -36,6 +35,7 @@ class Outgoing:
         """What a withdrawal has to leave."""
         self.signs = Signs()
         self._terms = terms
+        self._knock = Pasted(PROBE, harness.paste)
         self._let_go = False
         """The composer was seen empty after the submit key."""
 
@@ -44,10 +44,6 @@ class Outgoing:
         rules = self.harness.submit
         refusable = self.signs.hooked and rules.hooks_run_late
         return rules.mid_turn and not (self._terms.command or refusable)
-
-    @cached_property
-    def _knock(self) -> Pasted:
-        return Pasted(PROBE, self.harness.paste)
 
     def sight(self, reading: Reading, progress: Progress) -> Sight:
         if progress.phase is Phase.WAITING:
@@ -123,6 +119,7 @@ class Outgoing:
     def _before_paste(self, reading: Reading) -> Sight:
         if reading.composer != "empty":
             return _obstacle(reading)
+        self.pasted.debris = self._knock.debris = reading.layout.debris
         if self.pasted.payload[0] in reading.layout.stolen_keys:
             return Sight.DIALOG
         policy = self._terms.when_busy
@@ -147,8 +144,8 @@ class Outgoing:
         if progress.phase in _RECOVERY:
             if text and not text.strip(PROBE):
                 return Sight.PROBE
-        elif text == PROBE and reading.layout.cursor_at_end is not False:
-            return Sight.KNOCK
+        elif text.startswith(PROBE) and self._knock.compare(text, clipped=False) is Echo.WHOLE:
+            return Sight.FOREIGN if reading.layout.cursor_at_end is False else Sight.KNOCK
         return Sight.MIXED if self.mixed(reading, progress) else Sight.FOREIGN
 
     def _is_refused(self, reading: Reading, progress: Progress) -> bool:

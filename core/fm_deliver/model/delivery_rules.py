@@ -32,6 +32,8 @@ class PasteRules(Rules, frozen=True, kw_only=True):
     knock_erasure: tuple[str, ...] = ("Backspace",)
     """The keys that erase the one character that is pasted to see whether the agent reads. Erasing
     from the start spares a person's key that has not been drawn yet."""
+    uneven_backspace: bool = False
+    """Backspace may remove more or less than one grapheme cluster."""
     tab_width: Count = 1
     """How many presses of Backspace remove a pasted tab."""
     max_bytes: Count = MAX_MESSAGE_BYTES
@@ -39,7 +41,14 @@ class PasteRules(Rules, frozen=True, kw_only=True):
     split: SplitRules | None = None
     """When and how to paste in pieces."""
     strips: Pattern | None = None
-    """Invisible characters that stop the agent from submitting or garble it. None is pasted."""
+    """Invisible characters, outside ASCII, that the agent won't submit. None is pasted."""
+    composes: bool = False
+    """The agent normalises a message to NFC."""
+    collapse_chars: Count | None = None
+    """A paste of this many characters becomes a chip, even if most are closing spaces. Text that
+    the agent and the terminal may draw differently is padded so, and is then never drawn."""
+    collapse_lines: Count | None = None
+    """The same, for an agent that doesn't trim the spaces: a paste of this many lines."""
     newline_before_slash: bool = False
     """Text that starts with a slash goes on the second line, where it opens no command popup."""
     attaches: Pattern | None = None

@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from typing import cast
 
 _PLAIN = "abcdefghijklmnopqrstuvwxyz0123456789/@_-"
 
@@ -12,9 +13,20 @@ class Pattern:
     def __init__(self, source: str) -> None:
         self.source = source
 
+    @property
+    def names_properties(self) -> bool:
+        return "\\p{" in self.source
+
     @cached_property
     def compiled(self) -> re.Pattern[str]:
-        return re.compile(self.source, re.MULTILINE)
+        if not self.names_properties:
+            return re.compile(self.source, re.MULTILINE)
+        import regex  # Slow to load, but only it knows Unicode's properties.
+
+        try:
+            return cast("re.Pattern[str]", regex.compile(self.source, regex.MULTILINE))
+        except regex.error as error:
+            raise re.error(str(error)) from None
 
     @cached_property
     def _start(self) -> str:

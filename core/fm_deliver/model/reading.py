@@ -36,6 +36,8 @@ class Layout(Struct, frozen=True, kw_only=True):
     """A dialog is open, and yet the composer, with `text` in it, has the keyboard."""
     dialog_text: tuple[str, ...] = ()
     """A dialog's rows down to its first choice, which say what it is about."""
+    debris: str = ""
+    """Characters that an empty composer shows, because the agent failed to erase them."""
     stolen_keys: str = ""
     """Characters that something on screen takes as its answer if the text starts with one."""
 

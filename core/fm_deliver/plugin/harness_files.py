@@ -52,7 +52,11 @@ def to_harness(table: Table, path: Path) -> Harness:
         return pattern
 
     def check_patterns() -> None:
-        msgspec.convert(table, Harness, dec_hook=_checked_pattern)
+        strips = harness.paste.strips
+        # Few messages need it, and those compile it before anything is written.
+        slow = strips and strips.names_properties
+        checked = {**table, "paste": {**table["paste"], "strips": None}} if slow else table
+        msgspec.convert(checked, Harness, dec_hook=_checked_pattern)
 
     try:
         harness = msgspec.convert(table, Harness, dec_hook=noted_pattern)

@@ -1,5 +1,8 @@
 """Characters as a person counts them, and the cells that they take."""
 
+import unicodedata
+from functools import lru_cache
+
 from fm_deliver.model.pattern import Pattern
 
 _MAYBE_NOT_NARROW = Pattern(
@@ -19,6 +22,22 @@ def graphemes(text: str) -> list[str]:
 def is_narrow(text: str) -> bool:
     """Every character surely takes one cell, so an index is a column."""
     return text.isascii() or not _MAYBE_NOT_NARROW.search(text)
+
+
+def count_disputed(text: str) -> int:
+    """How many characters an agent and a terminal may measure or cluster differently."""
+    return 0 if text.isascii() else sum(map(_is_disputed, text))
+
+
+@lru_cache(maxsize=4096)
+def _is_disputed(character: str) -> bool:
+    """Only alphabets without shaping, and what has always been wide, are agreed on."""
+    kind = unicodedata.ucd_3_2_0.category(character)
+    if kind[0] in "MC":
+        return not character.isascii()
+    is_jamo = "\u1100" <= character <= "\u11ff"  # Wide, but it joins its neighbours.
+    wide = unicodedata.ucd_3_2_0.east_asian_width(character) in "WF" and not is_jamo
+    return not (wide or is_narrow(character))
 
 
 def width(text: str) -> int:

@@ -3,6 +3,7 @@
 from fm_deliver.composer.frames.frame import Frame, Line
 from fm_deliver.model.pattern import Pattern
 from fm_deliver.model.screen_rules import ComposerRules, FrameRule
+from fm_deliver.screen.debris import without_debris
 from fm_deliver.screen.graphemes import index_at
 from fm_deliver.screen.grid import Grid
 
@@ -39,7 +40,8 @@ class _Bar:
         start = self.left + _TEXT_OFFSET
         if self.left < 0 or row[:start].rstrip(" ") != " " * self.left + _BAR:
             return None
-        return row[start : self.right and index_at(row, self.right)].rstrip(" ")
+        text = row[start : self.right and index_at(row, self.right)].rstrip(" ")
+        return without_debris(self.grid, y, start, text)
 
 
 def _above_foot(bar: _Bar, rule: FrameRule, foot: int, cursor_row: int | None) -> Frame | None:
