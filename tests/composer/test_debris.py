@@ -66,3 +66,7 @@ def test_gaps_within_disputed_text_do_not_make_debris_of_it():
     syllables = ["\u1112\u1161\u11ab", "\u1100\u1173\u11af"]
     row = f"{UNWRITTEN}  ".join(TYPED + syllable for syllable in syllables)
     assert opencode("", row).text.split() == syllables
+
+
+def test_an_empty_composer_says_what_may_show_beside_the_next_text():
+    assert opencode("", f"      {TYPED}ះ").layout.debris == "ះ"

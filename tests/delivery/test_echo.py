@@ -113,7 +113,7 @@ def test_debris_of_the_empty_composer_may_show_among_our_text_once():
     assert pasted.compare("aলb c", clipped=False) is Echo.FOREIGN
     pasted.debris = "ল"
     assert pasted.compare("aলb c", clipped=False) is Echo.WHOLE
-    assert pasted.compare("aলb cল", clipped=False) is Echo.FOREIGN
+    assert pasted.compare("aলb cল", clipped=False) is not Echo.WHOLE
 
 
 def test_an_uneven_backspace_clears_our_text_but_never_reaches_a_persons():

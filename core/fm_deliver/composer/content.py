@@ -64,7 +64,8 @@ class Interior:
             return self._pending(Reason.SHELL_MODE, "it is in shell mode", "!" + typed)
         if not self._marked_scrolled():
             if self._is_blank():
-                return Content(reason=Reason.EMPTY, why="it is blank", cursor_at_end=True)
+                why, debris = "it is blank", self._left_out_by_the_frame()
+                return Content(reason=Reason.EMPTY, why=why, cursor_at_end=True, debris=debris)
             if proof := self._ghost_proof(around):
                 return Content(reason=Reason.PLACEHOLDER, why=proof, cursor_at_end=True)
             if debris := self._debris(around):
@@ -185,6 +186,10 @@ class Interior:
         if set_apart and (self._is_colourless() or all(style.dull_white for style in styles)):
             return "its text is a known placeholder, set apart from the caret"
         return ""
+
+    def _left_out_by_the_frame(self) -> str:
+        rows = "".join(self._grid.row(line.y)[line.start :] for line in self._lines)
+        return "" if rows.isascii() else "".join(filter(may_be_debris, rows))
 
     def _debris(self, around: Surroundings) -> str:
         """All the ink but a ghost's, if the agent also shows that nothing is typed."""

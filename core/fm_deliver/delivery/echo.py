@@ -98,7 +98,7 @@ class Pasted:
 
     def _swept(self, text: str) -> str:
         for character in self.debris:
-            text = text.replace(character, " ", 1)
+            text = " ".join(text.rsplit(character, 1))
         return text
 
     def _compare(self, text: str, *, clipped: bool) -> Echo:
