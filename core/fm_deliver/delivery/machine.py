@@ -270,8 +270,9 @@ class Machine:
         else:
             text = reading.text or ""
             count = 1 if self.progress.knocking else outgoing.pasted.backspaces(text)
-            if not exact:
-                count = min(max(count, len(text)), _MOST_BACKSPACES)
+            if not (exact or self.progress.knocking):
+                # Nobody else's text is there, and spare presses do nothing.
+                count = min(max(len(outgoing.pasted.payload), count, len(text)), _MOST_BACKSPACES)
             # A submit key that the agent took for a newline has lengthened our text.
             keys = _erasure(count + self.progress.presses, reading)
         withdrawing = replace(self.progress, phase=Phase.WITHDRAWING, withdrawn=True)

@@ -1,13 +1,15 @@
 """A composer that holds more than our paste, and the keys that take out only ours. No I/O."""
 
 import re
+import unicodedata
+from collections import Counter
 from typing import NamedTuple
 
 from fm_deliver.delivery.echo import Echo, Pasted, squeeze
 from fm_deliver.model.delivery_rules import PasteRules
 from fm_deliver.model.harness import Harness
 from fm_deliver.model.reading import Reading
-from fm_deliver.screen.graphemes import graphemes, is_narrow
+from fm_deliver.screen.graphemes import count_disputed, graphemes, is_narrow
 
 _SHORTEST_CLIPPED = 32
 _ANY_CHIP = re.compile(r"\[[^\[\]]{3,}\]")
@@ -22,6 +24,8 @@ class Mixed(NamedTuple):
 def mixed(pasted: Pasted, reading: Reading, harness: Harness) -> Mixed | None:
     """None unless a person's text is beside ours, and the number of keys is certain."""
     text = reading.text or ""
+    if not pasted.erases_exactly(text):
+        return None
     if pasted.compare(text, clipped=reading.layout.clipped) is Echo.AFTER_FOREIGN:
         return Mixed(pasted.before(text), ("Backspace",) * pasted.backspaces(text))
     if not (harness.composer.arrows and reading.layout.cursor_at_end):
@@ -39,8 +43,12 @@ def mixed(pasted: Pasted, reading: Reading, harness: Harness) -> Mixed | None:
 
 
 def is_garbled(pasted: Pasted, text: str) -> bool:
-    """Whether the agent has made chips of parts of our paste, and nothing else is there."""
+    """Whether nothing is there but our paste, misdrawn or with chips for parts of it."""
     shown, ours = squeeze(text), squeeze(pasted.payload)
+    if 2 * len(shown) >= len(ours) and count_disputed(pasted.payload):
+        drawn, given = (Counter(unicodedata.normalize("NFKD", each)) for each in (shown, ours))
+        if drawn <= given:
+            return True
     *stretches, last = _ANY_CHIP.split(shown)
     if not stretches or not ours.startswith(stretches[0]) or not ours.endswith(last):
         return False
