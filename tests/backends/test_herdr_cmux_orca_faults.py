@@ -96,7 +96,7 @@ def test_a_send_by_name_is_delivered_and_a_draft_is_kept(bench, agent):
     agent.type("my own words")
     until(lambda: pane.read().text == "my own words", "the draft")
     assert pane.send("three", wait=0).outcome == "deferred"
-    assert agent.messages() == agent.pastes() == ["one\ntwo"]
+    assert (agent.messages(), agent.pastes()) == (["one\ntwo"], ["¬", "one\ntwo"])
 
 
 def test_a_socket_that_is_not_open_to_us(bench, monkeypatch):

@@ -25,7 +25,7 @@ LOOKING = {
     "pattern reading reasons receipt rules session_log target",
     "fm_deliver.plugin": "cache calls config_file folders guard harness_files hooks installed "
     "processes programs registry toml_file",
-    "fm_deliver.screen": "graphemes grid style",
+    "fm_deliver.screen": "debris graphemes grid style",
     "fm_deliver.testing": "practice",
     "fm_deliver_tmux": "*",
 }
@@ -34,7 +34,8 @@ SEND = {
     "libraries": "hashlib, shlex, sqlite3",
     "fm_deliver.api": "files messages sending terms",
     "fm_deliver.cli": "send text unwatched",
-    "fm_deliver.delivery": "binding calling_off database details digests driver journal "
+    "fm_deliver.delivery": "alteration binding calling_off commands database details digests "
+    "driver exactness journal mixed "
     "journal_file lock machine marks message polling process_facts progress proof pruning "
     "rows schema send sight transitions witness",
 }

@@ -39,7 +39,7 @@ def test_a_paste_that_became_chips_of_an_unknown_kind_is_erased(agent, config_fo
     with fm_deliver.spawn(agent.argv) as pane:
         receipt = pane.send(LONG, timeout=3)
     assert (receipt.outcome, receipt.reason) == ("deferred", "no_echo")
-    assert "Enter" not in agent.keys()
+    assert not agent.keys().count("Enter")
 
 
 def test_erasing_the_knock_spares_a_key_that_has_not_been_drawn(agent, pty_pane):
@@ -106,4 +106,4 @@ def test_tmux_refuses_a_write_if_a_key_came_after_the_look(agent, tmux_server, t
         with pytest.raises(BackendError) as refused:
             tmux.press(tmux_pane_id, ["Enter"], seen)
     assert refused.value.reason == "write_refused"
-    assert "Enter" not in agent.keys()
+    assert not agent.keys().count("Enter")

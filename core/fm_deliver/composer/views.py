@@ -1,7 +1,6 @@
 """Telling the main conversation from the others that an agent can show in its place."""
 
 import re
-from copy import copy
 
 from fm_deliver.composer.marks import Surroundings
 from fm_deliver.model.screen_rules import ComposerRules, OtherConversation
@@ -47,7 +46,7 @@ def main_column(grid: Grid, divider: str) -> Grid:
     for column in (width(last[:index]) for index, each in enumerate(last) if each == divider):
         cuts = [(row, index_at(row, column)) for row in grid.rows]
         if sum(row.startswith(divider, cut) for row, cut in cuts) >= _LEAST_DIVIDED * len(cuts):
-            left = copy(grid)
+            left = grid.copy()
             left.rows = [_before(divider, row, cut) for row, cut in cuts]
             left.cols = column
             return left

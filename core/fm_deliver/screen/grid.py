@@ -37,10 +37,13 @@ class Grid:
         self.cursor_visible = capture.cursor_visible
         self._styles: dict[int, list[Style]] = {}
 
-    def without_cursor(self) -> "Grid":
-        from copy import copy
+    def copy(self) -> "Grid":
+        twin = object.__new__(Grid)
+        vars(twin).update(vars(self))
+        return twin
 
-        blind = copy(self)
+    def without_cursor(self) -> "Grid":
+        blind = self.copy()
         blind.cursor = blind.cursor_visible = None
         return blind
 

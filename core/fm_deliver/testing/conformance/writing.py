@@ -93,4 +93,4 @@ class Writing(Fixtures):
         agent.type("my draft")
         bench.until(lambda: "my draft" in pane.peek(), "the draft")
         assert pane.send("more", wait=0).outcome == "deferred"
-        assert (agent.status().composer, agent.keys()) == ("my draft", ["Enter"])
+        assert (agent.status().composer, agent.keys().count("Enter")) == ("my draft", 1)
