@@ -8,7 +8,7 @@ from fm_deliver.delivery.machine import Machine
 from fm_deliver.delivery.progress import Signs, Terms, Verdict
 from fm_deliver.model.pattern import Pattern
 from fm_deliver.model.reasons import Reason
-from tests.delivery.world import empty, harness, pending
+from tests.delivery.world import empty, harness, pending, unknown
 
 TEXT = "Run the tests."
 TERMS = Terms(wait=3, timeout=9)
@@ -51,7 +51,7 @@ def test_only_a_new_refusal_on_the_screen_counts():
 
 @pytest.mark.parametrize("signs", [HOOKED, LOGGED])
 def test_text_that_is_put_back_is_erased_and_never_submitted_again(signs):
-    machine = submitted()
+    machine = submitted(activity="idle" if signs.refused else "busy")
     assert machine.decide(empty(f"> {TEXT}"), 0, signs=HOOKED) is None
     erasure = next_step(machine, pending(TEXT), signs)
     assert set(erasure.keys) == {"Backspace"}
@@ -62,6 +62,23 @@ def test_text_that_is_put_back_is_erased_and_never_submitted_again(signs):
 def test_a_recovery_erases_what_a_hook_has_put_back():
     machine = Machine(TEXT, TERMS, harnesses(), 0, ("model", submitted().progress))
     assert set(next_step(machine, pending(TEXT), LOGGED).keys) == {"Backspace"}
+
+
+def test_text_that_a_person_calls_back_is_no_refusal():
+    machine = submitted()
+    assert machine.decide(empty(f"> {TEXT}"), 0, signs=HOOKED) is None
+    assert next_step(machine, pending(TEXT, f"> {TEXT}")).outcome == "unconfirmed"
+
+
+def test_a_draft_that_quotes_the_message_is_left_whole():
+    machine = submitted()
+    assert machine.decide(empty(f"> {TEXT}"), 0, signs=HOOKED) is None
+    assert next_step(machine, pending(f"I said: {TEXT}"), LOGGED) == REFUSED
+
+
+def test_a_refusal_stays_open_while_the_composer_cannot_be_seen():
+    hidden = unknown(Reason.COPY_MODE, "unknown")
+    assert next_step(submitted(), hidden, LOGGED).outcome == "unconfirmed"
 
 
 def test_a_queue_proves_it_only_if_the_hook_has_already_run():

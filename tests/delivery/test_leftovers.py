@@ -65,3 +65,15 @@ def test_however_often_its_senders_are_killed_a_message_arrives_once(deaths):
             writes += 1
     assert action.outcome == "delivered"
     assert (world.submitted, world.composer) == ([text], "")
+
+
+def test_a_short_leftover_is_not_found_in_a_persons_words():
+    assert first_step_of_recovery("ok", empty(), pending("take a look")).outcome == "unconfirmed"
+
+
+def test_an_agent_that_is_slow_to_erase_the_knock_gets_one():
+    machine = Machine("one\ntwo", Terms(wait=0, timeout=9), HARNESSES, 0)
+    for reading in (empty(), pending("¬")):
+        machine.wrote(machine.decide(reading, 0), 0)
+    assert machine.decide(pending("¬"), 4) is None
+    assert "".join(machine.decide(empty(), 5).pieces) == "one\ntwo"

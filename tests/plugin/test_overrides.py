@@ -1,5 +1,6 @@
 import pytest
 
+import fm_deliver
 from fm_deliver import ConfigError
 from fm_deliver.api.setup import Setup
 
@@ -39,3 +40,11 @@ def test_a_malformed_override_names_its_file_and_cause(config_folder, text, caus
     (config_folder / "harnesses/claude.toml").write_text(text)
     with pytest.raises(ConfigError, match=rf"claude\.toml.*{cause}"):
         harnesses()
+
+
+@pytest.mark.parametrize("agent", ["claude", "gemini", "grok", "kimi", "pi"])
+def test_an_override_of_a_released_hazard_loads(config_folder, agent):
+    override = '[hazards]\nplugin_command = false\ncommand = { cure = "refuse" }\n'
+    (config_folder / "harnesses" / f"{agent}.toml").write_text(override)
+    hazards = fm_deliver.Setup().registry.harness(agent).hazards
+    assert (hazards["command"].cure, "plugin_command" in hazards) == ("refuse", False)

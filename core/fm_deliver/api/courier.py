@@ -33,6 +33,7 @@ _UNSENDABLE = (
 )
 _AGENT_LEFT = (Reason.AGENT_GONE, Reason.NO_AGENT, Reason.PANE_REPLACED)
 _EXPIRED = "The stored message expired. Nothing was sent."
+_REFUSED = "One of the agent's hooks refused the stored message."
 _LOST = "The agent that it was for has gone. Nothing was sent."
 
 
@@ -85,6 +86,10 @@ class Courier:
         entry = self._journal.get(head.id)
         if entry.text is None:
             return True  # Another process has settled it since.
+        if entry.receipt.reason is Reason.HOOK_REFUSED:  # As a recovery has found.
+            with self._lock():
+                self._outbox.give_up(head.id, Reason.HOOK_REFUSED, _REFUSED)
+            return True
         found = seek(self._registry, self._journal, entry, head.addressee)
         in_doubt = entry.receipt.outcome == "unconfirmed"
         if isinstance(found, Lost) and not in_doubt:
@@ -120,7 +125,7 @@ class Courier:
             else:
                 self._report_doubt(entry.receipt)
             return hopeless
-        if isinstance(found, Lost):
+        if isinstance(found, Lost) or entry.receipt.reason is Reason.HOOK_REFUSED:
             return True
         if not clear:
             return before.receipt.outcome == "unconfirmed" or not self._journal.left_in(self._pane)

@@ -60,6 +60,8 @@ class Driver:
         if self._harness:
             left = (endpoint.registry.harness(self._harness).name, entry.progress)
         self._machine = Machine(text, terms, endpoint.registry.harnesses, time.monotonic(), left)
+        if entry.receipt.reason is Reason.DRAFT:
+            self._machine.waited_for = Reason.DRAFT  # As a stored message does, between attempts.
         self._noted: Progress | None = None
         self._reading: Reading | None = None
         self._hooked: dict[AgentRun, bool] = {}
@@ -111,10 +113,12 @@ class Driver:
         probe_shows = progress.probed and text.rstrip().endswith(PROBE)
         return progress.phase in _AFTER_SUBMIT and not probe_shows
 
-    def _is_in_log(self) -> bool:
-        if self._machine.progress.knocking:
+    def _is_in_log(self, *, shown: bool = False) -> bool:
+        progress = self._machine.progress
+        if progress.knocking:
             return False
-        self._heard = self._witness.hear(self._text) or self._heard
+        fresh = not self._recovering and (shown or progress.may_be_submitted)
+        self._heard = self._witness.hear(self._text, just_submitted=fresh) or self._heard
         return self._heard is not None and self._heard.kind == "message"
 
     def _alteration(self, verdict: Verdict) -> str | None:
@@ -129,7 +133,7 @@ class Driver:
         ending = self._machine.ending(self._reading) if self._reading else Ending.UNSEEN
         if ending is not Ending.EXACT and verdict.outcome == "delivered":
             started = time.monotonic()
-            while self._witness.is_marked() and not self._is_in_log():
+            while self._witness.is_marked() and not self._is_in_log(shown=True):
                 if time.monotonic() - started > _LOG_COMPARED_SECONDS:
                     break
                 pause(started)

@@ -163,7 +163,8 @@ class Pasted:
 
     def erases_exactly(self, text: str) -> bool:
         """Whether it is known how many presses remove our paste, and nothing else."""
-        if not (self._rules.uneven_backspace and count_disputed(self.payload)):
+        padded = len(self.payload) - len(self.payload.rstrip()) > 1
+        if not (padded or (self._rules.uneven_backspace and count_disputed(self.payload))):
             return True
         return self._closing_chip(squeeze(text)) is not None
 

@@ -9,7 +9,7 @@ from fm_deliver.model.harness import Harness
 from fm_deliver.model.reading import Reading
 
 _END_COMPARED = 24
-_MOST_KEYS = 16
+_MOST_LOST = 2
 # A time stamp, a scrollbar or a sidebar stands well apart from the text.
 _RIGHT_MARGIN = re.compile(r"(?<=\S) {3,}\S.*|  \d?\d:\d\d(?: [AP]M)?\W*$")
 
@@ -63,4 +63,4 @@ def resembles(ours: str, theirs: str) -> bool:
     head = next((at for at in range(shorter) if ours[at] != theirs[at]), shorter)
     tail = next((at for at in range(shorter - head) if ours[~at] != theirs[~at]), shorter - head)
     lost = len(ours) - head - tail
-    return lost <= min(_MOST_KEYS, len(ours) // 2)
+    return lost <= min(_MOST_LOST, len(ours) // 2)

@@ -21,7 +21,6 @@ from fm_deliver.model.reasons import Reason
 
 STEADY_SECONDS = 1.0
 _LEAST_RECOVERY_SECONDS = 3 * STEADY_SECONDS
-_HEARD_FOR_SECONDS = 2 * STEADY_SECONDS
 _MOST_PRESSES = 2
 _MOST_EXTRA_SECONDS = 300
 _MOST_BACKSPACES = 20_000
@@ -32,6 +31,7 @@ _HOPELESS = {
 }
 _HELD_FOR_A_TYPIST = {
     Step.PASTE,
+    Step.ERASE_KNOCK,
     Step.SUBMIT,
     Step.RESUBMIT,
     Step.WITHDRAW,
@@ -58,8 +58,7 @@ class Machine:
         self._seen: tuple[Sight, str | None] | None = None
         self._seen_since = self._started = now
         self._withdrawn_for = Reason.NOT_SUBMITTED
-        self._waited_for: Reason | None = None
-        self._heard_at: float | None = None
+        self.waited_for: Reason | None = None
         self._endings: Endings | None = None
         """Before the paste. None if the history can't show what went in."""
         if left:
@@ -79,6 +78,9 @@ class Machine:
         self._outgoing.signs = signs
         sight = self._outgoing.sight(reading, self.progress)
         step = self._step(sight, reading, now)
+        heard_before = self.progress.phase is Phase.HEARD and step is Step.PASTE
+        if heard_before and (signs.typing or now - self._seen_since >= STEADY_SECONDS):
+            step = Step.START_OVER  # That the agent was reading a while ago shows nothing.
         if signs.typing and step in _HELD_FOR_A_TYPIST:
             # Their last key may not have been drawn yet.
             if now < self._deadline:
@@ -89,7 +91,7 @@ class Machine:
 
     def ending(self, reading: Reading) -> Ending:
         """How the message that has just been proven ends in the history."""
-        if self._outgoing is None or self._endings is None:
+        if self._outgoing is None or self._endings is None or not self.progress.presses:
             return Ending.UNSEEN
         return endings(self._text, reading, self._outgoing.harness).since(self._endings)
 
@@ -101,7 +103,6 @@ class Machine:
         pasted_again = self.progress.phase is Phase.COVERED and write.pieces
         if not (pasted_again or write.then.phase is Phase.HEARD):
             self._deadline = now + self._terms.timeout
-        self._heard_at = now if write.then.phase is Phase.HEARD else None
         if write.then.phase is Phase.SUBMITTED and self._outgoing:
             extra = len(self._text) * self._outgoing.harness.submit.ms_per_char / 1000
             self._deadline += min(extra, _MOST_EXTRA_SECONDS)
@@ -144,18 +145,19 @@ class Machine:
         match step:
             case Step.WAIT:
                 if progress.phase is Phase.WAITING and reading.reason is not Reason.NO_COMPOSER:
-                    self._waited_for = self._hindrance(sight, reading)
+                    self.waited_for = self._hindrance(sight, reading)
                 return None
             case Step.NOTE_COVER:
                 self.progress = replace(progress, phase=Phase.COVERED)
                 return None
             case Step.PASTE:
-                return self._paste(outgoing, reading, now)
+                return self._paste(outgoing, reading)
             case Step.ERASE_KNOCK:
                 keys = tuple(map(parse_key, outgoing.harness.paste.knock_erasure))
                 return Write(then=replace(progress, phase=Phase.HEARD), keys=keys)
             case Step.START_OVER:
-                self.progress, self._deadline = Progress(), self._started + self._terms.wait
+                self.progress = Progress()
+                self._deadline = max(self._started + self._terms.wait, now)
                 return None
             case Step.NOTE_REFUSAL:
                 self.progress = replace(progress, phase=Phase.REFUSED, refused=True)
@@ -182,6 +184,10 @@ class Machine:
                 return self._withdraw(outgoing, reading, self._hindrance(sight, reading))
             case Step.REJECT if outgoing.holds_exactly_ours(reading):
                 return self._withdraw(outgoing, reading, Reason.COMMAND_REJECTED)
+            case Step.REFUSE if progress.phase is Phase.REFUSED and sight is Sight.FOREIGN:
+                if outgoing.holds_exactly_ours(reading):
+                    return self._withdraw(outgoing, reading, Reason.HOOK_REFUSED)
+                return _refusal(Reason.HOOK_REFUSED)
             case Step.REJECT:
                 return _refusal(Reason.COMMAND_REJECTED) if reading.composer == "empty" else None
             case Step.PROBE:
@@ -213,8 +219,8 @@ class Machine:
                 if proof.may_have_scrolled_by(progress.baseline, now_shown):
                     return Verdict("unconfirmed", Reason.NO_PROOF)
                 return _refusal(Reason.NOT_SUBMITTED)
-            case Step.REFUSE if self._waited_for and self._may_be_repainting(reading, now):
-                return _refusal(self._waited_for)
+            case Step.REFUSE if self.waited_for and self._may_be_repainting(reading, now):
+                return _refusal(self.waited_for)
             case Step.REFUSE:
                 return _refusal(self._hindrance(sight, reading))
             case Step.GIVE_UP | Step.REFUSE_IF_UNPRESSED:
@@ -224,9 +230,9 @@ class Machine:
         """An agent that redraws its whole screen shows no composer for a moment."""
         return reading.reason is Reason.NO_COMPOSER and now - self._seen_since < STEADY_SECONDS
 
-    def _paste(self, outgoing: Outgoing, reading: Reading, now: float) -> Write:
-        heard = self._heard_at is not None and now - self._heard_at < _HEARD_FOR_SECONDS
-        if not heard and ("\n" in outgoing.pasted.payload or self._waited_for is Reason.DRAFT):
+    def _paste(self, outgoing: Outgoing, reading: Reading) -> Write:
+        heard = self.progress.phase is Phase.HEARD
+        if not heard and ("\n" in outgoing.pasted.payload or self.waited_for is Reason.DRAFT):
             knocked = Progress(phase=Phase.KNOCKED, knocking=True, probed=True)
             return Write(then=knocked, pieces=(PROBE,))
         idle = reading.activity == "idle"

@@ -49,6 +49,8 @@ def is_garbled(pasted: Pasted, text: str) -> bool:
         drawn, given = (Counter(unicodedata.normalize("NFKD", each)) for each in (shown, ours))
         if drawn <= given:
             return True
+    if any(pasted.compare(chip, clipped=False) is Echo.WHOLE for chip in _ANY_CHIP.findall(shown)):
+        return False  # All of ours is in that chip, so the rest is a person's.
     *stretches, last = _ANY_CHIP.split(shown)
     if not stretches or not ours.startswith(stretches[0]) or not ours.endswith(last):
         return False

@@ -55,7 +55,7 @@ class Progress(Struct, frozen=True, kw_only=True):
     @property
     def recovery_phase(self) -> Phase:
         if self.may_be_submitted:
-            return Phase.LEFT_SUBMITTED
+            return Phase.REFUSED if self.refused else Phase.LEFT_SUBMITTED
         return Phase.LEFT_EDITED if self.probed or self.withdrawn else Phase.LEFT_PASTED
 
 

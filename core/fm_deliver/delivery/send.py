@@ -11,7 +11,7 @@ from fm_deliver.delivery.journal import Entry, Journal
 from fm_deliver.delivery.lock import lock
 from fm_deliver.delivery.progress import Terms, Verdict
 from fm_deliver.delivery.witness import Witness
-from fm_deliver.model.errors import Error
+from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt, ms_since
 
@@ -111,8 +111,11 @@ def recover(
     if entry.overtaken:
         return resolve_by_log(journal, entry, witness)
     terms = replace(_remaining(terms, started), command=entry.command, when_busy="auto")
-    receipt = Driver(endpoint, journal, entry, entry.text, terms, witness).run(started)
-    return journal.as_recorded(receipt)
+    try:
+        driver = Driver(endpoint, journal, entry, entry.text, terms, witness)
+    except InputError:  # Its harness has gone, or no longer takes such text.
+        return resolve_by_log(journal, entry, witness)
+    return journal.as_recorded(driver.run(started))
 
 
 def _remaining(terms: Terms, started: float) -> Terms:

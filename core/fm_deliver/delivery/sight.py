@@ -16,8 +16,9 @@ from fm_deliver.model.reasons import Reason
 PROBE = "¬"
 
 _RECOVERY = {*LEFT, Phase.PROBING, Phase.RESPONSIVE}
-_WATCHED = {Phase.PASTED, Phase.CUT_SHORT, Phase.REFUSED}
+_WATCHED = {Phase.PASTED, Phase.CUT_SHORT}
 _END_SOUGHT = 32
+_SHORTEST_TELLING = 8
 _HOLDING = {Sight.OURS, Sight.OURS_BUT_BUSY, Sight.PART_OF_OURS}
 
 
@@ -86,6 +87,15 @@ class Outgoing:
     def mixed(self, reading: Reading, progress: Progress) -> Mixed | None:
         if progress.knocking:
             return mixed(self._knock, reading, self.harness)
+        text, ours = reading.text or "", self.pasted.payload.strip()
+        if progress.refused or self._let_go:
+            # What a person types now may well hold our words. What is put back has its own line.
+            if not (progress.refused and f"\n{ours[:_SHORTEST_TELLING]}" in text):
+                return None
+        elif progress.phase in _RECOVERY and len(ours) < _END_SOUGHT:
+            at_an_end = text.startswith(ours) or text.rstrip().endswith(ours)
+            if not at_an_end or len(ours) < _SHORTEST_TELLING:
+                return None
         if progress.phase is not Phase.CUT_SHORT:
             return mixed(self.pasted, reading, self.harness)
         parts = (Pasted(part, self.harness.paste) for part in accumulate(self.pieces[:-1]))
@@ -127,12 +137,15 @@ class Outgoing:
         return Sight.EMPTY if may_queue or reading.activity == "idle" else Sight.EMPTY_BUT_BUSY
 
     def _is_at_a_prompt(self, reading: Reading, progress: Progress) -> bool:
-        if reading.reason is not Reason.AGENT_GONE or progress.presses:
+        if reading.reason is not Reason.AGENT_GONE or progress.presses or self.signs.typing:
             return False
         last_line = PROBE if progress.knocking else self.pasted.payload.rpartition("\n")[2]
         ours = squeeze(last_line)[-_END_SOUGHT:]
         # The prompt can be anywhere in the last frame of an agent that was killed.
-        return bool(ours) and ours in squeeze("".join(reading.layout.history))
+        rows = [squeeze(row) for row in reading.layout.history]
+        if progress.knocking or len(ours) >= _SHORTEST_TELLING:
+            return ours in "".join(rows)
+        return bool(ours) and any(row.endswith(ours) for row in rows)
 
     def _while_knocking(self, reading: Reading, progress: Progress) -> Sight:
         if reading.composer == "empty":
@@ -149,12 +162,14 @@ class Outgoing:
         return Sight.MIXED if self.mixed(reading, progress) else Sight.FOREIGN
 
     def _is_refused(self, reading: Reading, progress: Progress) -> bool:
-        if self.signs.refused or len(self.refusals(reading)) > progress.refusals:
+        if self.signs.refused or progress.phase is not Phase.SUBMITTED:
+            return self.signs.refused  # Unwatched, one on the screen may be another message's.
+        if len(self.refusals(reading)) > progress.refusals:
             return True
         # During a turn, the only sign may be that the text comes back.
         self._let_go |= reading.composer == "empty"
-        watched = progress.hooked and progress.phase is Phase.SUBMITTED
-        return watched and self._let_go and self.holds_exactly_ours(reading)
+        unlogged = progress.hooked and not progress.baseline.idle
+        return unlogged and self._let_go and self.holds_exactly_ours(reading)
 
     def _past_hooks(self, shown: Sight, reading: Reading, progress: Progress) -> Sight:
         if shown is not Sight.PROVEN or not progress.hooked:
@@ -204,7 +219,7 @@ class Outgoing:
     def _outside_composer(self, reading: Reading, progress: Progress, held: Sight) -> Sight | None:
         still_held = reading.text is not None and self.holds_exactly_ours(reading)
         recovering = progress.phase in _RECOVERY
-        if held is Sight.MIXED or (still_held and not (recovering or self._terms.command)):
+        if still_held and not (recovering or self._terms.command):
             return None
         before, now = progress.baseline, self.evidence.measure(reading)
         if self._terms.command:
@@ -215,7 +230,8 @@ class Outgoing:
                 return None
             if before.idle and not recovering:
                 return self.command.sight(reading, held, before, now)
-        if (recovering or not progress.presses) and not self._terms.command:
+        unwatched = recovering or not progress.presses or held is Sight.MIXED
+        if unwatched and not self._terms.command:
             # A turn that was running can have brought an earlier message out of the queue.
             doubtful = not before.idle and (held in _HOLDING or not progress.may_be_submitted)
             gained = (

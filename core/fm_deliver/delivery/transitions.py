@@ -194,7 +194,11 @@ TRANSITIONS: dict[Phase, _Rules] = {
         Sight.HELD_BY_DIALOG: Rule(now=Step.DISCARD),
         Sight.PART_OF_OURS: Rule(steady=Step.WITHDRAW),
         Sight.MIXED: Rule(steady=Step.WITHDRAW),
-        None: Rule(steady=Step.REFUSE, late=Step.REFUSE),
+        Sight.EMPTY: Rule(steady=Step.REFUSE, late=Step.REFUSE),
+        Sight.EMPTY_BUT_BUSY: Rule(steady=Step.REFUSE, late=Step.REFUSE),
+        Sight.FOREIGN: Rule(steady=Step.REFUSE, late=Step.REFUSE),
+        Sight.GONE: Rule(now=Step.REFUSE),
+        None: Rule(),
     },
     Phase.PROMPT_CLEARED: {None: Rule(now=Step.REFUSE_IF_UNPRESSED)},
     Phase.WITHDRAWING: {

@@ -93,8 +93,11 @@ class Witness:
     def is_marked(self) -> bool:
         return self._pins.get(self._id) is not None
 
-    def hear(self, text: str) -> LogEvent | None:
-        """The message as the agent got it, which may be altered, or a hook's refusal of it."""
+    def hear(self, text: str, *, just_submitted: bool) -> LogEvent | None:
+        """The message as the agent got it, or a hook's refusal of it.
+
+        Only if ours was just submitted can a message that merely resembles it be taken for it.
+        """
         with suppress(Exception):
             if found := self.find():
                 log, mark = found
@@ -105,7 +108,7 @@ class Witness:
                 event = _next_in_own_log(binder, pin.mark)
                 if event and event.kind == "refused":
                     return event
-                if event and resembles(text, event.text):
+                if event and just_submitted and resembles(text, event.text):
                     self._adopt(binder, pin, event)
                     return event
         return None
