@@ -182,6 +182,8 @@ class Machine:
                 return self._withdraw(outgoing, reading, Reason.WRITE_REFUSED)
             case Step.WITHDRAW | Step.WITHDRAW_IF_UNPRESSED:
                 return self._withdraw(outgoing, reading, self._hindrance(sight, reading))
+            case Step.MOVE_BACK:
+                return Write(then=replace(progress, phase=Phase.MOVED_BACK), keys=outgoing.way_back)
             case Step.REJECT if outgoing.holds_exactly_ours(reading):
                 return self._withdraw(outgoing, reading, Reason.COMMAND_REJECTED)
             case Step.REFUSE if progress.phase is Phase.REFUSED and sight is Sight.FOREIGN:
@@ -272,7 +274,7 @@ class Machine:
         self._withdrawn_for = reason
         exact = outgoing.holds_exactly_ours(reading)
         if mixed := None if exact else outgoing.mixed(reading, self.progress):
-            outgoing.theirs, keys = mixed
+            outgoing.theirs, keys, outgoing.way_back = mixed
         else:
             text = reading.text or ""
             count = 1 if self.progress.knocking else outgoing.pasted.backspaces(text)
@@ -297,6 +299,7 @@ class Machine:
             return Reason.HOOK_REFUSED
         return {
             Sight.WITHDRAWN: self._withdrawn_for,
+            Sight.CURSOR_ASTRAY: self._withdrawn_for,
             Sight.DIALOG: Reason.DIALOG,
             Sight.EMPTY_BUT_BUSY: Reason.BUSY,
             Sight.OURS_BUT_BUSY: Reason.BUSY,

@@ -19,6 +19,8 @@ class Mixed(NamedTuple):
     theirs: str
     """What is left once ours has gone, squeezed."""
     keys: tuple[str, ...]
+    way_back: tuple[str, ...] = ()
+    """What puts the cursor back at the end, if that has to wait until the erasure shows."""
 
 
 def mixed(pasted: Pasted, reading: Reading, harness: Harness) -> Mixed | None:
@@ -39,7 +41,10 @@ def mixed(pasted: Pasted, reading: Reading, harness: Harness) -> Mixed | None:
         return None
     steps = len(tail) - own_spaces
     erasure = ("Backspace",) * pasted.backspaces(text[:end])
-    return Mixed(head + squeeze(tail), ("Left",) * steps + erasure + ("Right",) * steps)
+    theirs, keys, way_back = head + squeeze(tail), ("Left",) * steps + erasure, ("Right",) * steps
+    if harness.composer.late_right:
+        return Mixed(theirs, keys, way_back)
+    return Mixed(theirs, keys + way_back)
 
 
 def is_garbled(pasted: Pasted, text: str) -> bool:

@@ -34,6 +34,7 @@ class Outgoing:
         self.command = Command(text, harness)
         self.theirs = ""
         """What a withdrawal has to leave."""
+        self.way_back: tuple[str, ...] = ()
         self.signs = Signs()
         self._terms = terms
         self._knock = Pasted(PROBE, harness.paste)
@@ -49,6 +50,8 @@ class Outgoing:
     def sight(self, reading: Reading, progress: Progress) -> Sight:
         if progress.phase is Phase.WAITING:
             return self._before_paste(reading)
+        if progress.phase is Phase.MOVED_BACK:
+            return Sight.CURSOR_ASTRAY if reading.layout.cursor_at_end is False else Sight.WITHDRAWN
         if progress.phase not in _RECOVERY and self._is_at_a_prompt(reading, progress):
             return Sight.OURS_AT_PROMPT
         if progress.knocking:
@@ -65,7 +68,7 @@ class Outgoing:
             if shown := self._outside_composer(reading, progress, held):
                 return self._past_hooks(shown, reading, progress)
         if progress.phase is Phase.WITHDRAWING and self._is_withdrawn(reading):
-            return Sight.WITHDRAWN
+            return Sight.CURSOR_ASTRAY if self.way_back else Sight.WITHDRAWN
         if (
             progress.phase is Phase.SUBMITTED
             and held is Sight.OURS

@@ -10,6 +10,7 @@ What must be true before a write:
 - RESUBMIT: the same, in a recovery, with the agent idle and shown to be responsive. Only once.
   A send starts that recovery itself if the agent shows that the key came too early.
 - WITHDRAW: the cursor is at the composer's end, and it is certain which keys remove only ours.
+- MOVE_BACK: our withdrawal shows, and has left the cursor inside a person's text. Only once.
 - PROBE: an earlier sender's write may still wait in the terminal's input, behind a frozen screen.
   We paste one character and erase it. Once it shows, the agent has read all that came before.
 - MOVE_QUEUE: an idle agent with an empty composer has queued our message. Only once.
@@ -39,6 +40,8 @@ class Phase(StrEnum):
     REFUSED = "refused"
     """A hook has refused the message, and the agent may put it back in the composer."""
     WITHDRAWING = "withdrawing"
+    MOVED_BACK = "moved_back"
+    """Our text was seen to go, and the cursor was sent back to the end of a person's."""
     PROMPT_CLEARED = "prompt_cleared"
     LEFT_PASTED = "left_pasted"
     """A recovery starts here if no submit key can have been pressed."""
@@ -71,6 +74,8 @@ class Sight(Enum):
     KNOCK = auto()
     PROBE = auto()
     WITHDRAWN = auto()
+    CURSOR_ASTRAY = auto()
+    """Ours has gone, and the cursor is not yet back where the person had it."""
     REJECTED = auto()
     TAKEN_OVER = auto()
     """After a command, the composer has given way to something that no rule knows."""
@@ -97,6 +102,7 @@ class Step(Enum):
     RESUBMIT = auto()
     WITHDRAW = auto()
     WITHDRAW_IF_UNPRESSED = auto()
+    MOVE_BACK = auto()
     PROBE = auto()
     ERASE_SEEN_PROBE = auto()
     ERASE_UNSEEN_PROBE = auto()
@@ -203,9 +209,14 @@ TRANSITIONS: dict[Phase, _Rules] = {
     Phase.PROMPT_CLEARED: {None: Rule(now=Step.REFUSE_IF_UNPRESSED)},
     Phase.WITHDRAWING: {
         Sight.WITHDRAWN: Rule(now=Step.REFUSE),
+        Sight.CURSOR_ASTRAY: Rule(now=Step.MOVE_BACK),
         Sight.PROVEN: Rule(steady=Step.SUCCEED),
         Sight.GONE: Rule(now=Step.GIVE_UP),
         None: Rule(),
+    },
+    Phase.MOVED_BACK: {
+        Sight.CURSOR_ASTRAY: Rule(steady=Step.REFUSE, late=Step.REFUSE),
+        None: Rule(now=Step.REFUSE),
     },
     Phase.LEFT_PASTED: {
         **_IN_RECOVERY,

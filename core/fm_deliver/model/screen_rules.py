@@ -92,6 +92,8 @@ class ComposerRules(Rules, frozen=True, kw_only=True):
     (`inside`), there and never hidden (`visible`), or hidden somewhere else (`parked`)."""
     arrows: bool = False
     """Left and Right move through the text, so ours can be taken out of a person's."""
+    late_right: bool = False
+    """Right is ignored until the agent has drawn the cursor away from the end of the text."""
     full_row_focus: Mark | None = None
     """For a `visible` cursor that hides when text fills a box's last row: says that the composer
     still has the keyboard."""
