@@ -67,3 +67,45 @@ def test_the_cursor_is_sent_back_only_once():
     ignored = []
     editor.press = ignored.extend
     assert (editor.finish(), ignored) == (("", "QWX"), ["Right"] * 3)
+
+
+def typed_with_the_submit_key(frames, **rules):
+    editor = Editor(**rules)
+    assert editor.look().keys == (rules["key"],)
+    for frame in frames:
+        editor.before += frame
+        editor.look()
+    return editor.finish()
+
+
+@pytest.mark.parametrize("late_right", [False, True])
+@pytest.mark.parametrize(("key", "blank"), [("Tab", "\t"), ("Enter", "\n")])
+@pytest.mark.parametrize(
+    ("frames", "draft"),
+    [
+        (["Q{}WX"], "QWX"),
+        (["QWX{}"], "QWX"),
+        (["{}Q", "WX"], "QWX"),
+        (["s", "{}", "o and then "], "so and then "),
+    ],
+)
+def test_a_submit_key_that_became_text_goes_too(late_right, key, blank, frames, draft):
+    frames = [frame.format(blank) for frame in frames]
+    rules = {"key": key, "typed_after_a_key": True, "late_right": late_right}
+    assert typed_with_the_submit_key(frames, **rules) == (draft, "")
+
+
+@pytest.mark.parametrize(
+    ("key", "typed", "frames"),
+    [
+        ("Tab", True, ["a b\tc"]),
+        ("Tab", True, ["a\tb", "\nc"]),
+        ("Enter", True, ["a b"]),
+        ("Enter", True, ["\na", "\nb"]),
+        ("Tab", False, ["a b"]),
+        ("Enter", False, ["a\nb"]),
+    ],
+)
+def test_a_blank_that_may_be_the_persons_stays(key, typed, frames):
+    left = typed_with_the_submit_key(frames, key=key, typed_after_a_key=typed)
+    assert left == ("".join(frames), "")

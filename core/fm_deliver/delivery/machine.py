@@ -267,8 +267,7 @@ class Machine:
             forced=not idle and not outgoing.safe_mid_turn,
             baseline=replace(self.progress.baseline, idle=self.progress.baseline.idle and idle),
         )
-        key = rules.command_key if self._terms.command else rules.key
-        return Write(then=submitted, keys=(parse_key(key),))
+        return Write(then=submitted, keys=(parse_key(outgoing.submit_key),))
 
     def _withdraw(self, outgoing: Outgoing, reading: Reading, reason: Reason) -> Write:
         self._withdrawn_for = reason

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from fm_deliver.delivery.echo import Echo, Pasted, squeeze
 from fm_deliver.model.delivery_rules import PasteRules
 from fm_deliver.model.harness import Harness
+from fm_deliver.model.keys import parse_key
 from fm_deliver.model.reading import Reading
 from fm_deliver.screen.graphemes import count_disputed, graphemes, is_narrow
 
@@ -23,7 +24,32 @@ class Mixed(NamedTuple):
     """What puts the cursor back at the end, if that has to wait until the erasure shows."""
 
 
-def mixed(pasted: Pasted, reading: Reading, harness: Harness) -> Mixed | None:
+class TypedSubmit:
+    """Our submit key, which the agent may have put among a person's keys as a blank."""
+
+    def __init__(self, key: str) -> None:
+        self._blank = " " if parse_key(key) == "Tab" else "\n"
+        self._first_seen = ""
+
+    def places(self, tail: str, presses: int) -> set[int]:
+        """Where it stands in the text after ours. Nowhere, if that is not certain."""
+        # It looks like a person's own blanks, but it is drawn before those that they type later.
+        if not self._first_seen and tail.count(self._blank) >= presses:
+            self._first_seen = tail[: tail.rindex(self._blank) + 1]
+        places = {at for at, each in enumerate(self._first_seen) if each == self._blank}
+        # Past the end of a row, the count of keys can be out by one.
+        wraps = any(each == "\n" and at not in places for at, each in enumerate(tail))
+        certain = len(places) == presses and tail.startswith(self._first_seen) and not wraps
+        return places if certain else set()
+
+
+def mixed(
+    pasted: Pasted,
+    reading: Reading,
+    harness: Harness,
+    submit: TypedSubmit | None = None,
+    presses: int = 0,
+) -> Mixed | None:
     """None unless a person's text is beside ours, and the number of keys is certain."""
     text = reading.text or ""
     if not pasted.erases_exactly(text):
@@ -36,12 +62,14 @@ def mixed(pasted: Pasted, reading: Reading, harness: Harness) -> Mixed | None:
     if found is None:
         return None
     head, end, own_spaces = found
-    tail = text[end:]
-    if tail[:own_spaces].strip() or not _can_be_counted(tail, head, reading, harness):
+    padding, tail = text[end : end + own_spaces], text[end + own_spaces :]
+    ours = submit.places(tail, presses) if submit else set()
+    typed = "".join(each for at, each in enumerate(tail) if at not in ours)
+    if padding.strip() or not _can_be_counted(padding + typed, head, reading, harness):
         return None
-    steps = len(tail) - own_spaces
-    erasure = ("Backspace",) * pasted.backspaces(text[:end])
-    theirs, keys, way_back = head + squeeze(tail), ("Left",) * steps + erasure, ("Right",) * steps
+    keys = tuple("Backspace" if at in ours else "Left" for at in reversed(range(len(tail))))
+    keys += ("Backspace",) * pasted.backspaces(text[:end])
+    theirs, way_back = head + squeeze(typed), ("Right",) * len(typed)
     if harness.composer.late_right:
         return Mixed(theirs, keys, way_back)
     return Mixed(theirs, keys + way_back)

@@ -6,7 +6,7 @@ from fm_deliver.delivery import proof
 from fm_deliver.delivery.commands import Command
 from fm_deliver.delivery.echo import Echo, Pasted, squeeze
 from fm_deliver.delivery.message import as_kept, payload_for, pieces_of
-from fm_deliver.delivery.mixed import Mixed, is_garbled, mixed
+from fm_deliver.delivery.mixed import Mixed, TypedSubmit, is_garbled, mixed
 from fm_deliver.delivery.progress import Progress, Signs, Terms
 from fm_deliver.delivery.transitions import LEFT, Phase, Sight
 from fm_deliver.model.harness import Harness
@@ -38,6 +38,8 @@ class Outgoing:
         self.signs = Signs()
         self._terms = terms
         self._knock = Pasted(PROBE, harness.paste)
+        self.submit_key = harness.submit.command_key if terms.command else harness.submit.key
+        self._typed_submit = TypedSubmit(self.submit_key)
         self._let_go = False
         """The composer was seen empty after the submit key."""
 
@@ -99,6 +101,8 @@ class Outgoing:
             at_an_end = text.startswith(ours) or text.rstrip().endswith(ours)
             if not at_an_end or len(ours) < _SHORTEST_TELLING:
                 return None
+        if progress.phase is Phase.SUBMITTED and self.harness.submit.typed_after_a_key:
+            return mixed(self.pasted, reading, self.harness, self._typed_submit, progress.presses)
         if progress.phase is not Phase.CUT_SHORT:
             return mixed(self.pasted, reading, self.harness)
         parts = (Pasted(part, self.harness.paste) for part in accumulate(self.pieces[:-1]))

@@ -74,6 +74,8 @@ class SubmitRules(Rules, frozen=True, kw_only=True):
     """Sends a message that the agent has queued although no turn is running."""
     least_gap_ms: Annotated[int, Meta(ge=0, le=5000)] = 0
     """The agent takes the key for a newline if it comes sooner than this after the paste."""
+    typed_after_a_key: bool = False
+    """Straight after a person's key, the agent takes a submit key for text: a tab or a newline."""
     too_early: Pattern | None = None
     """What a starting agent says, above its composer, when it turns the key down."""
     ms_per_char: Annotated[int, Meta(ge=0, le=1000)] = 0
