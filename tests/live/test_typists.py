@@ -9,6 +9,10 @@ from contextlib import closing, nullcontext
 import pexpect
 import pytest
 
+from fm_deliver.delivery.sight import PROBE
+from fm_deliver.model.keys import key_bytes
+from fm_deliver.plugin.installed import built_in_plugins
+from fm_deliver.plugin.registry import Registry
 from fm_deliver_tmux.backend import Tmux
 from tests.live.judging import PATIENT, assert_nothing_was_left, history
 from tests.live.staging import erase, token, wait_empty, wait_idle
@@ -69,6 +73,18 @@ def trials(lab, count, *, through_a_client):
             ended[trial(lab, client.send if client else lab.type, text, delay)] += 1
     assert_nothing_was_left(lab)
     return dict(ended)
+
+
+@pytest.mark.soak
+def test_erasing_the_knock_spares_a_key_that_came_just_before(lab):
+    keys = Registry(built_in_plugins()).harness(lab.name).paste.knock_erasure
+    wait_empty(lab)
+    lab.paste(PROBE)
+    lab.wait(lambda: lab.read().text == PROBE, "the knock")
+    lab.type("Q" + b"".join(map(key_bytes, keys)).decode())
+    lab.wait(lambda: lab.read().text == "Q", "the person's key alone")
+    erase(lab, "Q")
+    wait_empty(lab)
 
 
 @in_ci("claude", "codex")
