@@ -259,13 +259,16 @@ class Machine:
         if reading.layout.clipped:
             self._endings = None  # A person's key may be in the rows that are out of sight.
         idle = reading.activity == "idle"
+        baseline = self.progress.baseline
+        if not self._terms.command:  # Its popup can stand among the history.
+            baseline = proof.at_submit(baseline, outgoing.evidence.measure(reading))
         submitted = replace(
             self.progress,
             phase=Phase.SUBMITTED,
             presses=self.progress.presses + 1,
             withdrawn=False,
             forced=not idle and not outgoing.safe_mid_turn,
-            baseline=replace(self.progress.baseline, idle=self.progress.baseline.idle and idle),
+            baseline=replace(baseline, idle=baseline.idle and idle),
         )
         return Write(then=submitted, keys=(parse_key(outgoing.submit_key),))
 

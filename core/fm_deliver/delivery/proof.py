@@ -13,6 +13,7 @@ from functools import lru_cache
 from itertools import accumulate, takewhile
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from fm_deliver.delivery.echo import squeeze
 from fm_deliver.model.harness import Harness
@@ -48,6 +49,7 @@ class Baseline(Struct, frozen=True, kw_only=True):
     rejections: int = 0
     neighbours: int = 0
     """A checksum of the rows around the last showing of the message."""
+    neighbours_at_submit: int | None = None
     history: int = 0
     rows: tuple[int, ...] = ()
     """A checksum of each row."""
@@ -145,11 +147,27 @@ class Evidence:
         return _DECORATION.sub("", squeeze(unicodedata.normalize("NFKD", _KEYCAP.sub("", text))))
 
 
+def at_submit(before: Baseline, now: Baseline) -> Baseline:
+    """What shows while the composer still holds the message is not the message.
+
+    Neither look will do alone: a paste makes an agent repaint, and a tall one hides rows.
+    """
+    return replace(
+        before,
+        short_heads=max(before.short_heads, now.short_heads),
+        long_heads=max(before.long_heads, now.long_heads),
+        tails=max(before.tails, now.tails),
+        cut_tail=before.cut_tail or now.cut_tail,
+        chips=max(before.chips, now.chips),
+        neighbours_at_submit=now.neighbours,
+    )
+
+
 def gained_a_head(before: Baseline, now: Baseline) -> bool:
     return now.short_heads > before.short_heads or now.long_heads > before.long_heads
 
 
-def gained_message(before: Baseline, now: Baseline) -> bool:
+def gained_message(before: Baseline, now: Baseline, *, emptied: bool = True) -> bool:
     if gained_a_head(before, now) or now.tails > before.tails or now.chips > before.chips:
         return True
     # So little could be an older copy, pushed up the screen, so it counts only if there was none.
@@ -158,8 +176,10 @@ def gained_message(before: Baseline, now: Baseline) -> bool:
         return True
     # An older copy can scroll off as the new one arrives, and leave the counts level. An idle
     # agent draws nothing of its own, so then the copy has new neighbours or has started a turn.
-    moved = now.neighbours != before.neighbours or not now.idle
-    return before.idle and now.short_heads > 0 and now.history != before.history and moved
+    moved = _has_new_neighbours(before, now) or not now.idle
+    # While the composer may still hold the message, one that only starts like it won't do.
+    copies = now.short_heads if emptied else now.long_heads
+    return before.idle and copies > 0 and now.history != before.history and moved
 
 
 def gained_unwatched(before: Baseline, now: Baseline, *, collapsible: bool) -> bool:
@@ -168,7 +188,11 @@ def gained_unwatched(before: Baseline, now: Baseline, *, collapsible: bool) -> b
         return True
     if collapsible and now.chips > before.chips:
         return True
-    return before.idle and now.long_heads > 0 and now.neighbours != before.neighbours
+    return before.idle and now.long_heads > 0 and _has_new_neighbours(before, now)
+
+
+def _has_new_neighbours(before: Baseline, now: Baseline) -> bool:
+    return now.neighbours not in (before.neighbours, before.neighbours_at_submit)
 
 
 def may_have_scrolled_by(before: Baseline, now: Baseline) -> bool:

@@ -64,12 +64,16 @@ class Outgoing:
             return held
         if progress.refused and not progress.nudged and self.discard_key(reading):
             return Sight.HELD_BY_DIALOG
-        if not (progress.knocking or progress.refused):
+        withdrawn = progress.phase is Phase.WITHDRAWING and self._is_withdrawn(reading)
+        # Had ours been submitted after all, the person's text would have gone with it.
+        if not (progress.knocking or progress.refused or (withdrawn and self.theirs)):
             if progress.may_be_submitted and self._is_refused(reading, progress):
                 return Sight.REFUSED
             if shown := self._outside_composer(reading, progress, held):
+                if progress.withdrawn:
+                    return Sight.AWAITING_HOOK
                 return self._past_hooks(shown, reading, progress)
-        if progress.phase is Phase.WITHDRAWING and self._is_withdrawn(reading):
+        if withdrawn:
             return Sight.CURSOR_ASTRAY if self.way_back else Sight.WITHDRAWN
         if (
             progress.phase is Phase.SUBMITTED
@@ -252,7 +256,8 @@ class Outgoing:
             # A person has called it back from the history.
             return Sight.PROVEN if proof.gained_a_head(before, now) else None
         if reading.composer != "unknown":
-            return Sight.PROVEN if proof.gained_message(before, now) else None
+            gained = proof.gained_message(before, now, emptied=reading.composer == "empty")
+            return Sight.PROVEN if gained else None
         # The turn that we started may raise a dialog before we ever see the empty composer.
         own_dialog = held is Sight.DIALOG and progress.presses and before.idle
         return Sight.PROVEN if own_dialog and proof.gained_a_head(before, now) else None

@@ -210,7 +210,8 @@ TRANSITIONS: dict[Phase, _Rules] = {
     Phase.WITHDRAWING: {
         Sight.WITHDRAWN: Rule(now=Step.REFUSE),
         Sight.CURSOR_ASTRAY: Rule(now=Step.MOVE_BACK),
-        Sight.PROVEN: Rule(steady=Step.SUCCEED),
+        # A person may have submitted it just before our keys. The log is asked last.
+        Sight.AWAITING_HOOK: Rule(steady=Step.GIVE_UP),
         Sight.GONE: Rule(now=Step.GIVE_UP),
         None: Rule(),
     },
