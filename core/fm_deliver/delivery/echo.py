@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _INVISIBLE = (
     r"[\xad\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufe0f\ufeff\U000e0000-\U000e01ef]"
 )
+_OTHER_LINE_ENDS = "\x85\u2028\u2029"
 _SHORTEST_TELLING_PART = 32
 _MOST_SHOWN = 4000
 """No composer shows more, and it bounds the cost of a comparison."""
@@ -189,11 +190,13 @@ class Pasted:
 
     def _has_size(self, unit: str, count: float) -> bool:
         newlines = self.payload.count("\n")
+        # In text that it puts back, an agent may have turned Unicode's line ends into plain ones.
+        line_ends = (newlines, newlines + sum(map(self.payload.count, _OTHER_LINE_ENDS)))
         match unit:
             case "lines":
-                return count == newlines + 1
+                return count - 1 in line_ends
             case "newlines":
-                return count == newlines
+                return count in line_ends
             case "chars":
                 return count in set(self._lengths())
             case "kb" | "mb":
