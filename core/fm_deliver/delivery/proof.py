@@ -66,6 +66,7 @@ class Evidence:
         self.collapsible = len(text) > _LONGEST_NEVER_COLLAPSED or "\n" in text
         self._head = self._fold(text[:_ENDS_READ])[:_LONG_HEAD]
         self._tail = self._fold(text[-_ENDS_READ:])[-_TAIL:]
+        self._first_line = squeeze(text.lstrip().partition("\n")[0])
         self._rough_head = self._head[:_ROUGH_HEAD]
         self._losable = min(
             count_disputed(text[:_LONG_HEAD]), len(self._rough_head) // _LETTERS_FOR_A_LOSS
@@ -92,6 +93,7 @@ class Evidence:
         ]
         starts = [index for index, shown in showings if self._opens(shown)]
         starts = sorted([*starts, *self._excerpts(rows, bodies)]) if "…" in text else starts
+        starts = sorted([*starts, *self._queued_first_lines(rows) - set(starts)])
         squeezed = "".join(text.split())
         return Baseline(
             idle=reading.activity == "idle",
@@ -125,6 +127,16 @@ class Evidence:
                 opens = bodies[start] and _after(self._harness.proof.sent, rows[start])
                 if opens and shown != head and head.startswith(shown):
                     yield start
+
+    def _queued_first_lines(self, rows: Sequence[str]) -> set[int]:
+        """A queue may show no more of a message, and that can be less than a head."""
+        rules = self._harness.proof
+        return {
+            index
+            for index, row in enumerate(rows)
+            if _count(rules.queued, row)
+            and squeeze(_after(rules.sent, row) or "") == self._first_line != ""
+        }
 
     def _opens_with_our_end(self, rows: Sequence[str], bodies: Sequence[str]) -> bool:
         sent_rows = takewhile(self._harness.proof.sent.match, rows)
