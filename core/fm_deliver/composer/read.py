@@ -131,6 +131,9 @@ def _read_composer(located: Located, evidence: list[str]) -> Reading:
             stolen_keys="".join(
                 each.keys for each in rules.key_thieves.values() if around.show(each)
             ),
+            key_mode=next(
+                (name for name, mode in rules.key_modes.items() if around.show(mode)), None
+            ),
         ),
     )
     if view := _other_view(located, content):

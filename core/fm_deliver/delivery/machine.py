@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from fm_deliver.delivery import proof
+from fm_deliver.delivery.erasure import emptying, in_key_mode
 from fm_deliver.delivery.exactness import Ending, Endings, endings
 from fm_deliver.delivery.message import pieces_of
 from fm_deliver.delivery.progress import Progress, Signs, Terms, Verdict, Write
@@ -29,6 +30,7 @@ _HOPELESS = {
     *(Reason.AGENT_GONE, Reason.NO_AGENT, Reason.PANE_REPLACED),
     *(Reason.COMMAND_REJECTED, Reason.HOOK_REFUSED),
 }
+_AFTER_AN_ERASURE = {Phase.HEARD, Phase.WITHDRAWING, Phase.RESPONSIVE, Phase.UNRESPONSIVE}
 _HELD_FOR_A_TYPIST = {
     Step.PASTE,
     Step.ERASE_KNOCK,
@@ -87,7 +89,10 @@ class Machine:
                 return None
             if self.progress.phase is Phase.WAITING:
                 return _refusal(Reason.TYPING)
-        return self._take(step, self._outgoing, sight, reading, now)
+        action = self._take(step, self._outgoing, sight, reading, now)
+        if isinstance(action, Write) and action.then.phase in _AFTER_AN_ERASURE:
+            return replace(action, keys=in_key_mode(action.keys, reading, self._outgoing.harness))
+        return action
 
     def ending(self, reading: Reading) -> Ending:
         """How the message that has just been proven ends in the history."""
@@ -196,7 +201,10 @@ class Machine:
                 probing = replace(progress, phase=Phase.PROBING, probed=True)
                 return Write(then=probing, pieces=(PROBE,))
             case Step.ERASE_SEEN_PROBE:
-                keys = ("Backspace",) * outgoing.probes_in(reading)
+                count = outgoing.probes_in(reading)
+                keys = ("Backspace",) * count
+                if reading.text == PROBE * count:
+                    keys = emptying(count, reading, outgoing.harness)
                 return Write(then=replace(progress, phase=Phase.RESPONSIVE), keys=keys)
             case Step.ERASE_UNSEEN_PROBE:
                 return Write(then=replace(progress, phase=Phase.UNRESPONSIVE), keys=("Backspace",))
@@ -284,7 +292,7 @@ class Machine:
                 # Nobody else's text is there, and spare presses do nothing.
                 count = min(max(len(outgoing.pasted.payload), count, len(text)), _MOST_BACKSPACES)
             # A submit key that the agent took for a newline has lengthened our text.
-            keys = _erasure(count + self.progress.presses, reading)
+            keys = emptying(count + self.progress.presses, reading, outgoing.harness)
         withdrawing = replace(self.progress, phase=Phase.WITHDRAWING, withdrawn=True)
         return Write(then=withdrawing, keys=keys)
 
@@ -321,11 +329,6 @@ class Machine:
         if self.progress.presses:
             return Reason.STILL_IN_COMPOSER if ours else Reason.NO_PROOF
         return Reason.BUSY if sight is Sight.OURS_BUT_BUSY else Reason.NO_ECHO
-
-
-def _erasure(count: int, reading: Reading) -> tuple[str, ...]:
-    forwards = count if reading.layout.cursor_at_end is False else 0
-    return ("Delete",) * forwards + ("Backspace",) * count
 
 
 def _refusal(reason: Reason) -> Verdict:

@@ -169,7 +169,9 @@ class Outgoing:
             if text and not text.strip(PROBE):
                 return Sight.PROBE
         elif text.startswith(PROBE) and self._knock.compare(text, clipped=False) is Echo.WHOLE:
-            return Sight.FOREIGN if reading.layout.cursor_at_end is False else Sight.KNOCK
+            # Once we have tried to erase it, it is our keys that have moved the cursor.
+            moved = reading.layout.cursor_at_end is False and progress.phase is not Phase.HEARD
+            return Sight.FOREIGN if moved else Sight.KNOCK
         return Sight.MIXED if self.mixed(reading, progress) else Sight.FOREIGN
 
     def _is_refused(self, reading: Reading, progress: Progress) -> bool:

@@ -32,6 +32,9 @@ class PasteRules(Rules, frozen=True, kw_only=True):
     knock_erasure: tuple[str, ...] = ("Backspace",)
     """The keys that erase the one character that is pasted to see whether the agent reads. Erasing
     from the start spares a person's key that has not been drawn yet."""
+    row_erasure: tuple[str, ...] = ()
+    """For a mode that the screen doesn't show, in which Backspace only moves the cursor: the keys
+    that then remove the row after it. They must do nothing in an empty composer."""
     uneven_backspace: bool = False
     """Backspace may remove more or less than one grapheme cluster."""
     tab_width: Count = 1

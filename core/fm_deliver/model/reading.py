@@ -40,6 +40,8 @@ class Layout(Struct, frozen=True, kw_only=True):
     """Characters that an empty composer shows, because the agent failed to erase them."""
     stolen_keys: str = ""
     """Characters that something on screen takes as its answer if the text starts with one."""
+    key_mode: str | None = None
+    """The one of the harness's `key_modes` that the composer is in."""
 
 
 class Reading(Struct, frozen=True, kw_only=True):

@@ -61,6 +61,20 @@ class KeyThief(Mark, frozen=True, kw_only=True):
     """Those characters."""
 
 
+class KeyMode(Mark, frozen=True, kw_only=True):
+    """A mode of the composer, such as vim's normal mode, in which other keys erase.
+
+    Choose keys that no dialog takes as an answer.
+    """
+
+    backspace_key: str
+    """Removes the character before the cursor."""
+    delete_key: str
+    """Removes the one at the cursor."""
+    leave_key: str | None = None
+    """Ends the mode. It is used for text of several rows, where those keys stop at a line end."""
+
+
 class OtherConversation(Mark, frozen=True, kw_only=True):
     """Says that the screen shows a subagent, a side chat or a list of sessions.
 
@@ -120,6 +134,8 @@ class ComposerRules(Rules, frozen=True, kw_only=True):
     starting: dict[str, Mark] = {}  # noqa: RUF012
     """By any name. While all of them show, the agent is loading and ignores the submit key."""
     key_thieves: dict[str, KeyThief] = {}  # noqa: RUF012
+    """By any name."""
+    key_modes: dict[str, KeyMode] = {}  # noqa: RUF012
     """By any name."""
     other_conversations: dict[str, OtherConversation] = {}  # noqa: RUF012
     """By any name. While any one of them shows, nothing is typed."""
