@@ -45,6 +45,7 @@ def test_the_footer_names_the_mode(footer, mode):
         ("a\nb", KNOCKED, "¬", None, "Left Left Left Delete C-e"),
         ("a\nb", KNOCKED, "¬", "vim_normal", "Left Left Left x C-e"),
         ("a\nb", replace(KNOCKED, phase=Phase.LEFT_EDITED), "¬¬", "vim_normal", "X X"),
+        ("ab", Progress(phase=Phase.PROBING, probed=True), "¬", None, "Left Left Left Delete C-e"),
         ("ab", Progress(phase=Phase.PROBING, probed=True), "ab¬", "vim_normal", "X"),
         ("ab", REFUSED, "ab", "vim_normal", "X X X"),
         ("a\nb", REFUSED, "a\nb", "vim_normal", "i Backspace Backspace Backspace Backspace"),
@@ -63,3 +64,9 @@ def test_where_backspace_may_only_move_the_rows_after_the_cursor_go_too():
 def test_a_knock_that_outlasts_its_erasure_is_not_left_as_a_draft():
     keys = keys_for("codex", "a\nb", HEARD, pending("¬", cursor_at_end=False))
     assert keys == "Delete Backspace"
+
+
+def test_a_padded_paste_is_taken_from_before_a_persons_key():
+    shown = pending("[Pasted Content 1001 chars]x")
+    keys = keys_for("codex", "বাংলা লেখা", Progress(phase=Phase.PASTED), shown)
+    assert keys == "Left Backspace Right"

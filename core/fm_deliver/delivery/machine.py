@@ -203,7 +203,9 @@ class Machine:
             case Step.ERASE_SEEN_PROBE:
                 count = outgoing.probes_in(reading)
                 keys = ("Backspace",) * count
-                if reading.text == PROBE * count:
+                if reading.text == PROBE:
+                    keys = tuple(map(parse_key, outgoing.harness.paste.knock_erasure))
+                elif reading.text == PROBE * count:
                     keys = emptying(count, reading, outgoing.harness)
                 return Write(then=replace(progress, phase=Phase.RESPONSIVE), keys=keys)
             case Step.ERASE_UNSEEN_PROBE:

@@ -52,14 +52,13 @@ def mixed(
 ) -> Mixed | None:
     """None unless a person's text is beside ours, and the number of keys is certain."""
     text = reading.text or ""
-    if not pasted.erases_exactly(text):
-        return None
     if pasted.compare(text, clipped=reading.layout.clipped) is Echo.AFTER_FOREIGN:
-        return Mixed(pasted.before(text), ("Backspace",) * pasted.backspaces(text))
+        keys = ("Backspace",) * pasted.backspaces(text)
+        return Mixed(pasted.before(text), keys) if pasted.erases_exactly(text) else None
     if not (harness.composer.arrows and reading.layout.cursor_at_end):
         return None
     found = _find(pasted, harness.paste, text, clipped=reading.layout.clipped)
-    if found is None:
+    if found is None or not pasted.erases_exactly(text[: found[1]]):
         return None
     head, end, own_spaces = found
     padding, tail = text[end : end + own_spaces], text[end + own_spaces :]
