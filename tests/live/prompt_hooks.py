@@ -17,7 +17,8 @@ from tests.live.staging import happens
 WORDS = "Not on my watch"
 SCRIPT = f"""\
 #!/bin/sh
-prompt=$(cat)
+# Kimi also passes the session's title, which is its first message.
+prompt=$(sed 's/"session_title":"[^"]*"//')
 case $prompt in *HOLD*)
     touch "$0.holding"
     until rm "$0.released" 2>/dev/null; do sleep 0.05; done
