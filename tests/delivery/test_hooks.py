@@ -14,11 +14,12 @@ TEXT = "Run the tests."
 TERMS = Terms(wait=3, timeout=9)
 HOOKED, LOGGED = Signs(hooked=True), Signs(hooked=True, refused=True)
 REFUSED = Verdict("failed", Reason.HOOK_REFUSED)
+NOTICE = "^(?P<passing>Not sent)"
 
 
-def harnesses(**submit):
+def harnesses(refused="^Blocked: (?P<words>.*)", **submit):
     plain = harness(mid_turn=True, **submit)
-    proof = replace(plain.proof, refused=Pattern("^Blocked: (?P<words>.*)"))
+    proof = replace(plain.proof, refused=Pattern(refused))
     return {"model": replace(plain, proof=proof)}
 
 
@@ -47,6 +48,19 @@ def test_only_a_new_refusal_on_the_screen_counts():
     assert next_step(machine, empty("Blocked: old", f"> {TEXT}"), Signs()).outcome == "delivered"
     machine, shown = submitted(Signs(), "Blocked: old"), empty("Blocked: old", "Blocked: no")
     assert (next_step(machine, shown, Signs()), machine.refusal(shown)) == (REFUSED, "no")
+
+
+def test_a_passing_notice_may_go_first_so_that_the_next_one_is_seen():
+    machine, notice = Machine(TEXT, TERMS, harnesses(NOTICE), 0), empty("Not sent")
+    assert [machine.decide(notice, now) for now in (0, 2)] == [None, None]
+    for reading in (empty(), pending(TEXT)):
+        machine.wrote(machine.decide(reading, 2), 2)
+    assert next_step(machine, notice, Signs(), 2) == REFUSED
+
+
+def test_a_notice_that_stays_keeps_no_message_out():
+    machine = Machine(TEXT, TERMS, harnesses(NOTICE), 0)
+    assert next_step(machine, empty("Not sent"), Signs()).pieces == (TEXT,)
 
 
 @pytest.mark.parametrize("signs", [HOOKED, LOGGED])

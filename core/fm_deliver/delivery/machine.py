@@ -314,6 +314,7 @@ class Machine:
             Sight.CURSOR_ASTRAY: self._withdrawn_for,
             Sight.DIALOG: Reason.DIALOG,
             Sight.EMPTY_BUT_BUSY: Reason.BUSY,
+            Sight.OLD_NOTICE: Reason.BUSY,
             Sight.OURS_BUT_BUSY: Reason.BUSY,
             Sight.PART_OF_OURS: Reason.NO_ECHO,
             Sight.KNOCK: Reason.NO_ECHO,

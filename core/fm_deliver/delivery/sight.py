@@ -51,7 +51,8 @@ class Outgoing:
 
     def sight(self, reading: Reading, progress: Progress) -> Sight:
         if progress.phase is Phase.WAITING:
-            return self._before_paste(reading)
+            seen = self._before_paste(reading)
+            return Sight.OLD_NOTICE if seen is Sight.EMPTY and self._shows_notice(reading) else seen
         if progress.phase is Phase.MOVED_BACK:
             return Sight.CURSOR_ASTRAY if reading.layout.cursor_at_end is False else Sight.WITHDRAWN
         if progress.phase not in _RECOVERY and self._is_at_a_prompt(reading, progress):
@@ -126,6 +127,10 @@ class Outgoing:
         rest = text.rstrip(PROBE)
         is_part = self._echo(rest, reading) is Echo.PART and self._is_surely_a_part(rest)
         return most if is_part or not rest.strip() else 0
+
+    def _shows_notice(self, reading: Reading) -> bool:
+        said = self.harness.proof.refused
+        return bool(said and "passing" in said.compiled.groupindex and self.refusals(reading))
 
     def _is_surely_a_part(self, text: str) -> bool:
         return self.pasted.is_surely_a_part(text, self.pieces)

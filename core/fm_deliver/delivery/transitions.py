@@ -62,6 +62,8 @@ class Sight(Enum):
     UNREADABLE = auto()
     EMPTY = auto()
     EMPTY_BUT_BUSY = auto()
+    OLD_NOTICE = auto()
+    """The composer is empty, but a refusal of ours would look just like the one that shows."""
     OURS = auto()
     OURS_BUT_BUSY = auto()
     OURS_AFTER_EARLY_KEY = auto()
@@ -157,6 +159,7 @@ _IN_RECOVERY: _Rules = {
 TRANSITIONS: dict[Phase, _Rules] = {
     Phase.WAITING: {
         Sight.EMPTY: Rule(now=Step.PASTE),
+        Sight.OLD_NOTICE: Rule(late=Step.PASTE),
         Sight.GONE: Rule(now=Step.REFUSE),
         None: Rule(late=Step.REFUSE),
     },

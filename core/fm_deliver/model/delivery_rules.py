@@ -94,7 +94,9 @@ class ProofRules(Rules, frozen=True, kw_only=True):
     rejected: Pattern | None = None
     """What the agent says to a command that it doesn't have."""
     refused: Pattern | None = None
-    """What it says when a hook refuses a message. A group named `words` has the hook's own."""
+    """What it says when a hook refuses a message. A group named `words` has the hook's own. One
+    named `passing` marks a notice that soon goes, and that the next would replace unseen: a send
+    lets it go first."""
 
 
 class CommandRules(Rules, frozen=True, kw_only=True):
