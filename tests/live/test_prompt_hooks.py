@@ -42,6 +42,11 @@ def fm(lab, command, text):
 
 
 def assert_refused(lab, result, word):
+    assert_is_refusal(lab, result, word)
+    assert_the_next_one_arrives(lab)
+
+
+def assert_is_refusal(lab, result, word):
     if lab.name == "pi":
         assert result.json["outcome"] == "unconfirmed", result
     else:
@@ -49,7 +54,6 @@ def assert_refused(lab, result, word):
         assert lab.name == "opencode" or WORDS in result.json["detail"]
     assert word not in result.stdout + result.stderr
     assert not lab.model.times_received(word)
-    assert_the_next_one_arrives(lab)
 
 
 def assert_the_next_one_arrives(lab):
@@ -103,6 +107,16 @@ def test_each_form_of_refusal(hook):
     for form in ("REFUSE", *FORMS.get(hook.lab.name, ())):
         word = token()
         assert_refused(hook.lab, fm(hook.lab, "send", f"{form} {word}"), word)
+
+
+@pytest.mark.soak
+def test_refusals_in_a_row(hook):
+    lab, word = hook.lab, token()
+    for _ in range(2):
+        assert_is_refusal(lab, fm(lab, "send", f"REFUSE {word}"), word)
+    result = fm(lab, "ask", text := token())
+    assert (result.exit_code, bool(result.json.get("reply"))) == (0, True), result
+    assert_arrived(lab, text)
 
 
 @pytest.mark.soak
