@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from fm_deliver.delivery.details import refusal_detail
 from fm_deliver.delivery.machine import Machine
 from fm_deliver.delivery.progress import Signs, Terms, Verdict
+from fm_deliver.delivery.sight import PROBE
 from fm_deliver.model.pattern import Pattern
 from fm_deliver.model.reasons import Reason
 from tests.delivery.world import empty, harness, pending, unknown
@@ -71,6 +72,29 @@ def test_text_that_is_put_back_is_erased_and_never_submitted_again(signs):
     assert set(erasure.keys) == {"Backspace"}
     machine.wrote(erasure, 1)
     assert next_step(machine, empty(f"Original prompt: {TEXT}"), signs, 1) == REFUSED
+
+
+def probed_in_a_turn():
+    machine = submitted(activity="busy", beside_dialog=True)
+    probe = next_step(machine, pending(TEXT, activity="busy"))
+    assert probe.pieces == (PROBE,)
+    machine.wrote(probe, 1)
+    return machine
+
+
+def test_text_that_came_back_between_two_looks_is_erased():
+    machine = probed_in_a_turn()
+    for shown, presses in ((TEXT + PROBE, 1), (TEXT, len(TEXT) + 1)):
+        erasure = next_step(machine, pending(shown, activity="busy"), start=1)
+        assert erasure.keys == ("Backspace",) * presses
+        machine.wrote(erasure, 1)
+    assert next_step(machine, empty(activity="busy"), start=1) == REFUSED
+
+
+def test_a_key_that_was_only_read_late_is_no_refusal():
+    machine, row = probed_in_a_turn(), f"queued: {TEXT}"
+    machine.wrote(next_step(machine, pending(PROBE, row, activity="busy"), start=1), 1)
+    assert next_step(machine, empty(row, activity="busy"), start=1).outcome == "queued"
 
 
 def test_a_recovery_erases_what_a_hook_has_put_back():

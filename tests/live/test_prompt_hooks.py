@@ -146,3 +146,19 @@ def test_a_message_that_passes_in_a_turn(hook):
     result = send_in_a_turn(hook.lab, text := token())
     assert result.exit_code == 0, result
     assert_arrived(hook.lab, text)
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("hook", [case("claude")], indirect=True)
+def test_a_refusal_that_only_gives_the_text_back(hook):
+    """In a turn, Claude neither logs nor shows a refusal, and can be quicker than a look."""
+    lab, word = hook.lab, token()
+    hold_turn(lab)
+    for rest in ("", " and so on" * 20, "\nanother line" * 60) * 2:
+        text = f"REFUSE {word}{rest}"
+        result = lab.home.fm("send", "--json", "--when-busy", "force", lab.target, text)
+        assert (result.exit_code, result.json["reason"]) == (1, "hook_refused"), result
+        assert lab.steady_reading().composer == "empty"
+    lab.model.release()
+    assert_the_next_one_arrives(lab)
+    assert not lab.model.times_received(word)

@@ -42,6 +42,8 @@ class Outgoing:
         self._typed_submit = TypedSubmit(self.submit_key)
         self._let_go = False
         """The composer was seen empty after the submit key."""
+        self._in_question = False
+        """Our text stood there after the submit key, which was either unread or refused."""
 
     @property
     def safe_mid_turn(self) -> bool:
@@ -81,6 +83,9 @@ class Outgoing:
             and held is Sight.OURS
             and self._key_was_early(reading)
         ):
+            return Sight.OURS_AFTER_EARLY_KEY
+        if progress.phase is Phase.SUBMITTED and self._may_be_back(held, progress):
+            self._in_question = True
             return Sight.OURS_AFTER_EARLY_KEY
         return held
 
@@ -179,7 +184,16 @@ class Outgoing:
             return Sight.FOREIGN if moved else Sight.KNOCK
         return Sight.MIXED if self.mixed(reading, progress) else Sight.FOREIGN
 
+    def _may_be_back(self, held: Sight, progress: Progress) -> bool:
+        """A quick hook gives the text back between two looks."""
+        in_turn = held is Sight.OURS_BUT_BUSY or (held is Sight.OURS and not progress.baseline.idle)
+        always_submits = self.harness.submit.beside_dialog and not self._terms.command
+        return in_turn and progress.hooked and always_submits
+
     def _is_refused(self, reading: Reading, progress: Progress) -> bool:
+        answered = self._in_question and progress.phase is Phase.RESPONSIVE
+        if answered and self.holds_exactly_ours(reading):
+            return True
         if self.signs.refused or progress.phase is not Phase.SUBMITTED:
             return self.signs.refused  # Unwatched, one on the screen may be another message's.
         if len(self.refusals(reading)) > progress.refusals:

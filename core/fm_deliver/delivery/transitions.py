@@ -67,7 +67,8 @@ class Sight(Enum):
     OURS = auto()
     OURS_BUT_BUSY = auto()
     OURS_AFTER_EARLY_KEY = auto()
-    """The agent took the submit key for the end of the paste, or said that it is not ready."""
+    """The agent took the submit key for the end of the paste, or said that it is not ready.
+    Or a hook may have given the text back. A probe shows whether the key has been read."""
     PART_OF_OURS = auto()
     """Nothing but pieces of our text, and chips that may stand for the rest."""
     MIXED = auto()
@@ -243,6 +244,7 @@ TRANSITIONS: dict[Phase, _Rules] = {
     Phase.PROBING: {
         Sight.PROBE: Rule(now=Step.ERASE_SEEN_PROBE),
         Sight.OURS: Rule(late=Step.ERASE_UNSEEN_PROBE),
+        Sight.OURS_BUT_BUSY: Rule(late=Step.ERASE_UNSEEN_PROBE),
         Sight.PART_OF_OURS: Rule(late=Step.ERASE_UNSEEN_PROBE),
         Sight.EMPTY: Rule(late=Step.ERASE_UNSEEN_PROBE),
         Sight.GONE: Rule(now=Step.GIVE_UP),
