@@ -137,8 +137,9 @@ def send_in_a_turn(lab, text):
 
 @pytest.mark.soak
 def test_a_refusal_in_a_turn(hook):
-    word = token()
-    assert_refused(hook.lab, send_in_a_turn(hook.lab, f"REFUSE {word}"), word)
+    for form in ("REFUSE", *FORMS.get(hook.lab.name, ())):
+        word = token()
+        assert_refused(hook.lab, send_in_a_turn(hook.lab, f"{form} {word}"), word)
 
 
 @pytest.mark.soak
