@@ -10,11 +10,12 @@ CMUX_TUI := $(FM_LAB_PREFIX)/cmux-tui/bin/cmux
 # The tests start Python thousands of times, and each would compile the source anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help docs demo test test-guards test-packages promised lab examples zellij test-live test-soak bench lint format
+.PHONY: help docs demo test test-routes test-guards test-packages promised lab examples zellij test-live test-soak bench lint format
 
 help:
 	@echo "make demo       show a delivery, a draft kept and a dialog left alone"
 	@echo "make test       run the tests that need no real agent"
+	@echo "make test-routes  end a send in every way, on every route"
 	@echo "make test-guards  remove each safety guard from a copy, and see a test fail"
 	@echo "make test-live  install the lab and test on real agents (Linux, micromamba)"
 	@echo "make test-soak  the long runs on real agents"
@@ -32,7 +33,10 @@ demo: .venv/installed
 
 test: .venv/installed-test examples
 	@echo 'Tests marked `live` are deselected: `make test-live` runs them.'
-	$(BIN)/pytest -n 2 -m "not live and not packages" $(ARGS)
+	$(BIN)/pytest -n 2 -m "not live and not packages and not routes" $(ARGS)
+
+test-routes: .venv/installed-test
+	$(BIN)/pytest -n 2 tests/routes $(ARGS)
 
 test-packages: .venv/installed-test $(BIN)/uv
 	@command -v tmux >/dev/null || { echo "These tests send in tmux. Install it." >&2; exit 1; }
