@@ -17,7 +17,7 @@ import psutil
 
 import fm_deliver
 from benchmarks.report import Row
-from fm_deliver.api.setup import Setup
+from fm_deliver.places.setup import Setup
 from fm_deliver.testing import PracticeAgent
 from tests.conftest import private_home
 from tests.support.command import EXECUTABLE

@@ -13,8 +13,8 @@ import time
 from pathlib import Path
 
 import fm_deliver
-from fm_deliver.api.setup import Setup
-from fm_deliver.delivery.journal import new_id
+from fm_deliver.model.request import new_id
+from fm_deliver.places.setup import Setup
 from fm_deliver.testing import PracticeAgent
 from tests.journal.filling import add_receipts
 from tests.support.command import report

@@ -11,9 +11,9 @@ import time
 import uuid
 from pathlib import Path
 
-from fm_deliver.api.setup import Setup
-from fm_deliver.api.targets import locate
-from fm_deliver.delivery.binding import bound_log
+from fm_deliver.places.find import locate
+from fm_deliver.places.setup import Setup
+from fm_deliver.turns.binding import bound_log
 from tests.live.lab import Lab
 
 SIZE = 200_000_000
@@ -47,7 +47,7 @@ def grow_log(lab: Lab) -> None:
     with lab.home.as_user():
         setup = Setup()
         endpoint = locate(setup, lab.target)
-        log = bound_log(endpoint, endpoint.look(), setup.state)
+        log = bound_log(endpoint, endpoint.look())
     if log is None:
         sys.exit("No log is bound.")
     records = Path(log.place).read_bytes()

@@ -7,12 +7,12 @@ from unittest import mock
 
 import fm_deliver
 from benchmarks.real_agents import arriving, by_library, message, milliseconds
-from fm_deliver.delivery import driver
-from fm_deliver.delivery.endpoint import Endpoint
-from fm_deliver.delivery.journal import Journal
 from fm_deliver.delivery.machine import Machine
-from fm_deliver.delivery.witness import Witness
+from fm_deliver.journal.messages import Journal
+from fm_deliver.places.endpoint import Endpoint
 from fm_deliver.plugin.guard import Guarded
+from fm_deliver.sending import driver
+from fm_deliver.turns.witness import Witness
 
 # None of these calls another.
 PARTS = {

@@ -9,7 +9,7 @@ import time
 import tracemalloc
 from pathlib import Path
 
-from fm_deliver.crew.status import fold
+from fm_deliver.crew.decisions import fold
 
 LINES = 1_000_000
 MOST_SECONDS = 2

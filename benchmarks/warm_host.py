@@ -10,7 +10,7 @@ import time
 from unittest.mock import patch
 
 from benchmarks.report import Row
-from fm_deliver.api.hosts.ssh import ssh_command
+from fm_deliver.remote.ssh import ssh_command
 from fm_deliver.testing import PracticeAgent
 from tests.conftest import private_home
 from tests.support.command import EXECUTABLE

@@ -83,7 +83,7 @@ GUARDS = [
     ),
     Guard(
         "lock",
-        [Edit("delivery/lock.py", "while not try_lock(descriptor):", "while False:")],
+        [Edit("places/locks.py", "fcntl.flock(descriptor, kind | fcntl.LOCK_NB)", "pass")],
         [
             "tests/delivery/test_guards.py::"
             "test_a_second_sender_is_kept_out_while_the_composer_is_still_empty"
@@ -92,9 +92,9 @@ GUARDS = [
     Guard(
         "journal-before-write",
         [
-            Edit("delivery/driver.py", "spent + self._note(write.then) <=", "spent <="),
+            Edit("sending/driver.py", "spent + self._note(write.then) <=", "spent <="),
             Edit(
-                "delivery/driver.py",
+                "sending/driver.py",
                 "        self._noted = None\n",
                 "        self._note(write.then)\n        self._noted = None\n",
             ),

@@ -4,33 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from fm_deliver.api.backlog import HeldUp as HeldUp
+    from fm_deliver.api.captures import Recording as Recording
     from fm_deliver.api.captures import classify as classify
-    from fm_deliver.api.checkup import Finding as Finding
-    from fm_deliver.api.checkup import doctor as doctor
-    from fm_deliver.api.copies import Copy as Copy
-    from fm_deliver.api.launching import launch as launch
-    from fm_deliver.api.listing import panes as panes
-    from fm_deliver.api.messages import log as log
-    from fm_deliver.api.messages import resolve as resolve
-    from fm_deliver.api.messages import send as send
-    from fm_deliver.api.moments import Moment as Moment
-    from fm_deliver.api.overview import overview as overview
+    from fm_deliver.api.captures import record as record
+    from fm_deliver.api.doctor import Copy as Copy
+    from fm_deliver.api.doctor import Finding as Finding
+    from fm_deliver.api.doctor import doctor as doctor
+    from fm_deliver.api.launch import launch as launch
+    from fm_deliver.api.launch import spawn as spawn
     from fm_deliver.api.pane import Pane as Pane
     from fm_deliver.api.pane import attach as attach
-    from fm_deliver.api.recording import Recording as Recording
-    from fm_deliver.api.recording import record as record
-    from fm_deliver.api.rows import AgentRow as AgentRow
-    from fm_deliver.api.rows import Overview as Overview
-    from fm_deliver.api.rows import StrandedMessages as StrandedMessages
-    from fm_deliver.api.rows import UnreachableHost as UnreachableHost
-    from fm_deliver.api.rows import UnreadableBackend as UnreadableBackend
-    from fm_deliver.api.setup import Setup as Setup
-    from fm_deliver.api.spawning import spawn as spawn
-    from fm_deliver.api.stored import Cancellation as Cancellation
-    from fm_deliver.api.stored import cancel as cancel
-    from fm_deliver.api.stored import stored_counts as stored_counts
-    from fm_deliver.api.stored import stored_text as stored_text
+    from fm_deliver.api.pane import send as send
+    from fm_deliver.api.receipts import Moment as Moment
+    from fm_deliver.api.receipts import cancel as cancel
+    from fm_deliver.api.receipts import log as log
+    from fm_deliver.api.receipts import resolve as resolve
+    from fm_deliver.api.receipts import stored_counts as stored_counts
+    from fm_deliver.api.receipts import stored_text as stored_text
     from fm_deliver.crew.decisions import Decision as Decision
     from fm_deliver.crew.decisions import decisions as decisions
     from fm_deliver.fleet.broadcast import BroadcastInterrupted as BroadcastInterrupted
@@ -38,7 +28,15 @@ if TYPE_CHECKING:
     from fm_deliver.fleet.events import acknowledge as acknowledge
     from fm_deliver.fleet.events import events as events
     from fm_deliver.fleet.events import follow_events as follow_events
-    from fm_deliver.fleet.watching import watch as watch
+    from fm_deliver.fleet.listing import overview as overview
+    from fm_deliver.fleet.listing import panes as panes
+    from fm_deliver.fleet.rows import AgentRow as AgentRow
+    from fm_deliver.fleet.rows import HeldUp as HeldUp
+    from fm_deliver.fleet.rows import Overview as Overview
+    from fm_deliver.fleet.rows import StrandedMessages as StrandedMessages
+    from fm_deliver.fleet.rows import UnreachableHost as UnreachableHost
+    from fm_deliver.fleet.rows import UnreadableBackend as UnreadableBackend
+    from fm_deliver.fleet.watch import watch as watch
     from fm_deliver.fleet.when import when as when
     from fm_deliver.model.errors import BackendError as BackendError
     from fm_deliver.model.errors import ConfigError as ConfigError
@@ -47,7 +45,6 @@ if TYPE_CHECKING:
     from fm_deliver.model.errors import JournalError as JournalError
     from fm_deliver.model.errors import PluginError as PluginError
     from fm_deliver.model.event import Event as Event
-    from fm_deliver.model.firing import Firing as Firing
     from fm_deliver.model.reading import Activity as Activity
     from fm_deliver.model.reading import Composer as Composer
     from fm_deliver.model.reading import Dialog as Dialog
@@ -58,71 +55,74 @@ if TYPE_CHECKING:
     from fm_deliver.model.receipt import Outcome as Outcome
     from fm_deliver.model.receipt import Receipt as Receipt
     from fm_deliver.model.receipt import WhenBusy as WhenBusy
+    from fm_deliver.model.result import Cancellation as Cancellation
+    from fm_deliver.model.result import Firing as Firing
     from fm_deliver.model.result import Interruption as Interruption
     from fm_deliver.model.result import Launched as Launched
     from fm_deliver.model.result import QueueFate as QueueFate
     from fm_deliver.model.result import Reply as Reply
     from fm_deliver.model.result import Result as Result
+    from fm_deliver.places.setup import Setup as Setup
 
 _HOMES = {
     "Activity": "model.reading",
-    "AgentRow": "api.rows",
+    "AgentRow": "fleet.rows",
     "BackendError": "model.errors",
     "BroadcastInterrupted": "fleet.broadcast",
-    "Cancellation": "api.stored",
+    "Cancellation": "model.result",
     "Composer": "model.reading",
     "ConfigError": "model.errors",
-    "Copy": "api.copies",
+    "Copy": "api.doctor",
     "Decision": "crew.decisions",
     "Dialog": "model.reading",
     "Error": "model.errors",
     "Event": "model.event",
-    "Finding": "api.checkup",
-    "Firing": "model.firing",
-    "HeldUp": "api.backlog",
+    "Finding": "api.doctor",
+    "Firing": "model.result",
+    "HeldUp": "fleet.rows",
     "InputError": "model.errors",
     "Interruption": "model.result",
     "JournalError": "model.errors",
     "Launched": "model.result",
-    "Moment": "api.moments",
+    "Moment": "api.receipts",
     "Outcome": "model.receipt",
-    "Overview": "api.rows",
+    "Overview": "fleet.rows",
     "Pane": "api.pane",
     "PluginError": "model.errors",
     "QueueFate": "model.result",
     "Reading": "model.reading",
     "Reason": "model.reasons",
     "Receipt": "model.receipt",
-    "Recording": "api.recording",
+    "Recording": "api.captures",
     "Reply": "model.result",
     "Result": "model.result",
-    "Setup": "api.setup",
+    "Setup": "places.setup",
     "Source": "model.reading",
-    "StrandedMessages": "api.rows",
-    "UnreachableHost": "api.rows",
-    "UnreadableBackend": "api.rows",
+    "StrandedMessages": "fleet.rows",
+    "UnreachableHost": "fleet.rows",
+    "UnreadableBackend": "fleet.rows",
     "Until": "model.reading",
     "WhenBusy": "model.receipt",
     "acknowledge": "fleet.events",
     "attach": "api.pane",
     "broadcast": "fleet.broadcast",
-    "cancel": "api.stored",
+    "cancel": "api.receipts",
     "classify": "api.captures",
     "decisions": "crew.decisions",
-    "doctor": "api.checkup",
+    "doctor": "api.doctor",
     "events": "fleet.events",
     "follow_events": "fleet.events",
-    "launch": "api.launching",
-    "log": "api.messages",
-    "overview": "api.overview",
-    "panes": "api.listing",
-    "record": "api.recording",
-    "resolve": "api.messages",
-    "send": "api.messages",
-    "spawn": "api.spawning",
-    "stored_counts": "api.stored",
-    "stored_text": "api.stored",
-    "watch": "fleet.watching",
+    "launch": "api.launch",
+    "log": "api.receipts",
+    "overview": "fleet.listing",
+    "panes": "fleet.listing",
+    "record": "api.captures",
+    "resolve": "api.receipts",
+    "send": "api.pane",
+    "spawn": "api.launch",
+    "stored_counts": "api.receipts",
+    "stored_text": "api.receipts",
+    "watch": "fleet.watch",
     "when": "fleet.when",
 }
 

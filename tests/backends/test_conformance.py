@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 
 import pytest
 
-from fm_deliver.api.setup import Setup
+from fm_deliver.places.setup import Setup
 from fm_deliver.testing import BackendContract
 from tests.support.multiplexers import every_multiplexer
 

@@ -7,7 +7,7 @@ from unittest.mock import Mock
 import pytest
 
 import fm_deliver
-from fm_deliver.api.setup import Setup
+from fm_deliver.places.setup import Setup
 from fm_deliver.plugin import JsonSocket
 from fm_deliver.testing import PracticeAgent
 from tests.multiplexers.stand_ins.bench import KINDS, Bench, fails

@@ -4,7 +4,7 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from fm_deliver import Pane
-from fm_deliver.cli.demo import command
+from fm_deliver.cli.installation import demo_command as command
 from tests.support.command import run
 
 

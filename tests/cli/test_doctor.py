@@ -3,8 +3,8 @@
 import pytest
 
 import fm_deliver
-from fm_deliver.api.setup import Setup
-from fm_deliver.delivery.presence import watching
+from fm_deliver.places.locks import watching
+from fm_deliver.places.setup import Setup
 from tests.journal.filling import add_receipts
 from tests.plugin.outsiders import backend_source, install
 from tests.support.command import run

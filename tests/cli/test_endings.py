@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -38,7 +37,7 @@ PLAINLY = "signal.raise_signal(signal.SIGINT)"
         ("fm_deliver.cli", "click", PLAINLY),
         ("fm_deliver.cli", "click", "Finalised()"),
         ("fm_deliver.cli", "click", "type('Made', (), dict(field=Named()))"),
-        ("fm_deliver.cli", "fm_deliver.cli.state", PLAINLY),
+        ("fm_deliver.cli", "fm_deliver.cli.screens", PLAINLY),
         ("fm_deliver.cli.fm_send", "click", PLAINLY),
     ],
 )
@@ -69,14 +68,6 @@ def test_ctrl_c_after_a_verb_has_typed_is_unconfirmed(agent, tmux_target):
     ended = interrupted_after_a_write(agent, *argv)
     assert (ended.code, ended.object["reason"]) == (3, "interrupted")
     assert "may have been pressed" in ended.stderr
-
-
-def test_ctrl_c_after_fm_send_has_typed_is_unconfirmed(agent, tmux_target, tmp_path, monkeypatch):
-    monkeypatch.setenv("FM_HOME", str(tmp_path))
-    fm_send = Path(EXECUTABLE).with_name("fm-send")
-    ended = interrupted_after_a_write(agent, fm_send, tmux_target, "Hello.")
-    assert ended.code == 3
-    assert "don't resend" in ended.stderr
 
 
 @pytest.mark.parametrize("words", ["key Enter", "answer Yes", "interrupt", "exit", "relaunch"])

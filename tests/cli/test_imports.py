@@ -14,39 +14,45 @@ LIBRARIES = "atexit, click, contextvars, gc, locale, msgspec, pathlib, subproces
 LIBRARIES += ", encodings.utf_8_sig"
 if sys.platform != "linux":
     LIBRARIES += ", psutil, tempfile"
-LOOKING = {
-    "libraries": f"{LIBRARIES}, pluggy, unicodedata",
-    "fm_deliver": "api cli composer* crew delivery model plugin screen testing",
-    "fm_deliver.api": "aliases backends pane setup targets",
+LIBRARIES += ", hashlib, shlex"
+STARTING = {
+    "libraries": LIBRARIES,
+    "fm_deliver": "api cli control crew fleet journal model places plugin remote sending",
+    "fm_deliver.api": "pane",
     "fm_deliver.cli": "ctrl_c options output root",
-    "fm_deliver.crew": "entry",
-    "fm_deliver.delivery": "echo endpoint",
-    "fm_deliver.model": "*_rules alias backend capture config duty errors harness keys operation "
-    "pattern reading reasons receipt rules session_log target",
-    "fm_deliver.plugin": "cache calls config_file folders guard harness_files hooks installed "
-    "processes programs registry toml_file",
+    "fm_deliver.model": "*_rules config errors extensions reading reasons receipt request result "
+    "rules",
+    "fm_deliver.places": "find setup waiting",
+    "fm_deliver.plugin": "cache files",
+    "fm_deliver.remote": "operations",
+}
+LOOKING = {
+    "libraries": "pluggy, unicodedata",
+    "fm_deliver": "composer* delivery screen testing turns",
+    "fm_deliver.delivery": "echo",
+    "fm_deliver.model": "backend capture harness keys session_log target",
+    "fm_deliver.places": "aliases endpoint targets",
+    "fm_deliver.plugin": "calls guard harness_files hooks installed processes programs registry",
     "fm_deliver.screen": "debris graphemes grid style",
-    "fm_deliver.testing": "practice",
+    "fm_deliver.turns": "tracker",
     "fm_deliver_tmux": "*",
 }
-STATE = {"libraries": LIBRARIES, "fm_deliver.cli": "state", "fm_deliver.delivery": "turn"}
+STATE = {"libraries": LIBRARIES, "fm_deliver.cli": "screens"}
 SEND = {
-    "libraries": "hashlib, shlex, sqlite3",
-    "fm_deliver.api": "files messages sending terms",
-    "fm_deliver.cli": "send text unwatched",
-    "fm_deliver.delivery": "alteration binding calling_off commands database details digests "
-    "driver exactness journal mixed "
-    "journal_file lock machine marks message polling process_facts progress proof pruning "
-    "rows schema send sight transitions witness",
+    "libraries": "sqlite3",
+    "fm_deliver.cli": "send",
+    "fm_deliver.delivery": "commands details exactness machine message mixed progress proof sight "
+    "transitions",
+    "fm_deliver.journal": "database events marks messages pruning schema",
+    "fm_deliver.model": "event",
+    "fm_deliver.places": "locks",
+    "fm_deliver.sending": "driver send",
+    "fm_deliver.turns": "binding witness",
 }
 SEND_TO_HOST = {
-    "libraries": f"{LIBRARIES}, binascii, hashlib, json, shlex",
-    "fm_deliver": "api cli model plugin",
-    "fm_deliver.api": "files hosts",
-    "fm_deliver.api.hosts": "attempt host messages operations ssh wire",
-    "fm_deliver.cli": "ctrl_c far options output root send text unwatched",
-    "fm_deliver.model": "config delivery_rules errors operation pattern reasons receipt rules",
-    "fm_deliver.plugin": "cache config_file folders toml_file",
+    "libraries": "binascii, json",
+    "fm_deliver.cli": "send",
+    "fm_deliver.remote": "host ssh wire",
 }
 AT_EXIT = "import atexit, sys; atexit.register(lambda: print(*sys.modules))\n"
 # As the installed script does it.
@@ -77,11 +83,11 @@ def needless(args, *needs):
 
 
 def test_state_loads_only_what_it_needs(tmux_target):
-    assert needless(["state", tmux_target], LOOKING, STATE) == []
+    assert needless(["state", tmux_target], STARTING, LOOKING, STATE) == []
 
 
 def test_send_loads_only_what_it_needs(tmux_target):
-    assert needless(["send", tmux_target, "hello"], LOOKING, SEND) == []
+    assert needless(["send", tmux_target, "hello"], STARTING, LOOKING, SEND) == []
 
 
 @pytest.mark.ssh
@@ -90,4 +96,6 @@ def test_a_send_to_another_host_loads_only_what_it_needs(tmux_target, config_fol
     with Sshd() as sshd:
         for name, value in sshd.client_env.items():
             monkeypatch.setenv(name, value)
-        assert needless(["send", "--host", HOST, tmux_target, "hello"], SEND_TO_HOST) == []
+        assert (
+            needless(["send", "--host", HOST, tmux_target, "hello"], STARTING, SEND_TO_HOST) == []
+        )

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from fm_deliver.plugin.folders import state_folder
+from fm_deliver.plugin.files import state_folder
 from tests.support.command import EXECUTABLE
 
 PROGRAM = """

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 import fm_deliver
-from fm_deliver.api.setup import Setup
+from fm_deliver.places.setup import Setup
 from fm_deliver.testing import PracticeAgent
 from tests.plugin.outsiders import backend_source, install
 from tests.support.command import EXECUTABLE, report, run
@@ -179,7 +179,7 @@ def test_hosts_are_asked_at_once(monkeypatch):
         both.wait(20)
         raise fm_deliver.BackendError(fm_deliver.Reason.HOST_UNREACHABLE, "No answer.")
 
-    monkeypatch.setattr("fm_deliver.api.hosts.host.Host.call", call)
+    monkeypatch.setattr("fm_deliver.remote.host.Host.call", call)
     assert [each.host for each in fm_deliver.overview(["a", "b"]).unreachable] == ["a", "b"]
 
 

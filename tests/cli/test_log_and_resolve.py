@@ -3,10 +3,10 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from fm_deliver.api.setup import Setup
-from fm_deliver.api.terms import terms_from
 from fm_deliver.cli import send
-from fm_deliver.delivery.outbox import Addressee, Outbox, Stored
+from fm_deliver.journal.outbox import Addressee, Outbox, Stored
+from fm_deliver.model.request import Terms
+from fm_deliver.places.setup import Setup
 from tests.support.command import report, run
 from tests.support.limits import timeout_counts_once
 
@@ -17,7 +17,7 @@ def unconfirmed(agent, tmux_target):
     agent.swallow_submit()
     words = ["--json", tmux_target, "hello", "--timeout=2"]
     with timeout_counts_once(agent.keys):
-        result = CliRunner().invoke(send.command, words, standalone_mode=False)
+        result = CliRunner().invoke(send.send_command, words, standalone_mode=False)
     assert result.return_value == 3, result
     receipt = json.loads(result.stdout)
     assert (receipt["reason"], agent.keys()) == ("still_in_composer", ["Enter"])
@@ -55,7 +55,7 @@ def test_resolve_finishes_a_message_without_typing_it_again(agent, unconfirmed):
 
 def test_resolve_of_a_durable_message_is_an_event(agent, tmux_target, unconfirmed):
     entry = Setup().journal.get(unconfirmed)
-    terms = terms_from(Setup().config.send)
+    terms = Terms(wait=10, timeout=15)
     stored = Stored(id=unconfirmed, addressee=Addressee(run=entry.occupant), terms=terms)
     assert Outbox(Setup().journal).add(stored, "hello", entry.receipt.reason)
     report("resolve", unconfirmed)

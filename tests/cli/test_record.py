@@ -3,7 +3,7 @@ from pathlib import Path
 
 import fm_deliver
 from fm_deliver.api.captures import classify_file
-from fm_deliver.api.setup import Setup
+from fm_deliver.places.setup import Setup
 from tests.support.command import report, run
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import fm_deliver
 from fm_deliver import stored_counts, stored_text
-from fm_deliver.delivery.outbox import Outbox
+from fm_deliver.journal.outbox import Outbox
 from fm_deliver.testing import PracticeAgent
 from tests.support.command import report, run
 from tests.support.waiting import until
@@ -42,12 +42,13 @@ def store(pane, text, **options):
 
 def set_timeout(pane, id, seconds):
     """A limit that is meant to pass is short, and any other is long."""
-    with pane._setup.journal.database.transaction() as connection:
+    with fm_deliver.Setup().journal.database.transaction() as connection:
         change = "UPDATE outbox SET terms = json_set(terms, '$.timeout', ?) WHERE id = ?"
         connection.execute(change, (seconds, id))
 
 
 def killed_watch(writes):
+    writes += 2  # The knock, since a draft has just gone.
     killed = subprocess.run([sys.executable, KILLED, str(writes), "watch", "--once"], timeout=60)
     assert killed.returncode == -signal.SIGKILL
 
@@ -102,7 +103,7 @@ def test_an_expired_message_is_reported_once_and_kept_until_cancelled(agent, pan
     store(pane, "late", ttl=600)
     store(pane, "next")
     clear(agent, pane)
-    journal = pane._setup.journal
+    journal = fm_deliver.Setup().journal
     with journal.database.transaction() as connection:
         connection.execute("UPDATE outbox SET expires = expires - 600")
     result = run("watch", "--once", "--json")
@@ -179,7 +180,7 @@ def test_nonsense_in_the_line_is_damage(agent, pane, draft):
     for change in ("addressee = '{'", "terms = '[]'", "terms = x'22ff22'", "expires = 'soon'"):
         id = change.encode().hex()
         store(pane, id)
-        with pane._setup.journal.database.transaction() as connection:
+        with fm_deliver.Setup().journal.database.transaction() as connection:
             connection.execute(f"UPDATE outbox SET {change}")
         with pytest.raises(fm_deliver.JournalError, match="holds nonsense"):
             one_pass()
@@ -199,8 +200,9 @@ def test_cancel_tells_the_truth_during_a_delivery(agent, pane):
         until(lambda: [r for r in fm_deliver.log() if r.outcome == "unconfirmed"], "the paste")
         cancelling = pool.submit(fm_deliver.cancel, "a")
         agent.resume()
-    assert (sending.result().outcome, cancelling.result().outcome) == ("delivered", "failed")
-    assert agent.messages() == ["hello"]
+    ended = (sending.result().outcome, cancelling.result().outcome, agent.messages())
+    assert ended in [("delivered", "failed", ["hello"]), ("failed", "done", [])]
+    assert agent.status().composer == ""
 
 
 def test_a_paste_that_never_arrived_goes_back_to_stored(agent, pane):

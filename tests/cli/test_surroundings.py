@@ -9,8 +9,9 @@ import psutil
 import pytest
 
 import fm_deliver
-from fm_deliver.api.messages import recorded_receipt
-from fm_deliver.api.setup import Setup
+from fm_deliver.model.request import request_for
+from fm_deliver.places.setup import Setup
+from fm_deliver.sending.send import earlier
 from tests.support.command import EXECUTABLE, Result, report
 from tests.support.waiting import until
 
@@ -66,9 +67,9 @@ def test_what_cannot_be_checked_stays_unconfirmed(agent, tmux_server, tmux_targe
 
 def test_an_interrupted_send_cannot_borrow_the_success_of_another(tmux_target):
     assert fm_deliver.send(tmux_target, "One.", id="a").ok
-    assert recorded_receipt(Setup(), "a", tmux_target, "One.").ok
-    assert recorded_receipt(Setup(), "a", tmux_target, "Two.") is None
-    assert recorded_receipt(Setup(), "a", "tmux:%99", "One.") is None
+    assert earlier(Setup(), tmux_target, request_for("One.", "a")).receipt.ok
+    assert earlier(Setup(), tmux_target, request_for("Two.", "a")) is None
+    assert earlier(Setup(), "tmux:%99", request_for("One.", "a")) is None
 
 
 def test_a_capture_in_utf_16_is_named_as_such(tmp_path):

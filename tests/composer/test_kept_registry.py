@@ -6,8 +6,8 @@ import sys
 import pytest
 
 import fm_deliver
-from fm_deliver.api.kept_registry import kept_registry
-from fm_deliver.plugin.folders import config_folder
+from fm_deliver.api.captures import kept_registry
+from fm_deliver.plugin.files import config_folder
 from tests.composer.screens import ROOT, screen
 
 IDLE = screen("claude/idle-after-turn")
@@ -60,7 +60,7 @@ def test_a_plugin_counts_as_it_is_installed_and_disabled(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("tick", [0, 3600], ids=["written long ago", "written just now"])
 def test_a_plugins_own_files_count_as_they_are_edited_and_added(tmp_path, monkeypatch, tick):
-    monkeypatch.setattr("fm_deliver.api.kept_registry._TICK_SECONDS", tick)
+    monkeypatch.setattr("fm_deliver.api.captures._TICK_SECONDS", tick)
     monkeypatch.syspath_prepend(tmp_path)
     package = tmp_path / f"kept_edited_{tick}"
     rules = (ROOT / "harnesses/fm_deliver_harnesses/claude.toml").read_text(encoding="utf-8")

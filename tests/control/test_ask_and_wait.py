@@ -10,8 +10,8 @@ from unittest.mock import Mock
 import pytest
 
 import fm_deliver
-from fm_deliver.delivery.binding import Binder
 from fm_deliver.testing import PracticeAgent
+from fm_deliver.turns.binding import Binder
 from tests.support.command import report, run
 from tests.support.limits import timeout_counts_once
 from tests.support.practice_log import Log, log_of, spawn_with_logs, use_reader
@@ -185,7 +185,7 @@ def test_a_turn_between_two_looks_ends_a_wait_for_busy(pane, monkeypatch):
     assert pane.ask("before the wait").ok
     assert pane.wait("busy", timeout=0).reason == "timed_out"
     pauses = []
-    monkeypatch.setattr("fm_deliver.control.wait.pause", lambda *_: pauses.append(pane.ask("hi")))
+    monkeypatch.setattr("fm_deliver.places.waiting.pause", lambda *_: pauses.append(pane.ask("hi")))
     waited = pane.wait("busy", timeout=30)
     assert (waited.reason, waited.activity, len(pauses)) == ("reached", "idle", 1)
 
@@ -266,8 +266,8 @@ def test_a_server_that_cannot_be_reached_is_not_an_agent_that_has_gone(
         if socket.exists():
             socket.rename(away)
 
-    monkeypatch.setattr("fm_deliver.control.wait.pause", lose_the_socket)
-    monkeypatch.setattr("fm_deliver.control.wait.time", clock := Mock(wraps=time))
+    monkeypatch.setattr("fm_deliver.places.waiting.pause", lose_the_socket)
+    monkeypatch.setattr("fm_deliver.places.waiting.time", clock := Mock(wraps=time))
     clock.monotonic.side_effect = count()
     try:
         assert pane.wait("gone", timeout=3).reason == "timed_out"

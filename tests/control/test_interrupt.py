@@ -1,7 +1,6 @@
 import pytest
 
-from fm_deliver.api.setup import Setup
-from fm_deliver.delivery.lock import lock
+from fm_deliver.places.locks import pane_lock
 from tests.support.waiting import until
 
 
@@ -74,7 +73,7 @@ def test_a_stalled_agent_is_unconfirmed_after_one_key(agent, working):
 
 
 def test_every_verb_waits_for_the_panes_lock(agent, working):
-    with lock(Setup().journal.database.state, working._endpoint.key, 0):
+    with pane_lock(working.full_target, 0):
         results = [
             working.interrupt(timeout=0.05),
             working.exit(timeout=0.05),

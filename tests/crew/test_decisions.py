@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import fm_deliver
-from fm_deliver.crew import status
+from fm_deliver.crew import decisions as status
 from fm_deliver.crew.decisions import close, require_open
 
 BREAKS = ["\n", "\r", "\r\n", "\v", "\f", "\x1c", "\x85", "\u2028", "\u2029"]

@@ -6,8 +6,11 @@ import os
 
 import pytest
 
-from fm_deliver.api.hosts import ledger, wire
-from fm_deliver.crew import inbox, record, status
+from fm_deliver.crew import decisions as status
+from fm_deliver.crew import inbox
+from fm_deliver.crew import tasks as record
+from fm_deliver.remote import server as ledger
+from fm_deliver.remote import wire
 
 FULL = 51
 

@@ -11,7 +11,7 @@ import pytest
 from fm_deliver import Error
 from fm_deliver.crew import inbox as records
 from fm_deliver.crew.inbox import unread, write_record
-from fm_deliver.crew.seq_lock import holding
+from fm_deliver.crew.locks import holding
 from tests.support.waiting import until
 
 PROCESSES = multiprocessing.get_context("forkserver")

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import pytest
 
 import fm_deliver
-from fm_deliver.api.setup import Setup
 from fm_deliver.crew import ringing, send
 from fm_deliver.crew.doorbell import doorbell
 from fm_deliver.crew.inbox import write_record
+from fm_deliver.places.setup import Setup
 from tests.support.sshd import HOST, Sshd
 from tests.support.waiting import until
 from tests.support.watch import running_watch

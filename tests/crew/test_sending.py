@@ -4,9 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from fm_deliver.api.setup import Setup
-from fm_deliver.crew import decisions, send, sending_once, status
+from fm_deliver.crew import decisions, send
+from fm_deliver.crew import decisions as status
+from fm_deliver.crew import inbox as sending_once
 from fm_deliver.crew.doorbell import doorbell
+from fm_deliver.places.setup import Setup
 from tests.support.command import EXECUTABLE, report
 from tests.support.waiting import until
 

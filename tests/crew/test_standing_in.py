@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 
 import fm_deliver
-from fm_deliver.api.setup import Setup
-from fm_deliver.crew import send, sending, seq_lock
-from fm_deliver.serving.speaking import Ask, Send
+from fm_deliver.crew import locks as seq_lock
+from fm_deliver.crew import send, sending
+from fm_deliver.places.setup import Setup
+from fm_deliver.serving.acting import Ask, Send
 from fm_deliver.testing import PracticeAgent
 from tests.crew.test_sending import BELL, bodies, fm_send
 from tests.support.command import EXECUTABLE, report, run
@@ -133,8 +134,8 @@ def test_a_doorbell_left_in_the_composer_keeps_out_no_later_one(crewmate, agent,
     with timeout_counts_once(agent.keys):
         assert "unconfirmed" in send("t1", "a", inbox=True).detail
     (config_folder / "config.toml").unlink()
-    assert send("t1", "b", inbox=True, wait=30).detail.endswith(sending.RANG)
-    assert agent.messages() == [BELL] * 2
+    assert send("t1", "b", inbox=True, wait=30).detail.endswith("Its doorbell rang.")
+    assert agent.messages() == [BELL]
 
 
 def test_a_pause_holds_off_the_quiet_event(home, crewmate, tmux_server, config_folder):

@@ -4,7 +4,7 @@ import tracemalloc
 
 import pytest
 
-from fm_deliver.crew import status
+from fm_deliver.crew import decisions as status
 
 CORR = "corr=00ff00ff00ff00ff"
 ASKED = "needs-decision [key=api]: old\n"

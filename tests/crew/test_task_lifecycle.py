@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 import fm_deliver
-from fm_deliver.crew import seq_lock
-from fm_deliver.crew.lifecycle import launch_task
-from fm_deliver.crew.record import read_fields
+from fm_deliver.crew import locks as seq_lock
+from fm_deliver.crew.launch import launch_task
+from fm_deliver.crew.tasks import read_fields
 from tests.launching.pupil import Pupil
 from tests.support.command import report
 from tests.support.git import git, new_repository

@@ -6,10 +6,9 @@ import tempfile
 import pytest
 
 import fm_deliver
-from fm_deliver.api.setup import Setup
-from fm_deliver.api.targets import locate
-from fm_deliver.crew.addresses import address_key, recorded_form
-from fm_deliver.crew.tasks import find_task
+from fm_deliver.crew.tasks import address_key, find_task, recorded_form
+from fm_deliver.places.find import locate
+from fm_deliver.places.setup import Setup
 from tests.multiplexers import herdr, orca
 from tests.support.command import report, run
 from tests.support.sshd import HOST, Sshd

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from fm_deliver.crew.watcher import warning
+from fm_deliver.crew.home import warning
 
 
 @pytest.mark.parametrize(

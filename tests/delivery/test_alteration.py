@@ -2,7 +2,7 @@
 
 import pytest
 
-from fm_deliver.delivery.alteration import alteration
+from fm_deliver.delivery.message import alteration
 from fm_deliver.plugin.installed import built_in_plugins
 from fm_deliver.plugin.registry import Registry
 

@@ -1,12 +1,12 @@
 import pytest
 
 from fm_deliver.delivery.machine import Machine
-from fm_deliver.delivery.progress import Terms
 from fm_deliver.model.delivery_rules import CommandRules, ProofRules
 from fm_deliver.model.harness import Harness
-from fm_deliver.model.pattern import Pattern
 from fm_deliver.model.reading import Layout, Reading
 from fm_deliver.model.reasons import Reason
+from fm_deliver.model.request import Terms
+from fm_deliver.model.rules import Pattern
 
 OLD = ("Unknown command: /old", "one", "two")
 

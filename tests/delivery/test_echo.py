@@ -2,7 +2,7 @@ import pytest
 
 from fm_deliver.delivery.echo import Echo, Pasted, collapsed_if_disputed
 from fm_deliver.model.delivery_rules import PasteRules
-from fm_deliver.model.pattern import Pattern
+from fm_deliver.model.rules import Pattern
 
 RULES = PasteRules(chips=(Pattern(r"\[paste(?P<lines>\d+)lines\]"),), tab_width=4)
 LONG = "the quick brown fox jumps over the lazy dog, and then over the sleeping cat"

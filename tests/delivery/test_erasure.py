@@ -5,9 +5,10 @@ from msgspec.structs import replace
 
 from fm_deliver.composer.read import read
 from fm_deliver.delivery.machine import Machine
-from fm_deliver.delivery.progress import Progress, Terms
+from fm_deliver.delivery.progress import Progress
 from fm_deliver.delivery.transitions import Phase
 from fm_deliver.model.capture import Capture
+from fm_deliver.model.request import Terms
 from fm_deliver.plugin.installed import built_in_plugins
 from fm_deliver.plugin.registry import Registry
 from tests.delivery.world import pending

@@ -3,8 +3,8 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import fm_deliver
-from fm_deliver.api.setup import Setup
-from fm_deliver.delivery.endpoint import Endpoint
+from fm_deliver.places.endpoint import Endpoint
+from fm_deliver.places.setup import Setup
 
 
 def before_each(monkeypatch, write, action):
@@ -46,3 +46,15 @@ def test_each_write_is_in_the_journal_before_it_is_made(pty_pane, monkeypatch):
 
     assert pty_pane.send("Hello.").ok
     assert rows == [("unconfirmed", "pasted", "Hello."), ("unconfirmed", "submitted", "Hello.")]
+
+
+def test_senders_with_different_state_folders_take_turns(agent, tmux_target, tmp_path):
+    def send(text):
+        return fm_deliver.send(tmux_target, text, wait=60, setup=Setup(state=tmp_path / text))
+
+    texts = ["one", "two", "three", "four"]
+    with ThreadPoolExecutor(len(texts)) as senders:
+        assert all(senders.map(send, texts))
+    agent.wait_until(lambda: len(agent.messages()) == len(texts))
+    assert sorted(agent.messages()) == sorted(texts)
+    assert not list(tmp_path.glob("*/locks/*"))

@@ -5,10 +5,11 @@ from msgspec.structs import replace
 
 from fm_deliver.delivery.details import refusal_detail
 from fm_deliver.delivery.machine import Machine
-from fm_deliver.delivery.progress import Signs, Terms, Verdict
+from fm_deliver.delivery.progress import Signs, Verdict
 from fm_deliver.delivery.sight import PROBE
-from fm_deliver.model.pattern import Pattern
 from fm_deliver.model.reasons import Reason
+from fm_deliver.model.request import Terms
+from fm_deliver.model.rules import Pattern
 from tests.delivery.world import empty, harness, pending, unknown
 
 TEXT = "Run the tests."

@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from fm_deliver.delivery.machine import Machine
-from fm_deliver.delivery.progress import Terms, Verdict, Write
+from fm_deliver.delivery.progress import Verdict, Write
 from fm_deliver.model.delivery_rules import PasteRules, SplitRules
+from fm_deliver.model.request import Terms
 from tests.delivery.world import World, empty, harness, pending
 
 SPLIT = PasteRules(split=SplitRules(up_to_bytes=10_000, chars=40, newlines=2))

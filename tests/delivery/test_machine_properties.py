@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fm_deliver.delivery.machine import Machine
-from fm_deliver.delivery.progress import Terms, Verdict
-from fm_deliver.model.pattern import Pattern
+from fm_deliver.delivery.progress import Verdict
 from fm_deliver.model.reasons import Reason
+from fm_deliver.model.request import Terms
+from fm_deliver.model.rules import Pattern
 from tests.delivery.world import World, empty, harness, pending, unknown
 
 TEXT = "Run the tests."

@@ -3,11 +3,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from fm_deliver.delivery.message import clean, lead_alters, payload_for, pieces_of
+from fm_deliver.delivery.message import lead_alters, payload_for, pieces_of
 from fm_deliver.model.delivery_rules import CommandRules, Hazard, PasteRules, SplitRules
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.harness import Harness
-from fm_deliver.model.pattern import Pattern
+from fm_deliver.model.request import clean
+from fm_deliver.model.rules import Pattern
 
 HARNESS = Harness(
     name="model",

@@ -3,9 +3,10 @@
 import pytest
 
 from fm_deliver.delivery.machine import STEADY_SECONDS, Machine
-from fm_deliver.delivery.progress import Terms, Verdict
+from fm_deliver.delivery.progress import Verdict
 from fm_deliver.model.delivery_rules import SubmitRules
 from fm_deliver.model.harness import Harness
+from fm_deliver.model.request import Terms
 from fm_deliver.model.screen_rules import ComposerRules
 from tests.delivery.world import empty, pending
 

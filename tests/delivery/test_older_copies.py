@@ -3,8 +3,9 @@
 import pytest
 
 from fm_deliver.delivery.machine import Machine
-from fm_deliver.delivery.progress import Terms, Verdict
+from fm_deliver.delivery.progress import Verdict
 from fm_deliver.model.reasons import Reason
+from fm_deliver.model.request import Terms
 from tests.delivery.world import empty, harness, pending
 
 TEXT = "Please run the tests 2"

@@ -6,9 +6,9 @@ import subprocess
 import psutil
 import pytest
 
-from fm_deliver.delivery.process_facts import facts_by_psutil, facts_of
 from fm_deliver.model.capture import Process
 from fm_deliver.model.session_log import RunningAgent
+from fm_deliver.plugin.processes import facts_by_psutil, facts_of
 from fm_deliver_harnesses.logs._shared import open_files
 
 

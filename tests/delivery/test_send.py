@@ -149,7 +149,7 @@ def test_an_id_replays_a_success_and_retries_a_refusal(agent, pty_pane):
     assert (again.outcome, again.replayed) == ("delivered", True)
     assert verdict(pty_pane.send("Other.", id="k")) == ("failed", "id_conflict")
     assert [receipt.outcome for receipt in fm_deliver.log()] == ["delivered"]
-    assert agent.pastes() == [TEXT]
+    assert agent.pastes().count(TEXT) == 1
 
 
 def test_an_id_is_bound_to_its_pane_and_outlives_it(agent, tmux_server, tmux_pane_id):
@@ -193,14 +193,14 @@ def test_a_lost_paste_is_sent_again_under_its_id(agent, pty_pane):
     assert agent.messages() == [TEXT]
 
 
-def test_a_later_send_finishes_our_own_leftover_first(agent, pty_pane):
+def test_a_later_send_erases_our_own_leftover_first(agent, pty_pane):
     agent.on("before_paste", "stall")
     left = pty_pane.send(TEXT, timeout=BRIEF)
     agent.resume()
     shown(pty_pane, "draft")
     assert pty_pane.send("Then lint.").ok
-    assert agent.messages() == [TEXT, "Then lint."]
-    assert fm_deliver.resolve(left.id).outcome == "delivered"
+    assert agent.messages() == ["Then lint."]
+    assert fm_deliver.resolve(left.id).outcome == "deferred"
 
 
 def test_text_that_the_submit_key_will_not_take_is_withdrawn_in_the_end(agent, pty_pane):

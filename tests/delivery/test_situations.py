@@ -6,7 +6,8 @@ import pytest
 from msgspec.structs import replace
 
 from fm_deliver.delivery.machine import Machine
-from fm_deliver.delivery.progress import Terms, Verdict
+from fm_deliver.delivery.progress import Verdict
+from fm_deliver.model.request import Terms
 from tests.composer.screens import HARNESSES
 from tests.delivery.world import empty, harness, pending
 from tests.support.command import EXECUTABLE, report, run

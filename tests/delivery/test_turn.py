@@ -2,9 +2,9 @@
 
 import pytest
 
-from fm_deliver.delivery.turn import with_log
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.session_log import LogEvent
+from fm_deliver.turns.tracker import with_log
 from tests.delivery.world import empty, pending, unknown
 
 

@@ -3,7 +3,8 @@
 import pytest
 
 from fm_deliver.delivery.machine import Machine
-from fm_deliver.delivery.progress import Terms, Verdict
+from fm_deliver.delivery.progress import Verdict
+from fm_deliver.model.request import Terms
 from tests.delivery.world import World, harness
 
 TEXT = "Please review the parser."

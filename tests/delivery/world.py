@@ -4,9 +4,9 @@ from collections import deque
 
 from fm_deliver.model.delivery_rules import ProofRules, SubmitRules
 from fm_deliver.model.harness import Harness
-from fm_deliver.model.pattern import Pattern
 from fm_deliver.model.reading import Layout, Reading
 from fm_deliver.model.reasons import Reason
+from fm_deliver.model.rules import Pattern
 
 DRAFT = "ж"
 

@@ -9,8 +9,6 @@ import msgspec
 import pytest
 
 import fm_deliver
-from fm_deliver.api.hosts.aliased import AliasedPane
-from fm_deliver.api.hosts.pane import RemotePane
 
 PUBLIC = {name: getattr(fm_deliver, name) for name in fm_deliver.__all__}
 FUNCTIONS = [each for each in PUBLIC.values() if inspect.isfunction(each)]
@@ -45,14 +43,6 @@ def test_every_type_that_it_takes_or_gives_is_exported(member):
 def test_a_record_is_frozen_and_can_gain_fields_in_any_place(record):
     assert record.__struct_config__.frozen
     assert not record.__match_args__
-
-
-@pytest.mark.parametrize("kind", [RemotePane, AliasedPane])
-@pytest.mark.parametrize("verb", VERBS, ids=name_of)
-def test_a_pane_on_another_host_takes_the_same_arguments(kind, verb):
-    theirs = getattr(kind, verb.__name__)
-    assert theirs is not verb
-    assert parameters(theirs) == parameters(verb)
 
 
 @pytest.mark.parametrize("function", [fm_deliver.send, fm_deliver.broadcast], ids=name_of)

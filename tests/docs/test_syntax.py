@@ -11,11 +11,11 @@ import click
 import pytest
 
 import fm_deliver
-from fm_deliver.api.setup import Setup
 from fm_deliver.cli import fm_send
 from fm_deliver.cli.root import root
 from fm_deliver.model.config import Config
-from fm_deliver.plugin.config_file import read_config
+from fm_deliver.places.setup import Setup
+from fm_deliver.plugin.files import read_config
 from tests.docs.manual import PAGES, blocks, name, prose
 
 OTHER_PROGRAMS_TABLES = {"project", "mcp_servers"}

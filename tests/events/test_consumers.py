@@ -6,8 +6,8 @@ import pytest
 
 import fm_deliver
 from fm_deliver import Event
-from fm_deliver.api.setup import Setup
-from fm_deliver.delivery.events import record
+from fm_deliver.journal.events import record
+from fm_deliver.places.setup import Setup
 from tests.support.command import EXECUTABLE, report, run
 
 
@@ -17,7 +17,7 @@ def journal():
 
 
 def add(journal, kind="turn_finished", **fields):
-    return record(journal, Event(kind=kind, **fields))
+    return record(journal.database, Event(kind=kind, **fields))
 
 
 def test_an_event_that_arrives_during_handling_survives_the_acknowledgement(journal):
@@ -90,6 +90,9 @@ def test_old_events_are_pruned_and_their_numbers_not_reused(journal):
     old = add(journal)
     with journal.database.transaction() as connection:
         connection.execute("UPDATE events SET time = ?", (time.time() - 31 * 86400,))
+    new = add(journal)
     fm_deliver.watch(once=True)
-    assert fm_deliver.events() == []
-    assert add(journal).seq > old.seq
+    assert fm_deliver.events() == [new]
+    with journal.database.transaction() as connection:
+        connection.execute("DELETE FROM events")
+    assert add(journal).seq > new.seq > old.seq

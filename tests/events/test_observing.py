@@ -8,12 +8,12 @@ from contextlib import contextmanager
 import pytest
 
 import fm_deliver
-from fm_deliver.api.setup import Setup
-from fm_deliver.api.targets import locate
-from fm_deliver.delivery import sightings
-from fm_deliver.fleet.observation import Observation
-from fm_deliver.fleet.servers import Servers
+from fm_deliver.fleet.duties import Servers
+from fm_deliver.fleet.observer import Observation
+from fm_deliver.journal import sightings
 from fm_deliver.model.backend import Backend
+from fm_deliver.places.find import locate
+from fm_deliver.places.setup import Setup
 from fm_deliver.testing import PracticeAgent
 from fm_deliver_tmux.backend import Tmux
 from tests.support import practice_log
@@ -219,7 +219,7 @@ def test_since_is_known_only_for_a_change_that_a_running_watch_saw(agent, tmux_t
     finally:
         stop.set()
         watch.join()
-    assert since("busy") is None
+    assert [row.activity_ms for row in fm_deliver.overview().rows] == [None]
 
 
 def test_stored_messages_are_events_and_make_their_server_known(

@@ -10,7 +10,7 @@ import threading
 
 import pytest
 
-from fm_deliver.api.setup import Setup
+from fm_deliver.places.setup import Setup
 from fm_deliver.plugin import BackendError
 from tests.multiplexers.kitty import kitty_at
 from tests.support.needs import EXAMPLES

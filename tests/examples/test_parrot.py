@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import fm_deliver
-from fm_deliver.api.setup import Setup
+from fm_deliver.places.setup import Setup
 from tests.support.needs import EXAMPLES, ROOT
 from tests.support.waiting import until
 

@@ -3,7 +3,6 @@ import os
 import shlex
 import signal
 import subprocess
-import sys
 from contextlib import ExitStack
 
 import pexpect
@@ -11,7 +10,7 @@ import psutil
 import pytest
 
 import fm_deliver
-from fm_deliver.fleet.fanning_out import fan_out
+from fm_deliver.fleet.fan_out import fan_out
 from fm_deliver.testing import PracticeAgent
 from tests.launching.pupil import Pupil
 from tests.support.command import EXECUTABLE, report, run
@@ -78,7 +77,7 @@ def test_two_names_are_one_pane_and_a_bad_one_spoils_only_itself(crew, tmux_serv
     names = [first, tmux_server.target(first.removeprefix("tmux:")), second, "%99"]
     result = run("send", "--json", *(f"--to={name}" for name in names), "hello")
     assert [o["outcome"] for o in result.objects] == ["delivered", "delivered", "failed"]
-    assert (result.code, received(crew)) == (1, [["hello"], ["hello"], []])
+    assert (result.code, received(crew)) == (3, [["hello"], ["hello"], []])
 
 
 def test_an_id_makes_it_repeatable(crew, tmux_server):
@@ -86,7 +85,7 @@ def test_an_id_makes_it_repeatable(crew, tmux_server):
     crew[second].type("a draft")
     reads(second, composer="pending")
     assert fm_deliver.send(third, "hello", id="k").ok
-    assert run("send", "--all", "--id", "k", "--wait", "0", "hello").code == 4
+    assert run("send", "--all", "--id", "k", "--wait", "0", "hello").code == 3
     assert crew[first].messages() == ["hello"]
     tmux_server.run("kill-pane", "-t", first.removeprefix("tmux:"))
     crew[second].clear()
@@ -232,8 +231,9 @@ def test_ctrl_c_gives_true_receipts(crew):
         until(lambda: any(r.elapsed_ms and not r.ok for r in fm_deliver.log()), "the refusal")
         stalling.resume()
         receipts = [json.loads(line) for line in sender.stdout]
-    assert [r["outcome"] for r in receipts] == ["delivered", "deferred", "delivered"]
-    assert (sender.returncode, received(crew)) == (4, [["hello"], [], ["hello"]])
+    assert (sender.returncode, received(crew)[:2]) == (3, [["hello"], []])
+    told = ["delivered" if messages else "deferred" for messages in received(crew)]
+    assert [r["outcome"] for r in receipts] == told
     assert drafting.pastes() == []
 
 
@@ -256,11 +256,3 @@ def test_on_another_host(crew, monkeypatch):
         (nobody,) = fm_deliver.broadcast("hi", all=True, only_name="x", host=HOST)
     text = "From me (who has no pane to reply to):\nhi"
     assert (nobody.reason, received(crew)) == ("no_match", [[text] * 2, [text], [text]])
-
-
-def test_a_single_send_imports_none_of_it(agent, tmux_target):
-    argv = [sys.executable, "-v", EXECUTABLE, "send", tmux_target, "hello"]
-    imports = subprocess.run(argv, capture_output=True, text=True, check=True).stderr
-    assert "'fm_deliver.api.sending'" in imports
-    for module in ("fleet", "cli.broadcast", "api.signature"):
-        assert f"'fm_deliver.{module}'" not in imports

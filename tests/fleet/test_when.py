@@ -9,9 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import fm_deliver
-from fm_deliver.api.setup import Setup
-from fm_deliver.delivery.events import unacknowledged
 from fm_deliver.fleet.when_claims import Claim, KilledWhens
+from fm_deliver.places.setup import Setup
 from tests.launching.pupil import Pupil
 from tests.support.command import EXECUTABLE, report, run
 from tests.support.needs import ROOT
@@ -60,7 +59,7 @@ def tally(tmp_path):
 
 
 def endings():
-    return [e.reason for e in unacknowledged(Setup().journal, "test") if e.kind == "when_ended"]
+    return [e.reason for e in fm_deliver.events("test") if e.kind == "when_ended"]
 
 
 def is_waiting():
@@ -204,7 +203,7 @@ def test_a_pane(agent, tmux_server, tmux_pane_id, tmux_target, tally):
         (f"{CLAIM} note 2 after", 0, ["end_not_seen"]),
         ("subprocess:Popen __init__ 2 after", 1, ["end_not_seen"]),
         (f"{CLAIM} end 1 before", 1, ["end_not_seen"]),
-        ("fm_deliver.delivery.events record 1 after", 1, ["end_not_seen"]),
+        ("fm_deliver.journal.events record 1 after", 1, ["end_not_seen"]),
     ],
 )
 def test_killed_around_its_action_it_never_fires_twice(tally, moment, count, reasons, id):

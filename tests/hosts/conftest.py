@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from fm_deliver.api.hosts import host
+from fm_deliver.remote import host
 from tests.support.sshd import HOST, Sshd
 
 

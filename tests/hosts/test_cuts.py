@@ -9,8 +9,9 @@ import psutil
 import pytest
 
 import fm_deliver
-from fm_deliver.api.hosts.attempt import Attempt
-from fm_deliver.api.hosts.pane import RemotePane
+from fm_deliver import Pane, Setup
+from fm_deliver.places.find import find
+from fm_deliver.remote.ssh import Attempt
 from tests.launching.pupil import Pupil
 from tests.support.command import EXECUTABLE, Result, report
 from tests.support.sshd import HOST
@@ -108,7 +109,7 @@ def test_a_receipt_that_was_lost_is_fetched_again(sshd, agent, tmux_target, firs
 
 
 def test_a_key_is_not_pressed_again(sshd, agent, tmux_target, first_answer_lost):
-    pane = RemotePane(HOST, tmux_target)
+    pane = Pane(find(Setup(), tmux_target, host=HOST))
     pane.key("x")
     pane.key("y")
     until(lambda: agent.keys()[-1:] == ["y"], "the last key")
@@ -133,7 +134,7 @@ def test_a_shared_connection_that_went_silent_is_passed_by(sshd, agent, tmux_tar
 
     assert fm_deliver.log(host=HOST) == []
     sshd.freeze()
-    monkeypatch.setattr("fm_deliver.api.hosts.host.Attempt", impatient_when_shared)
+    monkeypatch.setattr("fm_deliver.remote.host.Attempt", impatient_when_shared)
     assert fm_deliver.send(tmux_target, "hello", host=HOST).outcome == "delivered"
     assert (agent.messages(), len(sshd.connections)) == (["hello"], 2)
 
@@ -143,7 +144,7 @@ def test_a_wait_that_is_cut_keeps_its_time_limit(sshd, tmux_target, meanwhile, c
     sshd.profile.write_text(
         f"if mkdir {heard}.once; then {GREET}; read -r _; : > {heard}; cat; exit; fi"
     )
-    waiting = meanwhile(RemotePane(HOST, tmux_target).wait, "busy", timeout=60)
+    waiting = meanwhile(Pane(find(Setup(), tmux_target, host=HOST)).wait, "busy", timeout=60)
     until(heard.exists, "the request")
     clock.ahead = 60
     sshd.cut()

@@ -5,11 +5,11 @@ import time
 
 import msgspec
 
-from fm_deliver.api.setup import Setup
 from fm_deliver.delivery.details import detail_for
-from fm_deliver.delivery.journal import digest_of, new_id
 from fm_deliver.delivery.progress import Verdict
 from fm_deliver.model.reasons import Reason
+from fm_deliver.model.request import digest_of, new_id
+from fm_deliver.places.setup import Setup
 
 DAY = 86400
 PANE = "tmux@/nowhere/socket:%1"

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import fm_deliver
-from fm_deliver.api.moments import epoch_seconds
+from fm_deliver.api.receipts import epoch_seconds
 from tests.journal.filling import PANE, add_launch, add_receipts
 from tests.support.command import report, run
 

@@ -7,16 +7,16 @@ import sys
 import pytest
 
 import fm_deliver
-from fm_deliver.delivery.database import Database
-from fm_deliver.delivery.schema import MIGRATIONS
+from fm_deliver.journal.database import Database
+from fm_deliver.journal.schema import MIGRATIONS
 from tests.journal.filling import add_receipts, column
 
 NEXT = (*MIGRATIONS, ("ALTER TABLE messages ADD COLUMN extra", "UPDATE messages SET extra = 'x'"))
 
 KILLED = """
 import os, pathlib, sqlite3, sys
-from fm_deliver.delivery.database import Database
-from fm_deliver.delivery.schema import MIGRATIONS
+from fm_deliver.journal.database import Database
+from fm_deliver.journal.schema import MIGRATIONS
 
 def connect(*args, plain=sqlite3.connect, **options):
     connection = plain(*args, **options)
@@ -97,8 +97,8 @@ def test_a_running_process_follows_a_journal_that_was_moved_away(pty_pane):
 
 OPENER = """
 import pathlib, sys
-from fm_deliver.delivery.database import Database
-from fm_deliver.delivery.schema import MIGRATIONS
+from fm_deliver.journal.database import Database
+from fm_deliver.journal.schema import MIGRATIONS
 
 print(flush=True)
 sys.stdin.read()

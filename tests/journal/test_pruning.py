@@ -3,9 +3,9 @@ import subprocess
 import time
 
 import fm_deliver
-from fm_deliver.api.setup import Setup
-from fm_deliver.delivery.endpoint import AgentRun
-from fm_deliver.delivery.marks import Mark, Pin, Pins, Records, RunRecord
+from fm_deliver.journal.marks import Mark, Pin, Pins, Records, RunRecord
+from fm_deliver.model.capture import AgentRun
+from fm_deliver.places.setup import Setup
 from tests.journal.filling import DAY, add_launch, add_receipts, column
 
 IDS = "SELECT id FROM messages ORDER BY seq"
@@ -103,3 +103,12 @@ def test_files_stay_while_anything_needs_them(pty_pane):
     assert [id for id in ("doubt", "pruned", "recent") if pins.get(id)] == ["doubt", "recent"]
     assert [run for run in (running, ended) if records.get(run)] == [running]
     assert not script.exists()
+
+
+def test_a_log_under_a_clock_that_is_ahead_forgets_nothing(pty_pane, monkeypatch):
+    assert pty_pane.send("hello", id="a").ok
+    ahead = time.time() + 40 * DAY
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda: ahead)
+        assert [receipt.id for receipt in fm_deliver.log()] == ["a"]
+    assert pty_pane.send("hello", id="a").replayed

@@ -12,9 +12,10 @@ from contextlib import closing
 import pytest
 
 import fm_deliver
-from fm_deliver.api.setup import Setup
+from fm_deliver.places.setup import Setup
 from tests.journal.filling import PANE, add_launch, add_receipts, column
 from tests.support.command import EXECUTABLE, report
+from tests.support.needs import ROOT
 
 PAGE = 4096
 SECRET = "hunter2"
@@ -211,3 +212,45 @@ def test_nonsense_deep_in_a_launch(path, change):
     receipt = fm_deliver.send("api", "hello")
     assert (receipt.reason, "holds nonsense" in receipt.detail) == ("journal_unusable", True)
     assert SECRET not in receipt.detail
+
+
+WATCHING_A_FULL_DISK = """
+import os, pathlib, sys, threading
+import fm_deliver
+from fm_deliver.fleet import watch as duties
+from tests.support.waiting import until
+
+pane, filler = fm_deliver.attach(sys.argv[1]), pathlib.Path(os.environ["XDG_STATE_HOME"], "filler")
+assert pane.send("kept", id="a", durable=True).outcome == "stored"
+os.system(f"cat /dev/zero > {filler}")
+pane.key("Backspace")
+starts, begin, stop = [], duties._duties, threading.Event()
+duties._duties = lambda *args, **options: starts.append(1) or begin(*args, **options)
+threading.Thread(target=fm_deliver.watch, kwargs={"stop": stop}, daemon=True).start()
+until(lambda: len(starts) > 1, "the watch to meet the full disk, and go on")
+filler.unlink()
+until(lambda: fm_deliver.log()[0].outcome == "delivered", "the delivery")
+"""
+
+
+@pytest.mark.mounts
+def test_a_watch_outlasts_a_full_disk(tmux_target, agent):
+    agent.type("x")
+    mount = 'mount -t tmpfs -o size=512k none "$XDG_STATE_HOME" && exec "$@"'
+    watch = [sys.executable, "-c", WATCHING_A_FULL_DISK, tmux_target]
+    command = ["unshare", "-rm", "sh", "-c", mount, "sh", *watch]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT, timeout=120)
+    assert done.returncode == 0, done.stderr
+    assert agent.messages() == ["kept"]
+
+
+def test_a_message_whose_harness_was_removed_blocks_no_pane(pty_pane, agent, path):
+    agent.swallow_submit()
+    assert pty_pane.send("left", id="a", timeout=1).outcome == "unconfirmed"
+    agent.clear()
+    execute(path, "UPDATE messages SET harness = 'removed'")
+    assert pty_pane.send("next").ok
+    assert fm_deliver.stored_text("a") == "left"
+    assert fm_deliver.cancel("a").outcome == "unconfirmed"
+    assert column("SELECT text FROM messages") == [None, None]
+    assert agent.messages() == ["next"]

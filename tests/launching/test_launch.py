@@ -119,3 +119,23 @@ def test_a_name_never_leads_to_a_stranger(pupil, how):
     until(lambda: pupil.running and pane.read().composer == "empty")
     assert fm_deliver.send("api", "hello").reason == "no_pane"
     assert pupil.messages == []
+
+
+def test_a_launch_repeated_under_its_id_starts_and_sends_once(pupil):
+    launch = ("launch", "practice", "--name", "api", "--message", "hello", "--id", "first")
+    first, again = report(*launch), report(*launch)
+    assert (again["target"], again["started"]) == (first["target"], False)
+    assert again["receipt"]["replayed"]
+    assert (len(pupil.starts), pupil.messages) == (1, ["hello"])
+    assert refusal(fm_deliver.launch, "practice", message="other", id="first") == "id_conflict"
+    assert refusal(fm_deliver.launch, "practice", id="second") == "bad_argument"
+    assert fm_deliver.attach("api").exit().ok
+    assert report(*launch, code=1)["reason"] == "agent_gone"
+    assert len(pupil.starts) == 1
+
+
+def test_a_relaunch_repeated_under_its_id_restarts_and_sends_once(pupil):
+    fm_deliver.launch("practice", name="api")
+    relaunch = ("relaunch", "api", "--message", "go on", "--id", "second")
+    assert [report(*relaunch)["started"] for _ in range(2)] == [True, False]
+    assert (len(pupil.starts), pupil.messages) == (2, ["go on"])

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import fm_deliver
-from fm_deliver.api.setup import Setup
-from fm_deliver.api.targets import locate
-from fm_deliver.control.launches import successor
+from fm_deliver.journal.launches import successor
+from fm_deliver.places.find import locate
+from fm_deliver.places.setup import Setup
 from tests.support.command import report
 from tests.support.waiting import ended, until
 

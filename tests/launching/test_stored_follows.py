@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 import sys
@@ -50,3 +51,28 @@ def test_an_agent_that_exits_is_lost(pane):
     assert pane.exit().ok
     receipt = after_one_pass()
     assert (receipt.outcome, receipt.reason) == ("failed", "agent_gone")
+
+
+def queued_as_its_agent_dies(pupil):
+    pane = fm_deliver.launch("practice", name="api", message="SLOW 99")
+    assert pane.wait("busy", timeout=20).ok
+    assert pane.send("after that", id="kept", durable=True).outcome == "queued"
+    assert after_one_pass().outcome == "queued"
+    assert fm_deliver.stored_text("kept") == "after that"
+    os.kill(pupil.running[0]["pid"], signal.SIGKILL)
+    until(lambda: not pupil.running, "the agent to end")
+    return pane
+
+
+def test_a_queued_message_that_died_with_its_agent_follows_a_relaunch(pupil, monkeypatch):
+    pupil.keep_a_log(monkeypatch)
+    assert queued_as_its_agent_dies(pupil).relaunch().ok
+    assert after_one_pass().outcome == "delivered"
+    assert pupil.messages == ["SLOW 99", "after that"]
+
+
+def test_without_a_log_its_owner_is_told(pupil):
+    queued_as_its_agent_dies(pupil)
+    assert after_one_pass().outcome == "unconfirmed"
+    assert "message_unconfirmed" in [event.kind for event in fm_deliver.events()]
+    assert fm_deliver.stored_text("kept") == "after that"

@@ -3,7 +3,7 @@
 import time
 
 import fm_deliver
-from fm_deliver.api.stored import stored_counts
+from fm_deliver.api.receipts import stored_counts
 from tests.live import staging
 from tests.live.lab.waiting import TIMEOUT
 from tests.live.screens import BUSY, REJECT_KEY

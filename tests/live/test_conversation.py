@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from fm_deliver.api.setup import Setup
-from fm_deliver.api.targets import locate
-from fm_deliver.delivery.binding import bound_log
+import fm_deliver
+from fm_deliver.places.find import locate
+from fm_deliver.places.setup import Setup
+from fm_deliver.turns.binding import bound_log
 from tests.live.lab import AGENTS, Lab
 from tests.live.staging import token
 from tests.live.tiers import in_ci
@@ -47,7 +48,7 @@ def gave_up_at(lab):
     with lab.home.as_user():
         setup = Setup()
         endpoint = locate(setup, lab.target)
-        return bound_log(endpoint, endpoint.look(), setup.state).last().time
+        return bound_log(endpoint, endpoint.look()).last().time
 
 
 def failure_cases():
@@ -97,3 +98,25 @@ def test_twins_and_two_callers_never_swap_replies(name, count):
         for (lab, word), reply in zip(questions, list(replies), strict=True):
             assert reply.exit_code == 0, reply
             assert [reply.stdout.rstrip()] == [r for r in lab.model.long_replies if word in r]
+
+
+@in_ci("codex")
+def test_just_after_a_send_the_agent_is_not_taken_for_idle(lab):
+    with lab.home.as_user():
+        pane = fm_deliver.attach(lab.target)
+        assert pane.wait(timeout=60).ok
+        assert pane.send(f"SLOW 120 {token()}", wait=60, timeout=60).ok
+        for policy in ("refuse", "wait"):
+            assert pane.send("and this", when_busy=policy, wait=0).reason == "busy"
+        lab.wait(lambda: lab.model.held, "the model to hold the turn")
+        lab.model.release()
+        assert pane.wait(timeout=60).ok
+
+
+@in_ci("codex")
+def test_an_ask_collects_the_whole_reply_to_a_send(lab):
+    question, id = f"LINES 120 {token()}", token()
+    assert lab.send(question, id=id, wait=60, timeout=60).ok
+    assert lab.home.fm("wait", lab.target, "--timeout", "60").exit_code == 0
+    collected = ask(lab, question, "--id", id, "--json").json
+    assert (collected["reply"], collected["source"]) == (lab.model.long_replies[-1], "log")

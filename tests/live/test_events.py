@@ -1,7 +1,7 @@
 """What `watch` records of real agents."""
 
 import fm_deliver
-from fm_deliver.api.setup import Setup
+from fm_deliver.places.setup import Setup
 from tests.live import staging
 from tests.live.judging import PATIENT
 from tests.live.lab import Lab

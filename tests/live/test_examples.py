@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import fm_deliver
-from fm_deliver.api.setup import Setup
+from fm_deliver.places.setup import Setup
 from tests.live import staging
 from tests.live.judging import PATIENT
 from tests.live.lab import Agent, Home, Lab, wait_until

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import fm_deliver
-from fm_deliver.api.setup import Setup
-from fm_deliver.api.targets import locate
+from fm_deliver.places.find import locate
+from fm_deliver.places.setup import Setup
 from tests.live.lab import Agent, Home, Lab
 from tests.live.lab.recipes import RECIPES
 from tests.live.lab.waiting import wait_until

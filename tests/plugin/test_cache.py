@@ -12,14 +12,13 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from fm_deliver.api.setup import Setup
 from fm_deliver.model.errors import ConfigError
-from fm_deliver.model.pattern import Pattern
+from fm_deliver.model.rules import Pattern
+from fm_deliver.places.setup import Setup
 from fm_deliver.plugin import cache, harness_files
-from fm_deliver.plugin.cache import remembered
-from fm_deliver.plugin.folders import cache_folder
+from fm_deliver.plugin.cache import cache_folder, remembered
+from fm_deliver.plugin.files import read_toml
 from fm_deliver.plugin.installed import installed_plugins
-from fm_deliver.plugin.toml_file import read_toml
 from tests.plugin.outsiders import install
 from tests.support.command import run
 

@@ -2,7 +2,7 @@ import pytest
 
 import fm_deliver
 from fm_deliver import ConfigError
-from fm_deliver.api.setup import Setup
+from fm_deliver.places.setup import Setup
 
 
 def harnesses():

@@ -6,7 +6,7 @@ import typing
 from contextlib import contextmanager
 
 from fm_deliver.serving.menu import TOOLS
-from fm_deliver.serving.permissions import Power
+from fm_deliver.serving.tool import Power
 from tests.promised.tour import field_names, started
 from tests.serving.conftest import Wire
 from tests.support.command import EXECUTABLE

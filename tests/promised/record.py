@@ -7,7 +7,7 @@ import sys
 import tomllib
 from importlib.metadata import version
 
-from fm_deliver.delivery.schema import MIGRATIONS
+from fm_deliver.journal.schema import MIGRATIONS
 from tests.conftest import private_home
 from tests.promised import snapshot, stored, surface
 from tests.promised.tour import toured

@@ -8,14 +8,12 @@ from pathlib import Path
 import msgspec
 
 import fm_deliver
-from fm_deliver.api.setup import Setup
-from fm_deliver.control import launches
-from fm_deliver.crew.doorbell_counts import Bell, inboxes_rung
-from fm_deliver.delivery import sightings
-from fm_deliver.delivery.inbox_ids import inbox_receipt
-from fm_deliver.delivery.outbox import Outbox
 from fm_deliver.fleet.when_claims import Claim
-from fm_deliver.plugin.folders import config_folder, state_folder
+from fm_deliver.journal import launches, sightings
+from fm_deliver.journal.inboxes import Bell, inbox_receipt, inboxes_rung
+from fm_deliver.journal.outbox import Outbox
+from fm_deliver.places.setup import Setup
+from fm_deliver.plugin.files import config_folder, state_folder
 
 FOLDER = Path(__file__).parent / "stored"
 JOURNAL = "journal.sqlite3"

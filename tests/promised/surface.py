@@ -9,16 +9,16 @@ from importlib import import_module
 import click
 import msgspec
 
-from fm_deliver.api.setup import Setup
 from fm_deliver.cli import fm_send
 from fm_deliver.cli.root import root
 from fm_deliver.model.config import Config
 from fm_deliver.model.harness import Harness
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import EXIT_CODES
+from fm_deliver.places.setup import Setup
 from fm_deliver.plugin import hooks as hook_specs
 from fm_deliver.serving import menu
-from fm_deliver.serving.permissions import Permissions, Power
+from fm_deliver.serving.tool import Permissions, Power
 from tests.promised import mcp_tour, python_names
 from tests.promised.python_names import alternatives, default_of
 from tests.promised.tour import toured
@@ -33,7 +33,7 @@ def python():
         subjects |= python_names.of_module(module, [name for name in names if name != "Reason"])
         subjects |= {f"{name}.Reason": []} if "Reason" in names else {}
     # Only our own code makes a Pane, and `layout` is ours unless its record has a public name.
-    internal = ("fm_deliver.Pane(", "fm_deliver.Reading.layout")
+    internal = ("fm_deliver.Pane(", "fm_deliver.Reading.layout", "fm_deliver.Setup.")
     subjects = {name: facts for name, facts in subjects.items() if not name.startswith(internal)}
     return subjects | python_names.returned_records(subjects)
 

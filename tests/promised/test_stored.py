@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from fm_deliver.delivery.schema import MIGRATIONS
+from fm_deliver.journal.schema import MIGRATIONS
 from tests.promised import stored
 from tests.promised.tour import STORED_TEXT
 from tests.support.command import report, run

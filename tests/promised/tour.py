@@ -5,7 +5,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from fm_deliver.plugin.folders import config_folder
+from fm_deliver.plugin.files import config_folder
 from fm_deliver.testing import PracticeAgent
 from tests.conftest import private_home
 from tests.launching.pupil import Pupil

@@ -8,9 +8,9 @@ import jsonschema
 import pytest
 from mcp import Client, StdioServerParameters
 
-from fm_deliver.api.setup import Setup
-from fm_deliver.delivery.events import record
+from fm_deliver.journal.events import record
 from fm_deliver.model.event import Event
+from fm_deliver.places.setup import Setup
 from fm_deliver.serving.looking import MOST_EVENTS
 from tests.launching.pupil import Pupil
 from tests.support.command import EXECUTABLE
@@ -149,9 +149,9 @@ def test_a_sender_is_named_and_a_repeated_id_types_nothing(serve, agent, tmux_ta
 def test_events_stay_until_they_are_acknowledged(serve):
     wire, journal = serve(), Setup().journal
     waiting = wire.start("events", consumer="lead", timeout=600)
-    first = record(journal, Event(kind="turn_finished")).seq
+    first = record(journal.database, Event(kind="turn_finished")).seq
     assert wire.result(waiting)["structuredContent"]["events"][0]["seq"] == first
-    later = [record(journal, Event(kind="turn_finished")).seq for _ in range(MOST_EVENTS)]
+    later = [record(journal.database, Event(kind="turn_finished")).seq for _ in range(MOST_EVENTS)]
     page = wire.call("events", consumer="lead")
     assert ([event["seq"] for event in page["events"]], page["more"]) == ([first, *later[:-1]], 1)
     assert f"ack={later[-2]}" in page["next"]

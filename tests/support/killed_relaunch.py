@@ -8,8 +8,8 @@ import signal
 import sys
 
 from fm_deliver.cli.root import root, run
-from fm_deliver.control import launches
-from fm_deliver.control.start_script import StartScript
+from fm_deliver.control.shell import StartScript
+from fm_deliver.journal import launches
 from fm_deliver.plugin.guard import Guarded
 
 remaining = int(sys.argv.pop(1))

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from fm_deliver.control.grip import Grip
+from fm_deliver.control.pressing import Grip
 from fm_deliver.delivery.machine import Machine
 
 PATIENCE = 60

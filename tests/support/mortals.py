@@ -53,7 +53,7 @@ class Mortals:
 
 
 def die_at(fatal_step):
-    from fm_deliver.delivery.journal import Journal
+    from fm_deliver.journal.messages import Journal
     from fm_deliver.plugin.guard import Guarded
 
     steps = count()
@@ -123,7 +123,14 @@ def serve(target):
 
     pane = fm_deliver.attach(target)
     pane.read()
-    for module in ("api.sending", "api.durable", "fleet.watching", "cli.root", "cli.watch"):
+    for module in (
+        "api.pane",
+        "sending.send",
+        "sending.stored",
+        "fleet.watch",
+        "cli.root",
+        "cli.watch",
+    ):
         import_module(f"fm_deliver.{module}")
     gc.freeze()
     for line in sys.stdin:

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 import psutil
 
-from fm_deliver.delivery.presence import is_watched
-from fm_deliver.plugin.folders import state_folder
+from fm_deliver.places.locks import _WATCH, _path, is_watched
+from fm_deliver.plugin.files import state_folder
 from tests.support.command import EXECUTABLE
 from tests.support.waiting import until
 
@@ -16,7 +16,7 @@ from tests.support.waiting import until
 def has_begun(process):
     """Another watch may be running already, and this one may have no signal handler yet."""
     assert process.poll() is None
-    presence = str(state_folder().resolve() / "locks/watch")
+    presence = str(_path(state_folder().resolve(), _WATCH))
     files = [file.path for file in psutil.Process(process.pid).open_files()]
     return presence in files and is_watched(state_folder())
 

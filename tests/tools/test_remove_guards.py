@@ -5,7 +5,7 @@ import pytest
 from tools.remove_guards import GUARDS, ROOT, Edit, Guard, Problem, apply, check, copy_source
 
 LOCK = next(guard for guard in GUARDS if guard.name == "lock")
-LINE = "while not try_lock(descriptor):"
+LINE = "fcntl.flock(descriptor, kind | fcntl.LOCK_NB)"
 
 
 def test_every_patch_applies(tmp_path):
@@ -20,10 +20,10 @@ def test_every_patch_applies(tmp_path):
     [
         ("no such line", "", "no longer applies"),
         (LINE, f"{LINE}  # harmless", "went unnoticed"),
-        (LINE, "while no_such_name:", "unrelated reason"),
+        (LINE, "no_such_name", "unrelated reason"),
         ("import fcntl", "import no_such_module", "unrelated reason"),
     ],
 )
 def test_anything_but_a_failed_assertion_is_a_problem(old, new, complaint):
     with pytest.raises(Problem, match=complaint):
-        check(Guard("lock", [Edit("delivery/lock.py", old, new)], LOCK.tests), ROOT)
+        check(Guard("lock", [Edit("places/locks.py", old, new)], LOCK.tests), ROOT)

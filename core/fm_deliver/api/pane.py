@@ -1,30 +1,34 @@
-"""An agent's pane, from Python."""
+"""An agent's pane, here or on another host, and the one way to hand it a message."""
 
+import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from typing import Any, Self, TypeVar
 
-from fm_deliver.model.errors import InputError
-from fm_deliver.model.keys import parse_key
+from msgspec.structs import asdict
+
+from fm_deliver import control, remote, sending
+from fm_deliver.model.errors import Error
 from fm_deliver.model.reading import Reading, Until
-from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import Receipt, WhenBusy
+from fm_deliver.model.receipt import Receipt, WhenBusy, ms_since, receipt_for
+from fm_deliver.model.request import Request, new_id, request_for
+from fm_deliver.model.result import Interruption, Launched, Reply, Result
+from fm_deliver.places.find import Far, Place, find
+from fm_deliver.places.setup import Setup
+from fm_deliver.places.waiting import heeding_signals
+from fm_deliver.remote.operations import OPERATIONS, function_of
 
-if TYPE_CHECKING:
-    from fm_deliver.api.hosts.aliased import AliasedPane
-    from fm_deliver.api.setup import Setup
-    from fm_deliver.delivery.endpoint import Endpoint
-    from fm_deliver.model.result import Interruption, Launched, Reply, Result
+T = TypeVar("T")
+R = TypeVar("R", bound=Receipt)
+V = TypeVar("V", bound=Result)
+_UNTOUCHED = {"wait": "", "relaunch": "Nothing was stopped or typed."}
 
 
 class Pane:
     """Get one from `attach`, `launch`, `spawn` or `panes`. Several threads may use it."""
 
-    def __init__(
-        self, setup: "Setup", endpoint: "Endpoint", *, asked: str | None = None, owned: bool = False
-    ) -> None:
-        self._setup, self._endpoint, self._owned = setup, endpoint, owned
-        self._asked = asked or endpoint.target
-        self.host: str | None = None
+    def __init__(self, place: Place, *, owned: bool = False) -> None:
+        self._place, self._owned = place, owned
+        self.host: str | None = place.host
         """Where the pane is, if not on this machine."""
         self.launched: Launched | None = None
         """How the start ended, if this pane comes from `launch`."""
@@ -32,25 +36,20 @@ class Pane:
     @property
     def target(self) -> str:
         """The pane's name, with its backend."""
-        return self._endpoint.target
+        return self._place.target
 
     @property
     def full_target(self) -> str:
         """With its server too, as in an `Event`. It is the same however the pane was named."""
-        return self._endpoint.key
+        return self._call("full_target", str)
 
     def read(self) -> Reading:
         """What the composer holds and what the agent is doing, now."""
-        from fm_deliver.delivery import turn
-
-        return turn.read(self._endpoint, self._setup.state)
+        return self._call("read", Reading)
 
     def peek(self, *, styled: bool = False) -> str:
         """The screen, as plain text unless `styled`."""
-        from fm_deliver.screen.grid import Grid
-
-        capture = self._endpoint.backend.capture(self._endpoint.address)
-        return (capture.screen if styled else "\n".join(Grid(capture).rows)).rstrip("\n")
+        return self._call("peek", str, styled=styled)
 
     def send(
         self,
@@ -72,21 +71,10 @@ class Pane:
         With `durable`, what would be deferred is stored for `watch`, for at most `ttl` seconds.
         `sender` adds a first line that says who wrote, and how to reply.
         """
-        from fm_deliver.api.sending import send
-
-        return send(
-            self._setup,
-            self._endpoint,
-            text,
-            asked=self._asked,
-            wait=wait,
-            timeout=timeout,
-            when_busy=when_busy,
-            command=command,
-            id=id,
-            durable=durable,
-            ttl=ttl,
-            sender=sender,
+        options: dict[str, Any] = {"wait": wait, "timeout": timeout, "when_busy": when_busy}
+        options |= {"command": command, "durable": durable, "ttl": ttl}
+        return hand_over(
+            Receipt, self.target, text, place=self._place, id=id, sender=sender, **options
         )
 
     def ask(
@@ -97,49 +85,31 @@ class Pane:
         timeout: float | None = None,
         id: str | None = None,
         dialog: float | None = None,
-    ) -> "Reply":
+    ) -> Reply:
         """Send `text` to the agent once it is idle, and return the reply to that message.
 
         `wait` bounds the waiting before the first write, and `timeout` the waiting for the reply.
         A repeated `id` collects the reply without sending again.
         `dialog` is how long a dialog may wait for somebody to answer it, in seconds.
         """
-        from fm_deliver.api.conversation import ask
+        limits: dict[str, Any] = {"wait": wait, "timeout": timeout, "dialog": dialog}
+        return hand_over(Reply, self.target, text, place=self._place, id=id, **limits)
 
-        return ask(
-            self._setup,
-            self._endpoint,
-            text,
-            asked=self._asked,
-            wait=wait,
-            timeout=timeout,
-            id=id,
-            dialog=dialog,
-        )
-
-    def wait(self, until: Until = "idle", *, timeout: float | None = None) -> "Result":
+    def wait(self, until: Until = "idle", *, timeout: float | None = None) -> Result:
         """Block until the agent is in that state, its turn fails, it dies or the time is up."""
-        from fm_deliver.api.conversation import wait
+        return self._verb("wait", Result, until=until, timeout=timeout)
 
-        return wait(self._setup, self._endpoint, until, timeout=timeout)
-
-    def answer(self, choice: str, *, timeout: float | None = None) -> "Result":
+    def answer(self, choice: str, *, timeout: float | None = None) -> Result:
         """Choose the open dialog's option by its label, and see the dialog go."""
-        from fm_deliver.api.steering import answer
+        return self._verb("answer", Result, choice=choice, timeout=timeout)
 
-        return answer(self._setup, self._endpoint, choice, timeout=timeout)
-
-    def interrupt(self, *, timeout: float | None = None) -> "Interruption":
+    def interrupt(self, *, timeout: float | None = None) -> Interruption:
         """End the running turn, and prove it. A person's draft stays as it is."""
-        from fm_deliver.api.steering import interrupt
+        return self._verb("interrupt", Interruption, timeout=timeout)
 
-        return interrupt(self._setup, self._endpoint, timeout=timeout)
-
-    def exit(self, *, timeout: float | None = None) -> "Result":
+    def exit(self, *, timeout: float | None = None) -> Result:
         """End the agent, and prove that its process has gone. The pane and the work stay."""
-        from fm_deliver.api.steering import exit
-
-        return exit(self._setup, self._endpoint, timeout=timeout)
+        return self._verb("exit", Result, timeout=timeout)
 
     def relaunch(
         self,
@@ -148,41 +118,31 @@ class Pane:
         successor: str | None = None,
         model: str | None = None,
         message: str | bytes | None = None,
+        id: str | None = None,
         args: Sequence[str] | None = None,
         timeout: float | None = None,
-    ) -> "Launched":
+    ) -> Launched:
         """Replace the agent in this pane and directory, with another kind if `successor` is given.
 
         `resume` goes on with this agent's own conversation. Its model and options stay, unless
         `model`, `args` or `successor` replaces them. The same call finishes one that was cut
-        short.
+        short. A repeat with the `id` of its `message` restarts nothing and sends nothing twice.
         """
-        from fm_deliver.api.relaunching import relaunch
-
-        return relaunch(
-            self._setup,
-            self._endpoint,
-            resume=resume,
-            successor=successor,
-            model=model,
-            message=message,
-            args=args,
-            timeout=timeout,
-        )
+        asked = {"resume": resume, "successor": successor, "model": model, "args": args}
+        result = self._verb("relaunch", Launched, message=message, id=id, timeout=timeout, **asked)
+        if self._place.harness and result.harness and result.activity != "gone":
+            self._place.harness = result.harness
+        return self._place.after_relaunch(result, model) if isinstance(self._place, Far) else result
 
     def key(self, *keys: str) -> None:
         """Press keys such as `Escape` or `C-c`, whatever the screen shows."""
-        parsed = [parse_key(key) for key in keys]
-        backend, address = self._endpoint.backend, self._endpoint.address
-        capture = backend.capture(address)
-        self._endpoint.before_write()
-        backend.press(address, parsed, capture)
+        self._call("key", type(None), keys=keys)
 
     def close(self) -> None:
         """End an agent that `spawn` started. Any other pane is left as it is."""
-        if self._owned:
+        if self._owned and not isinstance(self._place, Far):
             self._owned = False
-            self._endpoint.backend.close(self._endpoint.address)
+            self._place.backend.close(self._place.address)
 
     def __enter__(self) -> Self:
         return self
@@ -191,17 +151,38 @@ class Pane:
         self.close()
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Pane) and self._place == other._place
+        return isinstance(other, Pane) and self._identity == other._identity
 
     def __hash__(self) -> int:
-        return hash(self._place)
-
-    @property
-    def _place(self) -> tuple[str | None, str]:
-        return self.host, self.target if self.host else self.full_target
+        return hash(self._identity)
 
     def __repr__(self) -> str:
-        return f"<Pane {self.target}>"
+        return f"<Pane {self.target}{f' on {self.host}' if self.host else ''}>"
+
+    @property
+    def _identity(self) -> tuple[str | None, str]:
+        return self.host, self.target if self.host else self.full_target
+
+    def _call(self, operation: str, returns: type[T], /, **arguments: object) -> T:
+        if isinstance(self._place, Far):
+            return remote.host.on_pane(self._place, operation, returns, arguments)
+        value: T = function_of(OPERATIONS[operation])(self._place, **arguments)
+        return value
+
+    def _verb(self, operation: str, kind: type[V], /, **arguments: object) -> V:
+        started = time.monotonic()
+        try:
+            return self._call(operation, kind, **arguments)
+        except Error as error:
+            untouched = _UNTOUCHED.get(operation, "Nothing was pressed.")
+            return kind(
+                outcome=error.outcome,
+                reason=error.reason,
+                target=self.target,
+                host=self.host,
+                elapsed_ms=ms_since(started),
+                detail=f"{error.detail} {untouched * (error.outcome != 'unconfirmed')}".rstrip(),
+            )
 
 
 def attach(
@@ -209,36 +190,101 @@ def attach(
     *,
     harness: str | None = None,
     host: str | None = None,
-    setup: "Setup | None" = None,
+    setup: Setup | None = None,
 ) -> Pane:
     """The pane `[BACKEND[@SERVER]:]ADDRESS`, or a name. `harness` settles doubt about its agent.
 
     With `host`, the pane is on that machine, and is reached through ssh.
     """
-    if host is not None:
-        from fm_deliver.api.hosts.pane import RemotePane
-
-        return RemotePane(host, target, harness, setup).locate()
-    from fm_deliver.api.setup import Setup
-    from fm_deliver.api.targets import locate
-
-    setup = setup or Setup()
-    if far := far_pane(setup, target, harness):
-        return far.locate()
-    return Pane(setup, locate(setup, target, harness), asked=target)
+    place = find(setup or Setup(), target, harness, host)
+    if isinstance(place, Far):
+        place.target = remote.host.on_pane(place, "locate", str, {})
+    return Pane(place)
 
 
-def far_pane(setup: "Setup", word: str, harness: str | None = None) -> "AliasedPane | None":
-    """The pane on another host that a plugin knows as `word`. That host is not asked."""
-    from fm_deliver.api import aliases
+def send(
+    target: str,
+    text: str | bytes,
+    *,
+    wait: float | None = None,
+    timeout: float | None = None,
+    when_busy: WhenBusy | None = None,
+    command: bool = False,
+    id: str | None = None,
+    durable: bool = False,
+    ttl: float | None = None,
+    sender: str | None = None,
+    harness: str | None = None,
+    host: str | None = None,
+    setup: Setup | None = None,
+) -> Receipt:
+    """`attach` and `Pane.send` in one. Here a bad target or config is a receipt as well."""
+    options: dict[str, Any] = {"wait": wait, "timeout": timeout, "when_busy": when_busy}
+    options |= {"command": command, "durable": durable, "ttl": ttl, "sender": sender}
+    return hand_over(
+        Receipt, target, text, id=id, harness=harness, host=host, setup=setup, **options
+    )
 
-    if not isinstance(word, str):
-        raise InputError(
-            Reason.BAD_TARGET, f"{word!r} is no target. Give a pane or a name, as a string."
-        )
-    found = aliases.find(setup.registry, word)
-    if found is None or found.alias.host is None:
-        return None
-    from fm_deliver.api.hosts.aliased import AliasedPane
 
-    return AliasedPane(setup, found, found.alias.host, harness)
+def hand_over(
+    kind: type[R],
+    target: str,
+    text: str | bytes,
+    *,
+    place: "Place | None" = None,
+    id: str | None = None,
+    sender: str | None = None,
+    harness: str | None = None,
+    host: str | None = None,
+    setup: Setup | None = None,
+    **options: object,
+) -> R:
+    """A send, or with `Reply` an ask. It raises no `Error`, and a signal waits for its receipt."""
+    started, id = time.monotonic(), new_id() if id is None else id
+    if place:
+        setup, host = place.setup, place.host
+    with heeding_signals():
+        try:
+            setup = setup or Setup()
+            request = request_for(text, id, **options)
+            try:
+                place = place or find(setup, target, harness, host)
+            except Error as error:
+                request = _signed(request, sender, setup, host)
+                receipt = _without_pane(kind, setup, target, request, error, started)
+            else:
+                receipt = _to_place(kind, place, _signed(request, sender, setup, place.host))
+        except Error as error:
+            receipt = receipt_for(error, id, target, started, host)
+    return receipt if isinstance(receipt, kind) else kind(**asdict(receipt))
+
+
+def served_send(**fields: Any) -> Receipt:
+    return hand_over(Receipt, **fields)
+
+
+def served_ask(**fields: Any) -> Reply:
+    return hand_over(Reply, **fields)
+
+
+def _signed(request: Request, sender: str | None, setup: Setup, host: str | None) -> Request:
+    if sender is None:
+        return request
+    return sending.signature.signed(request, sender, setup, remote=host is not None)
+
+
+def _to_place(kind: type[Receipt], place: Place, request: Request) -> Receipt:
+    if isinstance(place, Far):
+        return remote.host.hand_over(place, "ask" if kind is Reply else "send", kind, request)
+    if kind is Reply:
+        return control.ask.ask(place, request)
+    return sending.send.deliver(place, request)
+
+
+def _without_pane(
+    kind: type[Receipt], setup: Setup, target: str, request: Request, error: Error, started: float
+) -> Receipt:
+    reply = control.ask.without_pane(setup, target, request, error) if kind is Reply else None
+    if reply is not None:
+        return reply
+    return sending.send.outcome_after(error, setup, target, request, started)

@@ -1,10 +1,12 @@
-"""The command line: one module for each command, which parses, calls the library and prints."""
+"""The command line: each command parses, calls the library and prints."""
 
 import atexit
 import gc
 import os
 import sys
 from contextlib import suppress
+
+from fm_deliver import remote
 
 _FAR_END = ["serve-request"]
 """What `--host` runs on the other host. It has no arguments, so it is spared the parser."""
@@ -28,9 +30,7 @@ def main() -> None:
 
 def _run() -> None:
     if sys.argv[1:] == _FAR_END:
-        from fm_deliver.api.hosts.serving import serve
-
-        serve()
+        remote.server.serve()
         sys.exit(0)
     from fm_deliver.cli.root import root, run
 

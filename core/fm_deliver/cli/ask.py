@@ -1,20 +1,21 @@
+"""`ask` and `wait`."""
+
 import re
 import shlex
 import time
+from typing import Any, get_args
 
 import click
-from msgspec.structs import replace
+from msgspec.structs import asdict
 
-from fm_deliver.api.conversation import ask_target
-from fm_deliver.api.messages import recorded_receipt
-from fm_deliver.cli import options, output, text
-from fm_deliver.control.ask import without_reply
-from fm_deliver.delivery.journal import new_id
-from fm_deliver.delivery.send import receipt_for
+from fm_deliver.api.pane import hand_over
+from fm_deliver.cli import options, output
 from fm_deliver.model.errors import Error
-from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import EXIT_CODES
+from fm_deliver.model.reading import Until
+from fm_deliver.model.receipt import EXIT_CODES, receipt_for
+from fm_deliver.model.request import new_id
 from fm_deliver.model.result import Reply
+from fm_deliver.places.waiting import heeding_signals
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -23,7 +24,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 @options.target
 @options.host
 @click.argument("words", metavar="[TEXT]...", nargs=-1)
-@text.file
+@options.file
 @click.option(
     "--wait", type=float, metavar="S", help="Seconds for the agent to be free.  [as --timeout]"
 )
@@ -33,7 +34,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 )
 @click.option("--id", metavar="KEY", help="With the same KEY again, only collect the reply.")
 @options.json
-def command(
+def ask_command(
     target: str,
     words: tuple[str, ...],
     file: str | None,
@@ -54,38 +55,17 @@ def command(
     Example:
       fm-deliver ask %3 --id tests-1 "Which tests fail?"
     """
-    if host is not None:
-        from fm_deliver.cli.far import deliver
-
-        terms = {"harness": harness, "wait": wait, "timeout": timeout, "dialog": dialog}
-        reply = deliver("ask", Reply, host, target, words, file, id, terms)
-        return _print(reply, json) if reply.ok else output.receipt(reply, json)
-    started = time.monotonic()
-    id = new_id() if id is None else id
-    setup, message = None, b""
+    started, id = time.monotonic(), new_id() if id is None else id
     try:
-        message = text.gather(words, file)
-        setup = options.load_setup()
-        reply = ask_target(
-            setup,
-            target,
-            message,
-            harness=harness,
-            wait=wait,
-            timeout=timeout,
-            id=id,
-            dialog=dialog,
-        )
+        text, setup = options.gather(words, file), options.load_setup()
     except Error as error:
-        reply = without_reply(receipt_for(error, id, target, started))
-    except KeyboardInterrupt:
-        recorded = recorded_receipt(setup, id, target, message) if setup else None
-        stopped = Error(Reason.INTERRUPTED, "Interrupted.")
-        reply = without_reply(recorded or receipt_for(stopped, id, target, started))
-        if reply.ok:
-            detail = f"Interrupted after the message went in. {_how_to_collect(id)}"
-            reply = replace(reply, outcome="unconfirmed", reason=stopped.reason, detail=detail)
-    return _print(reply, json) if reply.ok else output.receipt(reply, json)
+        return output.receipt(Reply(**asdict(receipt_for(error, id, target, started, host))), json)
+    limits: dict[str, Any] = {"wait": wait, "timeout": timeout, "dialog": dialog}
+    with heeding_signals(then_end=False):
+        reply = hand_over(
+            Reply, target, text, id=id, harness=harness, host=host, setup=setup, **limits
+        )
+        return _print(reply, json) if reply.ok else output.receipt(reply, json)
 
 
 def _print(reply: Reply, json: bool) -> int:
@@ -104,3 +84,32 @@ def _print(reply: Reply, json: bool) -> int:
 
 def _how_to_collect(id: str) -> str:
     return f"The same `ask` with --id {shlex.quote(id)} collects the reply."
+
+
+@click.command("wait")
+@options.target
+@options.host
+@click.option(
+    "--until", type=click.Choice(get_args(Until)), default="idle", help="The state.  [idle]"
+)
+@click.option("--timeout", type=float, metavar="S", help="Seconds to wait.  [600]")
+@options.json
+def wait_command(
+    target: str,
+    harness: str | None,
+    host: str | None,
+    until: Until,
+    timeout: float | None,
+    json: bool,
+) -> int:
+    """Block until an agent is idle, busy, blocked or gone.
+
+    A failed turn or an agent that has gone is exit 1. The time limit is exit 4, and so is a
+    dialog that keeps the agent from becoming idle.
+
+    \b
+    Example:
+      fm-deliver wait %3 --until idle --timeout 120
+    """
+    pane = options.pane(target, harness, host)
+    return output.verb(pane.wait(until, timeout=timeout), json)

@@ -1,3 +1,5 @@
+"""`decisions`."""
+
 import click
 
 from fm_deliver.cli import options, output
@@ -7,7 +9,7 @@ from fm_deliver.crew.decisions import decisions
 @click.command("decisions")
 @click.argument("task", required=False)
 @options.json
-def command(task: str | None, json: bool) -> int:
+def decisions_command(task: str | None, json: bool) -> int:
     """List the open decisions in a firstmate home.
 
     FM_HOME names the home. To answer one, give its key to `send --resolve-key`.

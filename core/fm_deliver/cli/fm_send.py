@@ -10,15 +10,14 @@ from collections.abc import Sequence
 import click
 
 from fm_deliver.api.pane import attach
-from fm_deliver.cli import options, output, stakes
+from fm_deliver.cli import options, output
 from fm_deliver.cli.root import run
-from fm_deliver.crew import watcher
-from fm_deliver.crew.home import Home
-from fm_deliver.crew.sending import RANG, send
+from fm_deliver.crew.home import Home, watcher_warning
+from fm_deliver.crew.sending import doorbell_warning, send
 from fm_deliver.crew.tasks import Task, find_task
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import Receipt
+from fm_deliver.places.waiting import heeding_signals
 
 _SLASH_COMMAND = re.compile(r"/[^\s/]+(\s|\Z)")
 
@@ -48,20 +47,18 @@ def command(target: str, words: tuple[str, ...]) -> int:
         raise click.UsageError("Give TEXT, or --key with one key and nothing else.")
     if rest[0].partition("=")[0] == "--fire-and-forget":
         raise click.UsageError("--fire-and-forget needs firstmate's own fm-send.sh.")
-    with stakes.stated("Nothing was sent."):
+    with output.stated("Nothing was sent."):
         home = Home.from_env()
         if home is None:
-            raise InputError(
-                Reason.BAD_ARGUMENT, "Set FM_HOME to firstmate's home. Nothing was sent."
-            )
+            raise InputError(Reason.BAD_ARGUMENT, "Set FM_HOME to firstmate's home.")
         task = find_task(home, target)
         if task is None and ":" not in target and not target.startswith("%"):
             raise InputError(
                 Reason.NO_PANE,
-                f"{home.state} has no task {target!r}, and nothing was sent. "
+                f"{home.state} has no task {target!r}. "
                 "Give a task id, fm-ID or an explicit address.",
             )
-        warn_of_watcher()
+        output.warn(watcher_warning())
         setup = options.load_setup()
         if rest[0] == "--key":
             attach(target, setup=setup).key(rest[1])
@@ -71,28 +68,18 @@ def command(target: str, words: tuple[str, ...]) -> int:
     inbox = task is not None and not (is_command or task.calls_a_skill(text))
     message = os.fsencode(text)
     id = _id_of(home, task, message) if task and inbox else None
-    with stakes.stated("Nothing was sent.", "It may have gone in: don't resend it unseen."):
+    with heeding_signals(then_end=False):
         receipt = send(
             target, message, inbox=inbox, resolve_keys=keys, command=is_command, id=id, setup=setup
         )
-    if not receipt.ok:
-        return output.receipt(receipt, json=False)
-    warn_of_doorbell(receipt)
+        if not receipt.ok:
+            return output.receipt(receipt, json=False)
+        output.warn(doorbell_warning(receipt))
     return 0
 
 
 def main() -> None:
     run(command)
-
-
-def warn_of_watcher() -> None:
-    if (home := Home.from_env()) and (warning := watcher.warning(home)):
-        output.tell(warning)
-
-
-def warn_of_doorbell(receipt: Receipt) -> None:
-    if receipt.reason is Reason.IN_INBOX and not receipt.detail.endswith(RANG):
-        output.tell(receipt.detail)
 
 
 def _split_off_keys(words: Sequence[str]) -> tuple[list[str], list[str]]:

@@ -1,17 +1,23 @@
+"""`launch` and `relaunch`."""
+
 import os
 from collections.abc import Callable
 from functools import partial
 
 import click
 
-from fm_deliver.api.launching import launch
+from fm_deliver import crew
+from fm_deliver.api.launch import launch
 from fm_deliver.api.pane import Pane
-from fm_deliver.cli import options, output, stakes
+from fm_deliver.cli import options, output
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.reasons import Reason
 
 model = click.option("--model", metavar="MODEL", help="The model, as the agent names it.")
 message = click.option("--message", metavar="TEXT", help="Send this once the agent is ready.")
+message_id = click.option(
+    "--id", metavar="KEY", help="With --message: a repeat starts no agent, and sends nothing twice."
+)
 timeout = click.option("--timeout", type=float, metavar="S", help="Seconds for each step.  [60]")
 arguments = click.argument("args", metavar="[-- ARG...]", nargs=-1)
 
@@ -23,6 +29,7 @@ arguments = click.argument("args", metavar="[-- ARG...]", nargs=-1)
 @click.option("--cwd", metavar="D", help="The directory to start in.  [this one]")
 @model
 @message
+@message_id
 @click.option(
     "--worktree",
     is_flag=False,
@@ -40,13 +47,14 @@ arguments = click.argument("args", metavar="[-- ARG...]", nargs=-1)
 @timeout
 @options.host
 @options.json
-def command(
+def launch_command(
     harness: str,
     args: tuple[str, ...],
     name: str | None,
     cwd: str | None,
     model: str | None,
     message: str | None,
+    id: str | None,
     worktree: str | None,
     task: str | None,
     reason_code: str | None,
@@ -65,13 +73,14 @@ def command(
       fm-deliver launch HARNESS --name api --worktree --message "Run the tests."
     """
     doubt = "An agent may have been started: see `fm-deliver list` before you try again."
-    with stakes.stated("No agent was started.", doubt):
+    with output.stated("No agent was started.", doubt):
         start: Callable[..., Pane] = partial(launch, host=host)
         if task is not None and host is None:
-            from fm_deliver.crew.lifecycle import launch_task
-
             start = partial(
-                launch_task, task, reason_code=reason_code, tooling_gap_item=tooling_gap_item
+                crew.launch.launch_task,
+                task,
+                reason_code=reason_code,
+                tooling_gap_item=tooling_gap_item,
             )
         elif task is not None:
             detail = "Give --task without --host: its record is on this machine."
@@ -85,13 +94,68 @@ def command(
             cwd=cwd,
             model=model,
             message=None if message is None else os.fsencode(message),
+            id=id,
             worktree=worktree is not None and (worktree or True),
             args=args,
             timeout=timeout,
-            setup=options.setup_for(host),
+            setup=options.load_setup(),
         )
     assert pane.launched is not None
     if not json:
         with output.after(f"The pane is {pane.target}."):
             output.result(output.harmless(pane.target))
     return 0 if pane.launched.ok and not json else output.verb(pane.launched, json)
+
+
+@click.command("relaunch")
+@options.target
+@options.host
+@arguments
+@click.option("--resume", is_flag=True, help="Go on with this agent's own conversation.")
+@click.option(
+    "--as",
+    "successor",
+    metavar="HARNESS",
+    help="Start another kind of agent.",
+    shell_complete=options.complete_harness,
+)
+@model
+@message
+@message_id
+@timeout
+@options.json
+def relaunch_command(
+    target: str,
+    args: tuple[str, ...],
+    harness: str | None,
+    host: str | None,
+    resume: bool,
+    successor: str | None,
+    model: str | None,
+    message: str | None,
+    id: str | None,
+    timeout: float | None,
+    json: bool,
+) -> int:
+    """Replace an agent, in the same pane and directory.
+
+    It keeps its name, model and options, unless ARGs or --as replace them. If a relaunch is cut
+    short, the same command finishes it.
+
+    \b
+    Example:
+      fm-deliver relaunch api --resume
+    """
+    doubt = "The agent may have been stopped: the same command finishes the relaunch."
+    with output.stated("Nothing was stopped or typed.", doubt):
+        pane = options.pane(target, harness, host)
+        result = pane.relaunch(
+            resume=resume,
+            successor=successor,
+            model=model,
+            message=None if message is None else os.fsencode(message),
+            id=id,
+            args=args or None,
+            timeout=timeout,
+        )
+    return output.verb(result, json)

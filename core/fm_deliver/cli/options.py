@@ -1,35 +1,39 @@
 """What several commands share."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+import os
+import select
+import sys
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import click
 
+from fm_deliver import fleet
+from fm_deliver.api.pane import Pane
 from fm_deliver.cli import output
-from fm_deliver.model.errors import Error
-
-if TYPE_CHECKING:
-    from fm_deliver.api.pane import Pane
-    from fm_deliver.api.setup import Setup
+from fm_deliver.model.delivery_rules import MAX_MESSAGE_BYTES
+from fm_deliver.model.errors import Error, InputError
+from fm_deliver.model.reasons import Reason
+from fm_deliver.places.find import find
+from fm_deliver.places.setup import Setup, skipped_plugins
+from fm_deliver.plugin.files import read_bytes
 
 Callback = TypeVar("Callback", bound=Callable[..., object])
+file = click.option("--file", metavar="F", help="Take the text from a file, or `-` for stdin.")
 
 
 def complete_target(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
     """A Tab opens no connection, so another host's targets are not offered."""
-    from fm_deliver.api.setup import Setup
-    from fm_deliver.api.words import target_words
-
     is_text = param.name == "target" and (ctx.params.get("to") or ctx.params.get("all"))
     try:
-        return [] if ctx.params.get("host") or is_text else target_words(Setup(), start)
+        return (
+            [] if ctx.params.get("host") or is_text else fleet.listing.target_words(Setup(), start)
+        )
     except Error:
         return []
 
 
 def complete_harness(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
-    from fm_deliver.api.setup import Setup
-
     try:
         return sorted(name for name in Setup().registry.harnesses if name.startswith(start))
     except Error:
@@ -37,17 +41,27 @@ def complete_harness(ctx: click.Context, param: click.Parameter, start: str) -> 
 
 
 json = click.option("--json", is_flag=True, help="Print one JSON object per line, failures too.")
+
+
 harness = click.option(
     "--harness",
     metavar="NAME",
     help="Which agent it is, if that is in doubt.",
     shell_complete=complete_harness,
 )
+
+
 host = click.option("--host", metavar="HOST", help="Do it on that machine, through ssh.")
+
+
 explain = click.option("--explain", is_flag=True, help="Show the evidence for the reading.")
+
+
 wait = click.option(
     "--wait", type=float, metavar="S", help="Seconds of waiting before the first write.  [10]"
 )
+
+
 timeout = click.option(
     "--timeout", type=float, metavar="S", help="Seconds for the echo, and for the proof.  [15]"
 )
@@ -57,31 +71,54 @@ def target(callback: Callback) -> Callback:
     return click.argument("target", shell_complete=complete_target)(harness(callback))
 
 
-def pane(target: str, harness: str | None, host: str | None) -> "Pane":
+def pane(target: str, harness: str | None, host: str | None) -> Pane:
     """On another host the target is found along with the verb, which saves a request."""
-    if host is not None:
-        from fm_deliver.api.hosts.pane import RemotePane
-
-        return RemotePane(host, target, harness)
-    from fm_deliver.api.pane import attach
-
-    return attach(target, harness=harness, setup=load_setup())
+    return Pane(find(load_setup(), target, harness, host))
 
 
-def setup_for(host: str | None) -> "Setup | None":
-    """Another host uses its own plugins, so ours stay unloaded."""
-    return load_setup() if host is None else None
-
-
-def load_setup() -> "Setup":
+def load_setup() -> Setup:
     """Also names, as the command ends, each plugin that had to be skipped."""
-    from fm_deliver.api.setup import Setup
-
     setup = Setup()
 
     def name_skipped_plugins() -> None:
-        for problem in dict.fromkeys(setup.registry.problems):
+        for problem in skipped_plugins(setup):
             output.tell(f"Skipped the plugin {problem.plugin}: {problem.detail}")
 
     click.get_current_context().call_on_close(name_skipped_plugins)
     return setup
+
+
+def gather(words: Sequence[str], file: str | None) -> bytes:
+    try:
+        return _gather(words, file)
+    except KeyboardInterrupt:
+        raise Error(Reason.INTERRUPTED, "Interrupted.") from None
+
+
+def _gather(words: Sequence[str], file: str | None) -> bytes:
+    """Reads one byte past the limit, so that an endless source is refused as too large."""
+    if file is not None and words:
+        raise click.UsageError("Give TEXT or --file, not both.")
+    if file == "-" or list(words) == ["-"]:
+        return _read_to_end(sys.stdin.fileno(), MAX_MESSAGE_BYTES + 1) if sys.stdin else b""
+    if file is not None:
+        return read_bytes(file, MAX_MESSAGE_BYTES + 1)
+    return os.fsencode(" ".join(words))
+
+
+def _read_to_end(descriptor: int, limit: int) -> bytes:
+    """A parent may have made stdin non-blocking, where `read` takes a pause for the end."""
+    data = bytearray()
+    while len(data) < limit:
+        try:
+            chunk = os.read(descriptor, limit - len(data))
+        except BlockingIOError:
+            select.select([descriptor], [], [])
+            continue
+        except OSError as error:
+            detail = f"Can't read stdin: {error.strerror}. Give TEXT or --file."
+            raise InputError(Reason.BAD_FILE, detail) from error
+        if not chunk:
+            break
+        data += chunk
+    return bytes(data)

@@ -5,20 +5,19 @@ import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
 import msgspec
 
-from fm_deliver.model.errors import Error
+from fm_deliver.model.errors import BackendError, Error
+from fm_deliver.model.reading import Reading, reported_fields
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import EXIT_CODES, Receipt
-
-if TYPE_CHECKING:
-    from fm_deliver.model.reading import Reading
-    from fm_deliver.model.result import Result
+from fm_deliver.model.result import Result
 
 _CONTROLS = (*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A))
 _ESCAPED = {code: ascii(chr(code))[1:-1] for code in _CONTROLS}
+_MAY_HAVE_PRESSED = "Keys may have been pressed: look with `fm-deliver peek` before you try again."
 
 
 def prepare() -> None:
@@ -66,6 +65,11 @@ def tell(message: str) -> None:
         _write(sys.stderr, f"fm-deliver: {harmless(message)}")
 
 
+def warn(warning: str | None) -> None:
+    if warning:
+        tell(warning)
+
+
 @contextmanager
 def after(deed: str) -> Iterator[None]:
     """A report that can't be printed doesn't undo `deed`, so it leaves the exit code alone."""
@@ -104,7 +108,7 @@ def receipt(receipt: Receipt, json: bool) -> int:
     return receipt.exit_code
 
 
-def verb(ended: "Result", json: bool) -> int:
+def verb(ended: Result, json: bool) -> int:
     """Report how a verb ended, and give its exit code even if that can't be printed."""
     where = place(ended.target, ended.host)
     if not ended.ok:
@@ -117,11 +121,9 @@ def verb(ended: "Result", json: bool) -> int:
     return ended.exit_code
 
 
-def reading(subject: Mapping[str, object], reading: "Reading", json: bool, explain: bool) -> None:
+def reading(subject: Mapping[str, object], reading: Reading, json: bool, explain: bool) -> None:
     """`subject` is the target or the file."""
     if json:
-        from fm_deliver.model.reading import reported_fields
-
         fields = reported_fields(reading, explain=explain)
         del fields["target"]
         if "target" not in subject:
@@ -172,3 +174,18 @@ def _write(stream: TextIO | None, text: str) -> None:
 def _discard(stream: TextIO) -> None:
     """Python flushes again as it exits, and would change the exit code on failing."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+@contextmanager
+def stated(
+    untouched: str = "Nothing was pressed.", doubt: str = _MAY_HAVE_PRESSED
+) -> Iterator[None]:
+    """Print outside this block: an error in it that isn't `unconfirmed` has changed nothing."""
+    try:
+        yield
+    except Error as error:
+        error.detail += f" {doubt if error.outcome == 'unconfirmed' else untouched}"
+        raise
+    except KeyboardInterrupt:
+        detail = f"Interrupted. {doubt}"
+        raise BackendError(Reason.INTERRUPTED, detail, maybe_written=True) from None

@@ -15,34 +15,35 @@ from fm_deliver.cli import output
 from fm_deliver.model.errors import Error
 from fm_deliver.model.reasons import Reason
 
-COMMANDS = (
-    "send",
-    "state",
-    "peek",
-    "list",
-    "classify",
-    "key",
-    "wait",
-    "ask",
-    "answer",
-    "launch",
-    "interrupt",
-    "exit",
-    "relaunch",
-    "log",
-    "resolve",
-    "cancel",
-    "watch",
-    "events",
-    "when",
-    "decisions",
-    "mcp",
-    "completion",
-    "record",
-    "doctor",
-    "plugins",
-    "demo",
-)
+COMMANDS = {
+    "send": "send",
+    "state": "screens",
+    "peek": "screens",
+    "list": "list",
+    "classify": "captures",
+    "key": "steering",
+    "wait": "ask",
+    "ask": "ask",
+    "answer": "steering",
+    "launch": "launch",
+    "interrupt": "steering",
+    "exit": "steering",
+    "relaunch": "launch",
+    "log": "receipts",
+    "resolve": "receipts",
+    "cancel": "receipts",
+    "watch": "watch",
+    "events": "watch",
+    "when": "watch",
+    "decisions": "decisions",
+    "mcp": "installation",
+    "completion": "installation",
+    "record": "captures",
+    "doctor": "installation",
+    "plugins": "installation",
+    "demo": "installation",
+}
+"""The module that has `NAME_command`, in the order of the help."""
 COMPLETE_VAR = "_FM_DELIVER_COMPLETE"
 _BAD_SYNTAX = 2
 _PRINTED_BY_CLICK = {"-h", "--help", "--version"}
@@ -55,8 +56,8 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module = import_module(f"fm_deliver.cli.{cmd_name}")
-        command: click.Command = module.command
+        module = import_module(f"fm_deliver.cli.{COMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
 
 
@@ -83,7 +84,7 @@ def run(command: click.Command) -> NoReturn:
     """A command's callback returns its exit code, or None for 0."""
     output.prepare()
     if COMPLETE_VAR in os.environ:
-        import_module("fm_deliver.cli.completion")  # It registers our way with bash.
+        import_module("fm_deliver.cli.installation")  # It registers our way with bash.
     try:
         code = command.main(prog_name=command.name, standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -1,16 +1,24 @@
+"""`send`."""
+
 import os
+import shlex
+import sys
 import time
-from typing import TYPE_CHECKING, Unpack, get_args
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, Unpack, get_args
 
 import click
 
-from fm_deliver.cli import options, output, text, unwatched
+from fm_deliver import api, crew, fleet
+from fm_deliver.api.pane import send
+from fm_deliver.cli import options, output
 from fm_deliver.model.errors import Error
-from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import Receipt, WhenBusy
-
-if TYPE_CHECKING:
-    from fm_deliver.api.messages import SendOptions
+from fm_deliver.model.receipt import EVERYONE, EXIT_CODES, Receipt, WhenBusy, gravest, receipt_for
+from fm_deliver.model.request import SendOptions, new_id
+from fm_deliver.places.setup import Setup
+from fm_deliver.places.waiting import heeding_signals
 
 
 class _Send(click.Command):
@@ -37,7 +45,7 @@ class _Send(click.Command):
 @options.harness
 @options.host
 @click.argument("words", metavar="[TEXT]...", nargs=-1)
-@text.file
+@options.file
 @options.wait
 @options.timeout
 @click.option(
@@ -85,7 +93,7 @@ class _Send(click.Command):
     help="Only agents that are in this state now.",
 )
 @options.json
-def command(
+def send_command(
     target: str | None,
     words: tuple[str, ...],
     file: str | None,
@@ -101,7 +109,7 @@ def command(
     only_name: tuple[str, ...],
     only_activity: tuple[str, ...],
     json: bool,
-    **terms: Unpack["SendOptions"],
+    **terms: Unpack[SendOptions],
 ) -> int:
     """Deliver a message, and prove that it arrived.
 
@@ -120,65 +128,65 @@ def command(
     if for_task and (to or all or host is not None):
         raise click.UsageError("--inbox and --resolve-key take one task: no --to, --all or --host.")
     if to or all:
-        from fm_deliver.cli import broadcast
-
         words = words if target is None else (target, *words)
-        audience = {"to": to, "all": all, "harness": harness, **only}
-        return broadcast.send(words, file, host, id, json, sender=sender, **audience, **terms)
-    if any(only.values()):
+    elif any(only.values()):
         raise click.UsageError("The --only options need --all or --to.")
-    if target is None:
+    elif target is None:
         raise click.UsageError("Missing argument 'TARGET'. Give one, or --to or --all.")
-    if host is not None:
-        from fm_deliver.cli import far
-
-        given = {"harness": harness, "sender": sender, **terms}
-        receipt = far.deliver("send", Receipt, host, target, words, file, id, given)
-        if receipt.outcome == "stored":
-            unwatched.warn(host, None)
-        return output.receipt(receipt, json)
-    # Imported here, because a send to another host needs none of it.
-    from fm_deliver.api.messages import recorded_receipt, send
-    from fm_deliver.delivery.journal import new_id
-    from fm_deliver.delivery.send import receipt_for
-
-    started = time.monotonic()
-    id = new_id() if id is None else id
-    setup, message = None, b""
+    started, id = time.monotonic(), new_id() if id is None else id
+    target = EVERYONE if to or all or target is None else target
     try:
-        message = text.gather(words, file)
-        setup = options.load_setup()
-        if for_task or os.environ.get("FM_HOME"):
-            from fm_deliver.cli import fm_send
-            from fm_deliver.crew import sending
-
-            fm_send.warn_of_watcher()
-            receipt = sending.send(
-                target,
-                message,
-                inbox=inbox,
-                resolve_keys=resolve_key,
-                harness=harness,
-                id=id,
-                sender=sender,
-                setup=setup,
-                **terms,
-            )
-            fm_send.warn_of_doorbell(receipt)
-        else:
-            if sender is not None:
-                from fm_deliver.api.signature import signed
-
-                message = signed(
-                    message, sender, setup, command=terms["command"], remote=False
-                ).encode()
-            receipt = send(target, message, harness=harness, id=id, setup=setup, **terms)
+        text, setup = options.gather(words, file), options.load_setup()
     except Error as error:
-        receipt = receipt_for(error, id, target, started)
-    except KeyboardInterrupt:
-        recorded = recorded_receipt(setup, id, target, message) if setup else None
-        stopped = Error(Reason.INTERRUPTED, "Interrupted.")
-        receipt = recorded or receipt_for(stopped, id, target, started)
-    if setup and receipt.outcome == "stored" and not inbox:
-        unwatched.warn(receipt.host, setup)
-    return output.receipt(receipt, json)
+        return output.receipt(receipt_for(error, id, target, started, host), json)
+    given: dict[str, Any] = {"harness": harness, "sender": sender, "setup": setup, **terms}
+    with heeding_signals(then_end=False):
+        if to or all:
+            with _bar() as progress:
+                given |= {"to": to, "all": all, "progress": progress, **only}
+                receipts = fleet.broadcast.broadcast(text, id=id, host=host, **given)
+        elif host is None and (for_task or os.environ.get("FM_HOME")):
+            output.warn(crew.home.watcher_warning())
+            given |= {"inbox": inbox, "resolve_keys": resolve_key}
+            receipts = [crew.sending.send(target, text, id=id, **given)]
+            output.warn(crew.sending.doorbell_warning(receipts[0]))
+        else:
+            receipts = [send(target, text, id=id, host=host, **given)]
+        code = _report(receipts, id, json)
+        if not inbox and (stored := [each for each in receipts if each.outcome == "stored"]):
+            _warn_if_unwatched(stored[0].host, setup)
+    return code
+
+
+def _report(receipts: list[Receipt], id: str, json: bool) -> int:
+    code = gravest([output.receipt(receipt, json) for receipt in receipts])
+    if code and len(receipts) > 1:
+        counts = Counter(receipt.outcome for receipt in receipts)
+        output.tell(
+            f"{', '.join(f'{count} {outcome}' for outcome, count in counts.items())}. The same "
+            f"command with --id {shlex.quote(id)} tries the rest again, and sends to none twice."
+        )
+    # The other codes would say that nothing was sent.
+    return EXIT_CODES["unconfirmed"] if code and any(receipts) else code
+
+
+def _warn_if_unwatched(host: str | None, setup: Setup) -> None:
+    with suppress(Error):
+        if not api.receipts.watched(host=host, setup=setup):
+            where, there = ("", "") if host is None else (f" on {host}", " there")
+            advice = f"Start `fm-deliver watch`{there}."
+            output.tell(f"No watch is running{where}, so the message will wait. {advice}")
+
+
+@contextmanager
+def _bar() -> Iterator[Callable[[int, int], None] | None]:
+    if not (sys.stderr and sys.stderr.isatty()):
+        yield None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = ("Sending", progress.BarColumn(), progress.MofNCompleteColumn())
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

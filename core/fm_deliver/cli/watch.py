@@ -1,16 +1,38 @@
+"""`watch`, `events` and `when`."""
+
+import os
+import select
+import shlex
 import signal
+import stat
+import sys
+import threading
+import time
+from typing import Any
 
 import click
 
 from fm_deliver.cli import options, output
-from fm_deliver.fleet.watching import watch
+from fm_deliver.fleet.events import (
+    DEFAULT_CONSUMER,
+    acknowledge,
+    check_timeout,
+    events,
+    follow_events,
+)
+from fm_deliver.fleet.watch import watch
+from fm_deliver.fleet.when import when
+from fm_deliver.model.errors import NotNowError
+from fm_deliver.model.event import Event
+from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt, gravest
+from fm_deliver.places.locks import is_watched
 
 
 @click.command("watch")
 @click.option("--once", is_flag=True, help="Deliver what can go in now, look once, and end.")
 @options.json
-def command(once: bool, json: bool) -> int:
+def watch_command(once: bool, json: bool) -> int:
     """Deliver stored messages as soon as that is safe, and record what agents do.
 
     `fm-deliver events` prints what it recorded. It never interrupts an agent. It prints the receipt
@@ -36,3 +58,150 @@ def command(once: bool, json: bool) -> int:
 def _end(*_: object) -> None:
     """Unwinding lets the deliveries that are under way finish."""
     raise SystemExit(0)
+
+
+@click.command("events")
+@click.option(
+    "--consumer",
+    default=DEFAULT_CONSUMER,
+    metavar="NAME",
+    help=f"Who is reading. Each name has its own place.  [{DEFAULT_CONSUMER}]",
+)
+@click.option("--ack", type=int, metavar="SEQ", help="Acknowledge the events up to this one.")
+@click.option("--block", is_flag=True, help="Wait until there is an event.")
+@click.option("--timeout", type=float, metavar="S", help="Seconds that --block waits.  [no limit]")
+@click.option("--follow", is_flag=True, help="Go on printing events as they come.")
+@options.json
+def events_command(
+    consumer: str, ack: int | None, block: bool, timeout: float | None, follow: bool, json: bool
+) -> None:
+    """Print the events that a consumer has not acknowledged, oldest first.
+
+    `fm-deliver watch` records them. Reading removes nothing: handle them, and then acknowledge
+    the last. With --block or --follow, --ack comes first; alone, it prints no events.
+
+    \b
+    Examples:
+      fm-deliver events --consumer lead --block --json
+      fm-deliver events --consumer lead --ack 42
+    """
+    if block and follow:
+        raise click.UsageError("Give --block or --follow, not both.")
+    if timeout is not None and not block:
+        raise click.UsageError("--timeout goes with --block.")
+    check_timeout(timeout, block=block)
+    setup = options.load_setup()
+    if ack is not None:
+        place = acknowledge(ack, consumer, setup=setup)
+        if not (block or follow):
+            if json:
+                output.as_json({"outcome": "done", "consumer": consumer, "acknowledged": place})
+            else:
+                output.result(output.harmless(f"{consumer} has acknowledged up to {place}"))
+            return
+    found = events(consumer, setup=setup)
+    if (follow or not found) and not is_watched(setup.state):
+        output.tell("No watch is running, so no agent is observed. Start `fm-deliver watch`.")
+    if follow:
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        for event in follow_events(consumer, stop=_reader_left(), setup=setup):
+            _print(event, json)
+        return
+    if block:
+        found = events(consumer, block=True, timeout=timeout, setup=setup)
+    if block and not found:
+        raise NotNowError(Reason.TIMED_OUT, f"No event came within {timeout:g} s. Wait again.")
+    for event in found:
+        _print(event, json)
+
+
+def _print(event: Event, json: bool) -> None:
+    if json:
+        output.as_json(event)
+        return
+    when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(event.time))
+    cells = (event.seq, when, event.kind, event.name or event.target, event.id, event.detail)
+    output.result("\t".join(output.harmless(cell or "-") for cell in cells))
+
+
+def _reader_left() -> threading.Event:
+    """Set once stdout is a pipe that nobody reads, as after `| head -1`."""
+    left = threading.Event()
+
+    def wait(pipe: int) -> None:
+        poll = select.poll()
+        poll.register(pipe, select.POLLERR | select.POLLHUP)
+        poll.poll()
+        left.set()
+
+    if sys.stdout and stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode):
+        threading.Thread(target=wait, args=(os.dup(sys.stdout.fileno()),), daemon=True).start()
+    return left
+
+
+def _complete_target(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
+    is_action = ctx.params.get("words") or ctx.params.get("succeeds")
+    return [] if is_action else options.complete_target(ctx, param, start)
+
+
+@click.command("when")
+@click.argument(
+    "words",
+    metavar="[TARGET] -- ACTION...",
+    nargs=-1,
+    required=True,
+    shell_complete=_complete_target,
+)
+@options.harness
+@options.host
+@click.option(
+    "--is",
+    "state",
+    type=click.Choice(["idle", "busy", "blocked", "gone"]),
+    help="The state that TARGET has to be in.",
+)
+@click.option(
+    "--succeeds",
+    metavar="COMMAND",
+    help="In place of TARGET and --is: a command that exits 0 for yes and 1 for no. "
+    "It is split into words at spaces and quotes.",
+)
+@click.option("--looks", type=int, metavar="N", help="Looks in a row that must say yes.  [3]")
+@click.option("--every", type=float, metavar="S", help="Seconds between looks.  [1]")
+@click.option("--timeout", type=float, metavar="S", help="Seconds to wait for that.  [3600]")
+@click.option("--id", metavar="KEY", help="Make it repeatable: one KEY, one firing.")
+@options.json
+def when_command(words: tuple[str, ...], succeeds: str | None, json: bool, **given: Any) -> int:
+    """Run a command at most once, when a condition has held.
+
+    No shell is used. Every ending is an event. Exit 1 is a failed action or an agent that has
+    gone, 3 an action whose end was not seen, and 4 the time limit.
+
+    \b
+    Examples:
+      fm-deliver when %3 --is idle --id tests-1 -- make test
+      fm-deliver when --succeeds "test -f done" -- fm-deliver send %3 "It is built."
+    """
+    if (succeeds is None) == (given["state"] is None):
+        raise click.UsageError("Give TARGET with --is, or --succeeds.")
+    if succeeds is None:
+        given["target"], words = words[0], words[1:]
+    else:
+        try:
+            given["succeeds"] = shlex.split(succeeds)
+        except ValueError as error:
+            raise click.UsageError(f"--succeeds: {error}.") from None
+    if not words:
+        raise click.UsageError("Give TARGET, then `--` and the action.")
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+    chosen = {name: value for name, value in given.items() if value is not None}
+    ended = when(words, stdout=sys.stderr if json else None, setup=options.load_setup(), **chosen)
+    earlier = " earlier" if ended.replayed else ""
+    if not (ended.ok and json):
+        output.tell(f"{ended.outcome}{earlier} ({ended.reason}), id {ended.id}: {ended.detail}")
+    with output.after(f"The outcome of {ended.id} is {ended.outcome}."):
+        if json:
+            output.as_json(ended)
+    return ended.exit_code

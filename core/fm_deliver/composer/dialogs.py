@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from fm_deliver.composer.marks import WIDEST_ROW
 from fm_deliver.model.harness import Harness
-from fm_deliver.model.pattern import Pattern
 from fm_deliver.model.reading import Dialog
+from fm_deliver.model.rules import Pattern
 from fm_deliver.model.screen_rules import DialogRule
 from fm_deliver.screen.grid import Grid
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from fm_deliver.model.capture import Process
 from fm_deliver.model.harness import Harness
-from fm_deliver.model.pattern import Pattern
+from fm_deliver.model.rules import Pattern
 
 _SHELLS = Pattern(r"(?:ba|da|a|z|k|mk|c|tc|fi|xon|elvi|pw|o|ya)?sh|nu")
 _INTERPRETERS = Pattern(r"node(?:js)?|MainThread|bun|deno|[Pp]ython[\d.]*")

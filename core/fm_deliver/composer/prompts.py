@@ -1,7 +1,7 @@
 """Recognising a shell's prompt, for when the pane's processes can't be seen."""
 
 from fm_deliver.composer.marks import WIDEST_ROW
-from fm_deliver.model.pattern import Pattern
+from fm_deliver.model.rules import Pattern
 from fm_deliver.screen.grid import Grid
 
 _WAITING = Pattern(r"[$#%❯λ]|➜ .*|[^\s@]+@.*>|[^\s›❯].*(?:[$#❯]|\D%)")

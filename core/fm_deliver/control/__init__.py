@@ -1,1 +1,10 @@
 """Conversations with an agent, and its life from launch to exit."""
+
+from typing import TYPE_CHECKING
+
+from fm_deliver.model import lazy_modules
+
+if TYPE_CHECKING:
+    from fm_deliver.control import ask as ask
+else:
+    __getattr__ = lazy_modules(__name__)

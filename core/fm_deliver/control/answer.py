@@ -6,21 +6,22 @@ a time, and no key is repeated: one that is only late would land on something el
 
 from collections.abc import Sequence
 
-from fm_deliver.control.grip import DRAWN_SECONDS, Grip, obstacle
-from fm_deliver.delivery.endpoint import Endpoint, Look
-from fm_deliver.delivery.journal import Journal
+from fm_deliver.control.pressing import DRAWN_SECONDS, Grip, obstacle
 from fm_deliver.model.errors import Error, InputError, NotNowError
 from fm_deliver.model.reading import Dialog, Reading
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.result import Result
+from fm_deliver.places.endpoint import Endpoint, Look
 
 _KEYS_MISS_THE_AGENT = (Reason.COPY_MODE, Reason.INPUT_OFF, Reason.SUSPENDED)
 _NO_SELECTION = "No choices with a selection can be read. Use `fm-deliver peek` and `key`."
 
 
-def answer(endpoint: Endpoint, journal: Journal, choice: str, *, timeout: float) -> Result:
+def answer(endpoint: Endpoint, choice: str, timeout: float | None = None) -> Result:
+    if not isinstance(choice, str):
+        raise InputError(Reason.BAD_ARGUMENT, "Give the choice as its label, in a string.")
     grip = Grip(endpoint, timeout)
-    return grip.hold(journal.database.state, lambda: _answer(grip, choice))
+    return grip.hold(lambda: _answer(grip, choice))
 
 
 def label_for(choice: str, labels: Sequence[str]) -> str:

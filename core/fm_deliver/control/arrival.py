@@ -1,21 +1,20 @@
 """Watching a new agent come up. Every launch and every relaunch ends here."""
 
-import time
 from contextlib import suppress
 from typing import Literal
 
 from msgspec.structs import replace
 
-from fm_deliver.control import launches
-from fm_deliver.control.launches import Launch
-from fm_deliver.control.start_script import StartScript
-from fm_deliver.delivery.binding import Binder, reader_of
-from fm_deliver.delivery.endpoint import Endpoint, Look
-from fm_deliver.delivery.journal import Journal
-from fm_deliver.delivery.polling import pause
+from fm_deliver.control.shell import StartScript
+from fm_deliver.journal import launches
+from fm_deliver.journal.launches import Launch
+from fm_deliver.journal.messages import Journal
 from fm_deliver.model.errors import Error
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.result import Launched
+from fm_deliver.places.endpoint import Endpoint, Look
+from fm_deliver.places.waiting import looks
+from fm_deliver.turns.binding import Binder, reader_of
 
 Ending = tuple[Literal["done", "failed", "unconfirmed", "deferred"], Reason, str]
 
@@ -36,18 +35,16 @@ def await_agent(endpoint: Endpoint, journal: Journal, launch: Launch, timeout: f
         "starting. Don't start another: `peek` at the pane, or `wait` for it.",
     )
     steady = endpoint.registry.harness(profile.harness).launch.steady_ms / 1000
-    started = time.monotonic()
     shown: float | None = None
     try:
-        while True:
+        for waited in looks():
             begun, loaded = script.used, _has_loaded(endpoint, launch)
             look = endpoint.look(profile.harness)
             shown = None if look.reading.composer == "unknown" else shown or look.time
             ready = loaded and shown is not None and look.time - shown >= steady
             ending = _ending(look, launch, ready) if begun else None
-            if ending or time.monotonic() - started >= timeout:
+            if ending or waited >= timeout:
                 break
-            pause(started)
         if begun:
             result = replace(result, started=True)
             record_arrival(endpoint, journal, launch, look)
@@ -68,7 +65,7 @@ def await_agent(endpoint: Endpoint, journal: Journal, launch: Launch, timeout: f
 def record_arrival(endpoint: Endpoint, journal: Journal, launch: Launch, look: Look) -> Launch:
     """The one place where an agent counts as launched or relaunched."""
     if launch.profile.session and launch.pending and launch.pending.origin.log:
-        _bind(endpoint, journal, look, launch.pending.origin.log)
+        _bind(endpoint, look, launch.pending.origin.log)
     launch = replace(launch, step="started", run=look.occupant, pending=None)
     launches.save(journal, launch)
     return launch
@@ -89,10 +86,10 @@ def _has_loaded(endpoint: Endpoint, launch: Launch) -> bool:
     return before is None or log_end(endpoint, launch) != before
 
 
-def _bind(endpoint: Endpoint, journal: Journal, look: Look, place: str) -> None:
+def _bind(endpoint: Endpoint, look: Look, place: str) -> None:
     """A resumed agent's conversation is known before any message shows it."""
     with suppress(Exception):  # A reader is a plugin, and its failure only leaves the log unbound.
-        if binder := Binder.of(endpoint, look, journal.database.state):
+        if binder := Binder.of(endpoint, look):
             with binder.editing() as record:
                 logs = binder.reader.candidates(binder.agent)
                 record.place = place

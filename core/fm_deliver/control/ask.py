@@ -1,116 +1,282 @@
 """A question and its reply. The turn lock keeps askers apart, and leaves the pane's lock free."""
 
+import shlex
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from textwrap import dedent
 
 from msgspec.structs import asdict, replace
 
-from fm_deliver.control.collect import Collector
-from fm_deliver.control.follow import Follower
-from fm_deliver.control.wait import LONGEST_PAUSE
-from fm_deliver.delivery.calling_off import stop_if_called_off
-from fm_deliver.delivery.endpoint import Endpoint
-from fm_deliver.delivery.journal import Entry, Journal
-from fm_deliver.delivery.lock import lock
-from fm_deliver.delivery.message import payload_for
-from fm_deliver.delivery.polling import pause
-from fm_deliver.delivery.progress import Terms
-from fm_deliver.delivery.send import receipt_for, send
-from fm_deliver.delivery.witness import Witness
+from fm_deliver.control.wait import failure_cause
+from fm_deliver.delivery.message import as_kept, payload_for
+from fm_deliver.journal.marks import Mark, fingerprint
+from fm_deliver.journal.messages import Entry
 from fm_deliver.model.config import AskConfig
 from fm_deliver.model.errors import Error, NotNowError
+from fm_deliver.model.harness import Harness
+from fm_deliver.model.reading import Reading, Source
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import Receipt, ms_since
+from fm_deliver.model.receipt import ms_since
+from fm_deliver.model.request import Request, Terms, limits
 from fm_deliver.model.result import Reply
+from fm_deliver.model.session_log import LogEvent, SessionLog
+from fm_deliver.places.endpoint import Endpoint
+from fm_deliver.places.locks import lock
+from fm_deliver.places.setup import Setup
+from fm_deliver.places.waiting import SLOW_PACE, is_called_off, looks
+from fm_deliver.sending.send import deliver, earlier
+from fm_deliver.turns.tracker import Tracker
+from fm_deliver.turns.witness import Witness
+
+_AFTERMATH_SECONDS = 1
+"""A screen that stays busy for longer after the log's end of a turn is busy with something else."""
+_SLOWEST_LOG_SECONDS = 30
+_MAY_HAVE_ACTED = "no log shows whether it replied. Check its work before you ask anew."
+_NOT_WHOLE = (
+    "No log that is certain to be this agent's has it, and the screen can't be shown to hold the "
+    "whole reply. `fm-deliver peek` shows what it holds."
+)
 
 
-def ask(
-    endpoint: Endpoint,
-    journal: Journal,
-    text: str,
-    limits: AskConfig,
-    terms: Terms,
-    *,
-    id: str,
-    asked: str,
-) -> Reply:
-    """`text` is clean, and `terms` are for the send. Raises only before anything is written."""
-    started = time.monotonic()
-    deadline = started + limits.wait
-    state = journal.database.state
-    entry = journal.claim(
-        id, text, pane=endpoint.key, target=endpoint.target, asked=asked, command=False
-    )
-    id = entry.receipt.id
-    witness = Witness(endpoint.registry, state, id, keep=True)
-    receipt = replace(entry.receipt, replayed=True)
-    with ExitStack() as held:
-        if not receipt.ok:
+class Turn:
+    """The events from one message up to the next."""
+
+    def __init__(self, mark: Mark, place: str) -> None:
+        self._mark, self._place = mark, place
+        self._begun = False
+        self._texts: list[str] = []
+        self.end: LogEvent | None = None
+        """An agent that tries again takes this back."""
+        self.followed = False
+        """A later message has entered the conversation."""
+
+    def take(self, events: Sequence[LogEvent]) -> None:
+        for event in events:
+            if self.followed:
+                return
+            if not self._begun:
+                self._begun = self._mark.fits(event, self._place)
+            elif event.kind == "message":
+                self.followed = True
+            elif event.kind == "reply":
+                self._texts.append(event.text)
+                self.end = None
+            elif self.end is None or event.kind not in ("finished", "refused"):
+                self.end = event
+
+    @property
+    def reply(self) -> str:
+        return "\n\n".join(text for text in self._texts if text.strip())
+
+
+def reply_on_screen(reading: Reading, digest: str, harness: Harness) -> str | None:
+    """All that is drawn below the message, if that shows whole and is the last one sent."""
+    rows = reading.layout.history
+    # Where only blanks set a sent message apart, a reply that quotes it would look the same.
+    starts = [
+        (index, found)
+        for index, row in enumerate(rows)
+        if (found := harness.proof.sent.match(row)) and found[0].strip() and row[found.end() :]
+    ]
+    if not starts:
+        return None
+    first, prefix = starts[-1]
+    if not any(row.strip() for row in rows[:first]):
+        return None  # An agent may pin the message to the top, and scroll the reply under it.
+    message = rows[first][prefix.end() :]
+    for after in range(first + 1, len(rows)):
+        if fingerprint(message) == digest:
+            below = "\n".join(row.rstrip() for row in rows[after:])
+            return dedent(below).strip("\n") or None
+        message += rows[after]
+    return None
+
+
+class Collector:
+    def __init__(self, setup: Setup, endpoint: Endpoint | None, entry: Entry, text: str) -> None:
+        """Without an endpoint, the pane has gone and only the log is left."""
+        self._endpoint, self._journal, self._entry, self._text = (
+            endpoint,
+            setup.journal,
+            entry,
+            text,
+        )
+        self._witness = Witness(setup, entry.receipt.id)
+        self._tracker = Tracker(endpoint, entry.occupant) if endpoint else None
+        self._log: SessionLog | None = None
+        self._turn: Turn | None = None
+        self._position = 0
+        self._logged_at = time.monotonic()
+        self._again = f"the same `ask` with --id {shlex.quote(entry.receipt.id)} collects the reply"
+
+    def run(self, given: AskConfig) -> tuple[str, Source]:
+        """Raises `Error` to say why there is no reply."""
+        for waited in looks(SLOW_PACE, stoppable=False):
+            # The log is read second, so it is never behind what the screen has shown.
+            if self._tracker:
+                self._tracker.look()
+            self._read_log()
+            if self._turn and (reply := self._from_log(self._turn)) is not None:
+                return reply, "log"
+            if self._has_stopped(given.dialog):
+                if not self._witness.is_expected():
+                    if reply := self._from_screen():
+                        return reply, "screen"
+                    raise Error(Reason.NO_REPLY, _NOT_WHOLE)
+                if waited >= _SLOWEST_LOG_SECONDS:
+                    cause = "The agent looks idle, and has not logged the message."
+                    raise Error(Reason.NO_REPLY, f"{cause} If it does, {self._again}.")
+            if is_called_off():
+                raise Error(Reason.INTERRUPTED, f"Interrupted. Later, {self._again}.")
+            if waited >= given.timeout:
+                break
+        late = f"No reply came within {given.timeout:g} s. Later, {self._again}."
+        raise Error(Reason.TIMED_OUT, late)
+
+    def _read_log(self) -> None:
+        if self._log is None and (found := self._witness.find()):
+            self._log, mark = found
+            self._turn = Turn(mark, self._log.place)
+            self._position = mark.positions.get(self._log.place, 0)
+        if self._log and self._turn:
             try:
-                turn = f"the turn of {endpoint.key}"
-                held.enter_context(lock(state, turn, deadline, may_call_off=True))
-                if journal.get(id).receipt.outcome in ("failed", "deferred"):
-                    _await_idle(endpoint, journal, text, deadline, limits.dialog)
-                left = min(max(deadline - time.monotonic(), 0), terms.wait)
-                terms = replace(terms, wait=left, when_busy="wait")
-                receipt = send(endpoint, journal, text, terms, id=id, asked=asked, witness=witness)
-            except Error as error:
-                refusal = receipt_for(error, id, endpoint.target, started)
-                receipt = journal.turn_away(replace(refusal, time=entry.receipt.time))
-        if not receipt.ok:
-            return without_reply(receipt)
-        with suppress(Error):  # The message is in, so nothing may be raised from here on.
-            entry = journal.get(id)
-        entry = replace(entry, receipt=receipt)
-        return collect(endpoint, journal, entry, text, witness, limits, started)
+                events, self._position = self._log.after(self._position)
+            except Exception:  # A reader is a plugin, and the screen is still there.
+                self._log = self._turn = None
+                return
+            self._turn.take(events)
+            if events:
+                self._logged_at = time.monotonic()
+
+    def _from_log(self, turn: Turn) -> str | None:
+        if turn.end is None:
+            if turn.followed:
+                cause = "Another message entered its turn, so no reply is its own. Ask anew."
+                raise Error(Reason.NO_REPLY, cause)
+            return None
+        tracker = self._tracker
+        over = turn.followed or tracker is None or tracker.reading.activity == "gone"
+        if turn.end.kind == "interrupted":
+            raise Error(Reason.TURN_INTERRUPTED, "Its turn was interrupted. Ask anew.")
+        if turn.end.kind == "failed":
+            if over or (tracker and (tracker.failure() or tracker.is_idle())):
+                raise Error(Reason.TURN_FAILED, f"{failure_cause(turn.end)} Mend that; ask anew.")
+            return None
+        quiet = time.monotonic() - self._logged_at >= _AFTERMATH_SECONDS
+        idle = tracker and tracker.reading.activity == "idle"
+        return turn.reply if over or idle or quiet else None
+
+    def _has_stopped(self, dialog: float) -> bool:
+        tracker = self._tracker
+        if tracker is None or tracker.reading.activity == "gone":
+            cause = "left no reply. Ask anew." if self._turn else _MAY_HAVE_ACTED
+            raise Error(Reason.AGENT_GONE, f"The agent has gone, and {cause}")
+        if self._turn and self._turn.end:
+            return False
+        if tracker.reading.activity == "blocked" and tracker.has_stood(dialog):
+            raise Error(Reason.DIALOG, f"A dialog is open. Once it is answered, {self._again}.")
+        if self._turn:
+            quiet = time.monotonic() - self._logged_at >= _AFTERMATH_SECONDS
+            if quiet and tracker.is_idle():
+                cause = "The agent is idle, and has logged no end of that turn."
+                raise Error(Reason.NO_REPLY, f"{cause} If it does, {self._again}.")
+            return False
+        return tracker.is_idle()
+
+    def _from_screen(self) -> str | None:
+        endpoint, name = self._endpoint, self._entry.receipt.harness
+        latest = endpoint and self._journal.latest_in(endpoint.key)
+        ours = latest and latest.receipt.id == self._entry.receipt.id
+        if endpoint and name and ours and self._tracker:
+            harness = endpoint.registry.harness(name)
+            digest = fingerprint(as_kept(self._text, harness))
+            return reply_on_screen(self._tracker.reading, digest, harness)
+        return None
 
 
-def collect(
-    endpoint: Endpoint | None,
-    journal: Journal,
-    entry: Entry,
-    text: str,
-    witness: Witness,
-    limits: AskConfig,
-    started: float,
+def ask(endpoint: Endpoint, request: Request) -> Reply:
+    started, setup = time.monotonic(), endpoint.setup
+    given = _limits_of(setup, request)
+    deadline = started + given.wait
+    # The request's time limit is for the reply, so the send has the config's.
+    message = replace(request, timeout=None, when_busy="wait")
+    with ExitStack() as held:
+
+        def await_turn(entry: Entry) -> Terms:
+            turn = f"the turn of {endpoint.key}"
+            held.enter_context(lock(setup.state, turn, deadline, stoppable=True))
+            if setup.journal.get(entry.receipt.id).receipt.outcome in ("failed", "deferred"):
+                _await_idle(endpoint, request.text, deadline, given.dialog)
+            terms = message.terms(setup.config.send)
+            return replace(terms, wait=min(max(deadline - time.monotonic(), 0), terms.wait))
+
+        receipt = deliver(endpoint, message, await_turn)
+        with suppress(Error):
+            if receipt.ok:
+                entry = replace(setup.journal.get(receipt.id), receipt=receipt)
+                return _collect(setup, endpoint, entry, request, started)
+    if receipt.ok:
+        detail = "The message went in, and the journal can't be read. Collect the reply later."
+        receipt = replace(receipt, outcome="unconfirmed", reason=Reason.NO_REPLY, detail=detail)
+    return Reply(**asdict(receipt))
+
+
+def without_pane(setup: Setup, target: str, request: Request, error: Error) -> Reply | None:
+    """If the pane can't be found, the reply to an earlier ask may still be in the log."""
+    entry = earlier(setup, target, request)
+    if entry is None or not entry.receipt.ok:
+        return None
+    entry = replace(entry, receipt=replace(entry.receipt, replayed=True))
+    got = _collect(setup, None, entry, request, time.monotonic())
+    # A pane that can't be reached has not gone, and asking anew would ask twice.
+    may_run = entry.occupant.lives() if entry.occupant.pid else error.reason is not Reason.NO_PANE
+    if got.reason is Reason.AGENT_GONE and may_run:
+        detail = f"The message went in. {error.detail} Then collect it with this --id."
+        return replace(got, reason=error.reason, detail=detail)
+    return got
+
+
+def _limits_of(setup: Setup, request: Request) -> AskConfig:
+    given = limits(
+        setup.config.ask, wait=request.wait, timeout=request.timeout, dialog=request.dialog
+    )
+    return replace(given, wait=min(given.wait, given.timeout)) if request.wait is None else given
+
+
+def _collect(
+    setup: Setup, endpoint: Endpoint | None, entry: Entry, request: Request, started: float
 ) -> Reply:
-    asked = without_reply(entry.receipt)
+    asked = Reply(**asdict(entry.receipt))
     if asked.outcome == "stored":
         detail = f"{asked.detail} Once it has gone in, this `ask` with its --id collects the reply."
         return replace(asked, outcome="deferred", detail=detail)
     try:
-        reply, source = Collector(endpoint, journal, entry, text, witness).run(limits)
+        collector = Collector(setup, endpoint, entry, request.text)
+        reply, source = collector.run(_limits_of(setup, request))
         detail = f"The reply was read from the agent's {source}."
-        ended = replace(
-            asked,
-            outcome="delivered",
-            reason=Reason.REPLIED,
-            detail=detail,
-            reply=reply,
-            source=source,
-        )
+        if asked.altered:
+            detail = f"{asked.detail} {detail}"
+        ended = replace(asked, outcome="delivered", reason=Reason.REPLIED, detail=detail)
+        ended = replace(ended, reply=reply, source=source)
     except Error as error:
         detail = f"The message went in. {error.detail}"
         ended = replace(asked, outcome="unconfirmed", reason=error.reason, detail=detail)
     return replace(ended, elapsed_ms=ms_since(started))
 
 
-def without_reply(receipt: Receipt) -> Reply:
-    return Reply(**asdict(receipt))
-
-
-def _await_idle(
-    endpoint: Endpoint, journal: Journal, text: str, deadline: float, dialog: float
-) -> None:
+def _await_idle(endpoint: Endpoint, text: str, deadline: float, dialog: float) -> None:
     """Returns at once if the agent has gone, which the send then reports."""
-    started = time.monotonic()
-    follower = Follower(endpoint, journal)
-    follower.look()
-    if name := follower.reading.harness:
+    tracker = Tracker(endpoint)
+    tracker.look()
+    if name := tracker.reading.harness:
         payload_for(text, endpoint.registry.harness(name), command=False)  # Refuse it early.
-    while not follower.is_idle() and follower.reading.activity != "gone":
-        reading, late = follower.reading, time.monotonic() >= deadline
-        if reading.activity == "blocked" and (late or follower.has_stood(dialog)):
+    for _ in looks(SLOW_PACE):
+        tracker.look()
+        if tracker.is_idle() or tracker.reading.activity == "gone":
+            return
+        reading, late = tracker.reading, time.monotonic() >= deadline
+        if reading.activity == "blocked" and (late or tracker.has_stood(dialog)):
             raise NotNowError(Reason.DIALOG, "A dialog is open. Answer it, then try again.")
         if late and (reading.activity == "unknown" or reading.reason is Reason.OTHER_CONVERSATION):
             return
@@ -118,6 +284,3 @@ def _await_idle(
             raise NotNowError(Reason.BUSY, "The agent is in a turn. Try again, or raise --wait.")
         if reading.reason is Reason.NO_AGENT:
             return
-        stop_if_called_off()
-        pause(started, LONGEST_PAUSE)
-        follower.look()

@@ -7,25 +7,25 @@ import psutil
 from msgspec.structs import replace
 
 from fm_deliver.composer.identify import is_agent
-from fm_deliver.control.grip import NOTHING_PRESSED, Grip, obstacle
 from fm_deliver.control.interrupt import Interrupter, has_queue, refusal_to_interrupt
-from fm_deliver.delivery.binding import ending
-from fm_deliver.delivery.driver import Driver
-from fm_deliver.delivery.endpoint import AgentRun, Endpoint, Look
-from fm_deliver.delivery.journal import Journal, new_id
-from fm_deliver.delivery.polling import pause
-from fm_deliver.delivery.progress import Terms
-from fm_deliver.model.capture import Capture, Process
+from fm_deliver.control.pressing import NOTHING_PRESSED, Grip, obstacle
+from fm_deliver.journal.messages import Journal
+from fm_deliver.model.capture import AgentRun, Capture, Process
 from fm_deliver.model.errors import BackendError, Error, JournalError, NotNowError
 from fm_deliver.model.reasons import PANE_GONE, Reason
 from fm_deliver.model.receipt import Receipt
+from fm_deliver.model.request import Terms, new_id, request_for
 from fm_deliver.model.result import Result
+from fm_deliver.places.endpoint import Endpoint, Look
+from fm_deliver.places.waiting import looks
+from fm_deliver.sending.driver import Driver
+from fm_deliver.turns.binding import ending
 
 
-def exit_agent(endpoint: Endpoint, journal: Journal, *, timeout: float) -> Result:
+def exit_agent(endpoint: Endpoint, timeout: float | None = None) -> Result:
     """Takes the pane's lock. A refusal is a result too."""
     grip = Grip(endpoint, timeout)
-    return grip.hold(journal.database.state, lambda: _exit(grip, journal))
+    return grip.hold(lambda: _exit(grip, endpoint.journal))
 
 
 def refusal_to_exit(endpoint: Endpoint, look: Look) -> Error | None:
@@ -67,14 +67,14 @@ def _exit(grip: Grip, journal: Journal) -> Result:
     processes, told = _processes(endpoint, grip.seen), None
     earlier = ""
     in_turn = grip.seen.reading.activity == "busy" and grip.seen.reading.composer == "empty"
-    if in_turn and Interrupter(grip, journal).end().reason is Reason.TURN_ENDED:
+    if in_turn and Interrupter(grip).end().reason is Reason.TURN_ENDED:
         earlier = " Its turn was interrupted first."
         grip.so_far = "The turn was interrupted, and the agent still runs."
-    with ending(endpoint, grip.seen, journal.database.state):
+    with ending(endpoint, grip.seen):
         if grip.seen.reading.reason is not Reason.AGENT_GONE:
             told = _tell(grip, journal)
         pane = "The pane stays." if _await_end(grip, processes) else "Its pane closed with it."
-    if told and not told.ok:
+    if told is not None and not told.ok:
         with suppress(JournalError):
             ran = replace(told, outcome="delivered", reason=Reason.COMMAND_RAN, detail="")
             journal.finish(ran, journal.get(told.id).progress)
@@ -95,13 +95,11 @@ def _tell(grip: Grip, journal: Journal) -> Receipt:
             raise obstacle(grip.seen)
         entry = left[-1]
     else:
-        target = endpoint.target
-        entry = journal.claim(
-            new_id(), command, pane=endpoint.key, target=target, asked=target, command=True
-        )
+        request, target = request_for(command, new_id(), command=True), endpoint.target
+        entry = journal.claim(request, pane=endpoint.key, target=target, asked=target)
     seconds = max(grip.deadline - time.monotonic(), 1)
     terms = Terms(wait=seconds, timeout=seconds, command=True)
-    receipt = Driver(endpoint, journal, entry, command, terms).run(time.monotonic())
+    receipt = Driver(endpoint, entry, command, terms).run(time.monotonic())
     if grip.so_far == NOTHING_PRESSED:
         grip.so_far = "The agent was not stopped."
     if receipt.outcome == "deferred":
@@ -114,8 +112,7 @@ def _tell(grip: Grip, journal: Journal) -> Receipt:
 
 def _await_end(grip: Grip, processes: list[Process]) -> bool:
     """Wait for the agent's processes to end, and say whether the pane is still there."""
-    started = time.monotonic()
-    while True:
+    for waited in looks():
         ended = not any(AgentRun(pid=process.pid).lives() for process in processes)
         try:
             grip.seen = grip.endpoint.look()
@@ -127,10 +124,10 @@ def _await_end(grip: Grip, processes: list[Process]) -> bool:
         else:
             if ended and _has_left(grip.seen.capture, processes):
                 return True
-        if time.monotonic() >= max(grip.deadline, started + 1):
-            asks = " It has opened a dialog." if grip.seen.reading.dialog else ""
-            raise Error(Reason.STILL_RUNNING, f"The agent was told to exit, and still runs.{asks}")
-        pause(started)
+        if waited >= 1 and time.monotonic() >= grip.deadline:
+            break
+    asks = " It has opened a dialog." if grip.seen.reading.dialog else ""
+    raise Error(Reason.STILL_RUNNING, f"The agent was told to exit, and still runs.{asks}")
 
 
 def _has_left(capture: Capture, processes: list[Process]) -> bool:

@@ -4,22 +4,25 @@ The key is pressed once, on a fresh look at a running turn whose composer has th
 idle agent it opens menus or quits, and in a dialog it is an answer.
 """
 
+import re
+from itertools import takewhile
 from typing import Literal
 
 from msgspec.structs import asdict, replace
 
-from fm_deliver.control import put_back
-from fm_deliver.control.grip import DRAWN_SECONDS, Grip, obstacle
-from fm_deliver.control.turn_log import TurnLog
-from fm_deliver.delivery.endpoint import Endpoint, Look
-from fm_deliver.delivery.journal import Journal
+from fm_deliver.control.pressing import DRAWN_SECONDS, Grip, obstacle
+from fm_deliver.delivery.echo import Echo, Pasted, squeeze
 from fm_deliver.model.errors import Error, NotNowError
 from fm_deliver.model.harness import Harness
-from fm_deliver.model.pattern import Pattern
 from fm_deliver.model.reading import Reading
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.result import Interruption, QueueFate, Result
+from fm_deliver.model.rules import Pattern
+from fm_deliver.model.session_log import LogEvent
+from fm_deliver.places.endpoint import Endpoint, Look
+from fm_deliver.screen.graphemes import graphemes
 from fm_deliver.screen.grid import Grid
+from fm_deliver.turns.tracker import Tracker, is_running
 
 _QUEUE = {
     "none": "",
@@ -33,12 +36,15 @@ _PROMPT = {
     "cleared": "The agent put the prompt back unanswered, and it was cleared from the composer.",
     "left": "Text that may be the prompt came into the composer, and was left there.",
 }
+_TIME_STAMP = re.compile(r"  \d?\d:\d\d(?: [AP]M)?\W*$")
+# A space at either end of a prompt shows in neither the screen nor the log.
+_OUTER_SPACES = 2
 
 
-def interrupt(endpoint: Endpoint, journal: Journal, *, timeout: float) -> Interruption:
+def interrupt(endpoint: Endpoint, timeout: float | None = None) -> Interruption:
     grip = Grip(endpoint, timeout)
-    turn = Interrupter(grip, journal)
-    result = grip.hold(journal.database.state, turn.end)
+    turn = Interrupter(grip)
+    result = grip.hold(turn.end)
     return Interruption(**asdict(result), queue=turn.queue, prompt=turn.prompt)
 
 
@@ -64,14 +70,16 @@ def _count(pattern: Pattern | None, reading: Reading) -> int:
 class Interrupter:
     """One interrupt. The caller holds the pane."""
 
-    def __init__(self, grip: Grip, journal: Journal) -> None:
-        self._grip, self._state = grip, journal.database.state
+    def __init__(self, grip: Grip) -> None:
+        self._grip = grip
         self.queue: QueueFate = "none"
         self.prompt: Literal["none", "cleared", "left"] = "none"
 
     def end(self) -> Result:
         grip = self._grip
-        log = TurnLog(grip.endpoint, grip.seen, self._state)
+        log = Tracker(grip.endpoint)
+        log.note(grip.seen)
+        latest = log.last
         if not self._finds_a_turn(log):
             return grip.result("done", Reason.ALREADY_IDLE, "No turn ran, so nothing was pressed.")
         harness, before = grip.harness, grip.seen.reading
@@ -80,22 +88,22 @@ class Interrupter:
         self._press(harness)
         if has_queue(harness, before):
             self.queue = "unknown"
-        if not grip.watch(lambda look: self._end(before, look.reading, log), steady=DRAWN_SECONDS):
+        if not grip.watch(lambda look: self._end(before, look, log), steady=DRAWN_SECONDS):
             raise Error(Reason.NO_EFFECT, "The turn was not seen to end.")
         if self.queue != "none":
             self.queue = _fate(harness, before, grip.seen.reading)
         elif before.composer == "empty" and grip.seen.reading.composer == "pending":
-            self._clear_prompt(harness, before, log.prompt)
+            self._clear_prompt(harness, before, _unanswered([latest, *log.news]))
         grip.in_doubt = False
         detail = " ".join(
             filter(None, ("The turn ended.", _QUEUE[self.queue], _PROMPT[self.prompt]))
         )
         ended = grip.result("done", Reason.TURN_ENDED, detail)
         return (
-            replace(ended, source="log") if log.is_closed() and ended.activity == "idle" else ended
+            replace(ended, source="log") if _is_closed(log) and ended.activity == "idle" else ended
         )
 
-    def _finds_a_turn(self, log: TurnLog) -> bool:
+    def _finds_a_turn(self, log: Tracker) -> bool:
         """Whether the latest look is at a running turn. Raises if that can't be told."""
         grip, first = self._grip, self._grip.seen.reading
 
@@ -107,15 +115,18 @@ class Interrupter:
             if now.activity == "busy" or not may_hide_turn(now):
                 return now.activity == "busy" and now.composer != "unknown"
             # The log stays open when a prompt is put back, but that prompt leaves the screen.
-            on_screen = log.prompt is None or put_back.is_last_sent(log.prompt, now, grip.harness)
-            return log.is_open() and (on_screen or now.layout.history != first.layout.history)
+            prompt = _unanswered([log.last])
+            on_screen = prompt is None or is_last_sent(prompt, now, grip.harness)
+            return is_running(log.last) and (
+                on_screen or now.layout.history != first.layout.history
+            )
 
         if grip.expect(shows_turn):
             return True
         now = grip.seen.reading
         if now.composer == "unknown":
             raise obstacle(grip.seen)
-        if may_hide_turn(now) and not log.is_closed():
+        if may_hide_turn(now) and not _is_closed(log):
             detail = "A draft hides whether a turn is running. Try again once it has gone."
             raise NotNowError(Reason.DRAFT, detail)
         return False
@@ -135,13 +146,15 @@ class Interrupter:
         if now.activity == "busy" and now.composer != "unknown" and asks_again(grip.seen):
             grip.press(harness.interrupt.keys)
 
-    def _end(self, before: Reading, now: Reading, log: TurnLog) -> tuple[object, ...] | None:
+    def _end(self, before: Reading, look: Look, log: Tracker) -> tuple[object, ...] | None:
         """Once the turn is over, the parts of the screen that have yet to come to rest."""
+        now = look.reading
+        log.note(look)
         if now.activity == "gone":
             return ("gone",)
         harness = self._grip.harness
         notice, queued = harness.interrupt.notice, harness.interrupt.queued or harness.proof.queued
-        recorded = log.has_ended() or _count(notice, now) > _count(notice, before)
+        recorded = log.has_logged_an_end() or _count(notice, now) > _count(notice, before)
         went_idle = before.activity == "busy" and now.activity == "idle"
         # A queued message starts the next turn, with no idle frame between the two.
         goes_on = self.queue != "none" and harness.interrupt.queue == "sent"
@@ -155,12 +168,22 @@ class Interrupter:
         self.prompt = "left"
         if not harness.interrupt.puts_prompt_back:
             return
-        if count := put_back.backspaces(before, grip.seen.reading, harness, logged):
+        if count := backspaces(before, grip.seen.reading, harness, logged):
             grip.press(["Backspace"] * count)
             if not grip.watch(lambda look: look.reading.composer == "empty"):
                 cause = "The turn ended, but the prompt that came back was not seen to clear."
                 raise Error(Reason.NO_EFFECT, cause)
             self.prompt = "cleared"
+
+
+def _is_closed(log: Tracker) -> bool:
+    return log.last is not None and not is_running(log.last)
+
+
+def _unanswered(events: list[LogEvent | None]) -> str | None:
+    """The message of the turn that these begin in, if the agent has written nothing in reply."""
+    said = [event for event in takewhile(lambda e: not e or is_running(e), events) if event]
+    return said[-1].text if said and said[-1].kind == "message" else None
 
 
 def _fate(harness: Harness, before: Reading, now: Reading) -> QueueFate:
@@ -173,3 +196,36 @@ def _fate(harness: Harness, before: Reading, now: Reading) -> QueueFate:
         return "unknown" if now.activity == "gone" else "sent"
     kept = usual == "kept" or has_queue(harness, now)
     return "kept" if kept and now.activity == "idle" else "unknown"
+
+
+def backspaces(before: Reading, now: Reading, harness: Harness, logged: str | None) -> int:
+    """How many presses erase the prompt, or 0 if the text may be anything else.
+
+    `before` is the screen at the interrupt, and `logged` the turn's message in the agent's log.
+    """
+    untouched = before.composer == "empty" and now.layout.cursor_at_end is not False
+    if not (untouched and now.composer == "pending" and now.reason is not Reason.SHELL_MODE):
+        return 0
+    text = now.text or ""
+    if logged:
+        prompt = Pasted(logged, harness.paste)
+        if prompt.compare(text, clipped=now.layout.clipped) is Echo.WHOLE:
+            return prompt.backspaces(text) + _OUTER_SPACES
+    if not now.layout.clipped and squeeze(text) and squeeze(text) == _last_prompt(before, harness):
+        return len(graphemes(text)) + _OUTER_SPACES
+    return 0
+
+
+def is_last_sent(prompt: str, reading: Reading, harness: Harness) -> bool:
+    shown = _last_prompt(reading, harness)
+    return bool(shown) and squeeze(prompt).startswith(shown)
+
+
+def _last_prompt(reading: Reading, harness: Harness) -> str:
+    """The first paragraph of the lowest message on screen, squeezed."""
+    rows = [_TIME_STAMP.sub("", row) for row in reading.layout.history]
+    for index in reversed(range(len(rows))):
+        if start := harness.proof.sent.match(rows[index]):
+            rest = takewhile(str.strip, rows[index + 1 :])
+            return squeeze("".join([rows[index][start.end() :], *rest]))
+    return ""

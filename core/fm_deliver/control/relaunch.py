@@ -4,35 +4,59 @@ Each step is journalled before it is taken, with all that the later ones need. S
 finds an unfinished one goes on from there, and never starts a second agent.
 """
 
+import os
 import time
+from contextlib import ExitStack, suppress
 
+import psutil
 from msgspec.structs import asdict, replace
 
-from fm_deliver.control import launches, names, shell
-from fm_deliver.control.arguments import chooses_model, command_line, repeatable
+from fm_deliver.composer.identify import agent_process
+from fm_deliver.control import shell
 from fm_deliver.control.arrival import await_agent, log_end, record_arrival
-from fm_deliver.control.environment import agent_markers
+from fm_deliver.control.command_line import (
+    agent_markers,
+    arguments_of,
+    chooses_model,
+    command_line,
+    inheritable,
+    may_hide_arguments,
+    repeatable,
+)
 from fm_deliver.control.exit import exit_agent, refusal_to_exit
-from fm_deliver.control.launches import Launch, Pending, Profile, Request
-from fm_deliver.control.origin import origin_of
-from fm_deliver.control.start_script import StartScript
-from fm_deliver.delivery.endpoint import AgentRun, Endpoint, Look
-from fm_deliver.delivery.journal import Journal, new_id
-from fm_deliver.delivery.lock import lock
+from fm_deliver.control.shell import StartScript
 from fm_deliver.delivery.message import payload_for
+from fm_deliver.journal import launches
+from fm_deliver.journal.launches import Changes, Launch, Origin, Pending, Profile
+from fm_deliver.journal.messages import Entry, Journal
+from fm_deliver.model.capture import AgentRun
 from fm_deliver.model.errors import Error, InputError
+from fm_deliver.model.harness import Harness
 from fm_deliver.model.reasons import Reason
+from fm_deliver.model.request import new_id
 from fm_deliver.model.result import Launched
+from fm_deliver.model.session_log import SessionLog
+from fm_deliver.places import names
+from fm_deliver.places.endpoint import Endpoint, Look
+from fm_deliver.places.locks import lock, pane_lock
+from fm_deliver.plugin.processes import environment_of
+from fm_deliver.turns.binding import bound_log, last_log
 
 _LOCK_SECONDS = 10
 
 
 def relaunch(
-    endpoint: Endpoint, journal: Journal, request: Request, timeout: float, message: str | None
+    endpoint: Endpoint, journal: Journal, request: Changes, timeout: float, message: str | None
 ) -> Launched:
     """Raises only while nothing has changed. `message` is only checked, and the caller sends it."""
     state = journal.database.state
-    with lock(state, f"the relaunch of {endpoint.key}", time.monotonic()):
+    with ExitStack() as held:
+        try:
+            held.enter_context(lock(state, f"the relaunch of {endpoint.key}", 0))
+        except Error as error:
+            if error.reason is Reason.LOCKED:
+                error.detail = "Another relaunch of that pane is under way."
+            raise
         look = endpoint.look()
         last = names.launch_in(journal, endpoint, look)
         if last and last.step == "starting" and _has_started(last, look, journal):
@@ -56,7 +80,7 @@ def _plan(
     journal: Journal,
     look: Look,
     last: Launch | None,
-    request: Request,
+    request: Changes,
     message: str | None,
 ) -> Launch:
     """Refuse all that can be refused, then record the first step."""
@@ -99,7 +123,7 @@ def _check_pane(endpoint: Endpoint, look: Look, *, may_be_leaving: bool) -> None
         raise InputError(Reason.UNSUPPORTED, "Another program has the pane. Leave it first.")
 
 
-def _next_profile(endpoint: Endpoint, old: Profile, request: Request) -> Profile:
+def _next_profile(endpoint: Endpoint, old: Profile, request: Changes) -> Profile:
     harness = endpoint.registry.harness(request.harness or old.harness)
     if harness.name != old.harness:
         if request.resume:
@@ -133,7 +157,7 @@ def _carry_out(
     script = StartScript(state, launch.token)
     running = not _is_gone(look)
     if running:
-        stop = exit_agent(endpoint, journal, timeout=timeout)
+        stop = exit_agent(endpoint, timeout)
         if not stop.ok:
             if stop.outcome != "unconfirmed":
                 script.discard()
@@ -146,7 +170,7 @@ def _carry_out(
     launch = replace(launch, step="starting", pending=pending)
     try:
         launches.save(journal, launch)
-        with lock(state, endpoint.key, time.monotonic() + _LOCK_SECONDS):
+        with pane_lock(endpoint.key, time.monotonic() + _LOCK_SECONDS):
             shell.start_in(endpoint, script, just_stopped=running)
     except Error as error:
         typed = running or error.reason is Reason.NO_ECHO or error.outcome == "unconfirmed"
@@ -161,3 +185,84 @@ def _carry_out(
             f"{launch.profile.cwd}. Mend that, and run the same relaunch again to finish it.",
         )
     return await_agent(endpoint, journal, launch, timeout)
+
+
+def origin_of(
+    endpoint: Endpoint, journal: Journal, look: Look, last: Launch | None, request: Changes
+) -> Origin:
+    pid, state = look.occupant.pid, journal.database.state
+    log = bound_log(endpoint, look) if pid and request.resume else None
+    if last and last.pending and not log and (not pid or look.reading.composer != "empty"):
+        return last.pending.origin
+    run = last.run if last and not pid else look.occupant
+    if not pid and request.resume and (sent := _to_a_persons_agent(endpoint, journal, look, last)):
+        run, last = sent.occupant, None
+        profile = _observed(endpoint, look, sent.receipt.harness)
+    elif last:
+        profile = last.pending.origin.profile if last.pending else last.profile
+    else:
+        profile = _observed(endpoint, look, look.reading.harness or request.harness)
+        if request.args is None and request.harness is None:
+            _check_arguments_show(look, endpoint.registry.harness(profile.harness))
+    env = environment_of(pid) or {**os.environ, **environment_of(_first(look))}
+    if request.resume and not pid:
+        log = last_log(endpoint.registry.harness(profile.harness), run, profile.cwd, env, state)
+    # An agent that never came up can't have left the conversation that it was given.
+    unused = profile.session if last and not (pid or last.run.pid) else None
+    return Origin(
+        profile=replace(profile, session=_session(log) if log else unused),
+        env=inheritable(env, endpoint.registry),
+        run=run,
+        log=log.place if log else None,
+    )
+
+
+def _check_arguments_show(look: Look, harness: Harness) -> None:
+    """They may be what holds the agent back, such as a list of the tools that it may use."""
+    process = agent_process(look.capture.foreground, harness)
+    if process and may_hide_arguments(process, harness, environment_of(process.pid)):
+        raise InputError(
+            Reason.BAD_ARGUMENT,
+            f"{harness.name} hides the arguments that it was started with. Give them after `--`, "
+            f"or give --as {harness.name} to start it with none.",
+        )
+
+
+def _session(log: SessionLog) -> str | None:
+    """An agent may name its conversation from the start, and can't resume it while it is empty."""
+    with suppress(Exception):  # A reader is a plugin.
+        return log.session if log.last() else None
+    return None
+
+
+def _to_a_persons_agent(
+    endpoint: Endpoint, journal: Journal, look: Look, last: Launch | None
+) -> Entry | None:
+    """The pane's newest message, if it went to an agent that came after every launch there."""
+    sent = journal.latest_in(endpoint.key)
+    if not (sent and sent.occupant.pid and sent.occupant.pane == look.capture.identity):
+        return None
+    if last and (sent.occupant == last.run or not last.run.pid or sent.receipt.time < last.time):
+        return None
+    return sent
+
+
+def _first(look: Look) -> int | None:
+    return look.capture.foreground[0].pid if look.capture.foreground else None
+
+
+def _observed(endpoint: Endpoint, look: Look, name: str | None) -> Profile:
+    """How a person started the agent, as far as its process tells."""
+    if name is None:
+        raise InputError(
+            Reason.AGENT_GONE, "No agent runs there, and none is on record. Name one with --as."
+        )
+    harness = endpoint.registry.harness(name)
+    process = agent_process(look.capture.foreground, harness)
+    cwd = look.capture.cwd
+    if pid := look.occupant.pid or _first(look):
+        with suppress(psutil.Error):
+            cwd = psutil.Process(pid).cwd()
+    if not cwd:
+        raise InputError(Reason.UNSUPPORTED, "The pane's directory is not known. Use `launch`.")
+    return Profile(harness=name, cwd=cwd, args=arguments_of(process, harness) if process else ())

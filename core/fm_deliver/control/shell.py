@@ -1,31 +1,91 @@
-"""Starting an agent in a pane whose last one has ended.
+"""Starting an agent by a private script, at most once, in a new pane or after another agent.
 
-The backend restarts the pane if it can and that ends nothing but an idle shell. Otherwise one line
+Arguments and variables go through the script, so that they meet neither a person's shell nor a
+multiplexer's command line. It removes itself first: while it exists, the agent has not started.
+
+The backend restarts a pane if it can and that ends nothing but an idle shell. Otherwise one line
 is typed, and only at a prompt that provably has nothing on it.
 """
 
 import os
 import re
+import shlex
 import time
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
 from fm_deliver.composer.identify import identify
 from fm_deliver.composer.prompts import is_shell_row, waiting_prompt
-from fm_deliver.control.start_script import StartScript
-from fm_deliver.delivery.endpoint import Endpoint, Look
-from fm_deliver.delivery.polling import pause
 from fm_deliver.model.capture import Process
-from fm_deliver.model.errors import BackendError, Error, InputError
+from fm_deliver.model.errors import BackendError, Error, InputError, unusable
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.target import parse_target
+from fm_deliver.places.endpoint import Endpoint, Look
+from fm_deliver.places.waiting import pause
+from fm_deliver.plugin.processes import LAUNCH_MARK
 from fm_deliver.screen.grid import Grid
 
+# With job control the agent leads its own process group, so a write can tell when it has gone.
+# Nobody could resume a suspended agent from here, so it is resumed at once.
+_THEN_A_SHELL = (
+    'trap : INT; set -m; eval "$(cat -- "$0")"; '
+    'while kill -0 %% 2>/dev/null && fg >/dev/null; [ "$?" -gt 128 ]; do :; done; '
+    'exec "${SHELL:-/bin/sh}"'
+)
 _SHELL_SECONDS = 5
 # A second sign could be the end of something typed.
 _BARE_PROMPT = re.compile(r"(?:(?![$#%❯λ>➜] ).)*[$#%❯λ>] ?|➜  \S+ (?:git:\(\S+\) )?(?:✗ )?")
 _COMMAND = re.compile(r" ?[\w./~]")
+
+
+class StartScript:
+    def __init__(self, state: Path, token: str) -> None:
+        self.path = state.absolute() / "starts" / token
+        self._token = token
+
+    @property
+    def as_pane(self) -> list[str]:
+        """The program of a pane that outlives the agent, as a shell."""
+        return ["/bin/sh", "-c", _THEN_A_SHELL, str(self.path)]
+
+    @property
+    def as_typed(self) -> str | None:
+        """A line that every shell reads alike, if the path allows one."""
+        path = str(self.path)
+        plain = path.isprintable() and not set(path) & set("'\\!")
+        return f"/bin/sh {shlex.quote(path)}" if plain else None
+
+    @property
+    def used(self) -> bool:
+        return not os.path.exists(self.path)
+
+    def write(
+        self, argv: Sequence[str], cwd: str, env: Mapping[str, str], *, unset: Sequence[str]
+    ) -> None:
+        """`unset` names variables that the pane itself may have, and the agent must not."""
+        settings = [f"{name}={value}" for name, value in {**env, LAUNCH_MARK: self._token}.items()]
+        steps = (["unset", LAUNCH_MARK, *unset], ["export", *settings], ["cd", cwd], argv)
+        text = " && ".join(['rm -- "$0"', *map(shlex.join, steps)])
+        draft = self.path.with_suffix(".new")
+        try:
+            self.path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.path.parent.mkdir(mode=0o700, exist_ok=True)
+            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+                file.write(os.fsencode(f"{text}\n"))
+            draft.replace(self.path)
+        except OSError as error:
+            raise unusable(self.path.parent, error.strerror) from error
+
+    def discard(self) -> bool:
+        """Whether that came in time, so that it has started nothing."""
+        try:
+            self.path.unlink()
+        except FileNotFoundError:
+            return False
+        return True
 
 
 def prepare(endpoint: Endpoint, look: Look, script: StartScript) -> None:

@@ -2,13 +2,16 @@
 
 from typing import TYPE_CHECKING
 
+from fm_deliver.model import lazy_modules
+
 if TYPE_CHECKING:
+    from fm_deliver.crew import decisions as decisions
+    from fm_deliver.crew import doorbell as doorbell
+    from fm_deliver.crew import home as home
+    from fm_deliver.crew import launch as launch
+    from fm_deliver.crew import ringing as ringing
+    from fm_deliver.crew import sending as sending
+    from fm_deliver.crew import tasks as tasks
     from fm_deliver.crew.sending import send as send
 else:
-
-    def __getattr__(name: str) -> object:
-        if name != "send":
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from fm_deliver.crew.sending import send
-
-        return send
+    __getattr__ = lazy_modules(__name__, send="sending")

@@ -5,26 +5,31 @@ These functions run on the host that has the pane.
 
 import shlex
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import Any
 
-from msgspec import Struct
-
-from fm_deliver.api.messages import send
-from fm_deliver.api.pane import attach
-from fm_deliver.api.setup import Setup
-from fm_deliver.crew.inbox import unread
-from fm_deliver.model.errors import Error
+from fm_deliver.api.pane import attach, send
+from fm_deliver.crew.home import Home
+from fm_deliver.crew.inbox import Posted, unread
+from fm_deliver.crew.tasks import Task
+from fm_deliver.journal.inboxes import Unread
+from fm_deliver.model.errors import Error, InputError
+from fm_deliver.model.extensions import Operation
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt
+from fm_deliver.model.request import Request
+from fm_deliver.places.setup import Setup
+from fm_deliver.remote.host import Host
+from fm_deliver.remote.operations import function_of
 
 GONE = (Reason.AGENT_GONE, Reason.NO_PANE)
 _WAIT_SECONDS = 1
-
-
-class Unread(Struct, frozen=True):
-    name: str
-    written: float
-    """By the clock of the inbox's host."""
+OPERATIONS = {
+    "inbox_post": Operation("fm_deliver.crew.inbox:post", "resumable"),
+    "inbox_ring": Operation("fm_deliver.crew.doorbell:ring", "once"),
+    "inbox_obstacle": Operation("fm_deliver.crew.doorbell:obstacle", "reads"),
+    "inbox_oldest": Operation("fm_deliver.crew.doorbell:oldest_unread", "reads"),
+}
 
 
 def doorbell(inbox: str) -> str:
@@ -64,3 +69,54 @@ def oldest_unread(setup: Setup, inbox: str) -> Unread | None:
 def kept_out_by(rung: Receipt) -> Reason | None:
     """None if the doorbell went in, or may have."""
     return rung.reason if rung.outcome in ("deferred", "failed") else None
+
+
+class Door:
+    def __init__(self, setup: Setup, home: Home, task: Task) -> None:
+        self._setup = setup
+        self.host = task.remote_host
+        if self.host is None:
+            self.inbox = str(home.state.resolve() / home.path(task.id, ".inbox").name)
+            self._pane: dict[str, str | None] = {"target": task.id}
+            return
+        # Where firstmate records a `home`, `remote_root` holds only its scripts.
+        key, state = (
+            ("home", "state/parent-route") if task.fields.get("home") else ("remote_root", "state")
+        )
+        root = PurePosixPath(task.fields.get(key, ""))
+        if not root.is_absolute():
+            raise InputError(
+                Reason.BAD_FILE,
+                f"The record of {task.id} has no absolute {key}, so its inbox on "
+                f"{self.host} can't be found. Mend the record.",
+            )
+        self.inbox = str(root / state / f"{task.id}.inbox")
+        self._pane = {"target": task.target, "harness": task.harness}
+
+    @property
+    def key(self) -> str:
+        return self.inbox if self.host is None else f"{self.host}:{self.inbox}"
+
+    def post(self, request: Request, *, repeatable: bool) -> Posted:
+        fields = {"id": request.id, "digest": request.digest} if repeatable else {}
+        posted: Posted = self._call(
+            "inbox_post", Posted, inbox=self.inbox, text=request.text, **fields
+        )
+        return posted
+
+    def ring(self, wait: float | None = None) -> Receipt:
+        rung: Receipt = self._call("inbox_ring", Receipt, inbox=self.inbox, wait=wait, **self._pane)
+        return rung
+
+    def obstacle(self) -> Reason | None:
+        found: Reason | None = self._call("inbox_obstacle", Reason | None, **self._pane)
+        return found
+
+    def oldest_unread(self) -> Unread | None:
+        oldest: Unread | None = self._call("inbox_oldest", Unread | None, inbox=self.inbox)
+        return oldest
+
+    def _call(self, operation: str, returns: Any, **arguments: object) -> Any:
+        if self.host is not None:
+            return Host(self.host, self._setup).call(operation, returns, **arguments)
+        return function_of(OPERATIONS[operation])(self._setup, **arguments)

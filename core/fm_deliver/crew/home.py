@@ -2,14 +2,18 @@
 
 import os
 import re
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from fm_deliver.api.files import anchored
+from fm_deliver.crew.locks import holder
+from fm_deliver.model.capture import is_running
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.reasons import Reason
+from fm_deliver.plugin.files import anchored
 
 _TASK_ID = re.compile(r"[A-Za-z0-9_][A-Za-z0-9._-]{0,127}")
+_STALE_SECONDS = 300
 
 
 def is_task_id(word: str) -> bool:
@@ -46,3 +50,29 @@ class Home:
     def record_lock(self, task_id: str) -> Path:
         """firstmate's scripts hold this while they rewrite the task's record or retire it."""
         return self.state / f".meta-{self.path(task_id, '.lock').name}"
+
+
+def warning(home: Home) -> str | None:
+    """One line if supervision is down while tasks are in flight. It never raises."""
+    try:
+        trouble = _trouble(home) if any(home.state.glob("[!.]*.meta")) else None
+    except OSError as error:
+        return f"Can't check on firstmate's watcher: {error.filename}: {error.strerror}."
+    return trouble and f"firstmate's watcher is down: {trouble}. Restart it. The send goes ahead."
+
+
+def _trouble(home: Home) -> str | None:
+    # A free lock is no alarm: under some agents the watcher lets go between cycles.
+    lock = home.state / ".watch.lock"
+    pid = holder(lock)
+    if pid is not None and not is_running(pid) and holder(lock) == pid:
+        return f"its lock is held by process {pid}, which has ended"
+    try:
+        age = time.time() - (home.state / ".last-watcher-beat").stat().st_mtime
+    except FileNotFoundError:
+        return "it has left no beat"
+    return f"its last beat was {age:.0f} s ago" if age > _STALE_SECONDS else None
+
+
+def watcher_warning() -> str | None:
+    return warning(home) if (home := Home.from_env()) else None

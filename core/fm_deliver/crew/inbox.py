@@ -1,4 +1,8 @@
-"""A task's inbox: numbered records, which the worker moves to `handled/` as it deals with them."""
+"""A task's inbox: numbered records, which the worker moves to `handled/` as it deals with them.
+
+The id is claimed with the inbox's highest number before the write. A claim with no record is
+settled by looking for its text above that number, in `handled/` too.
+"""
 
 import os
 import re
@@ -10,14 +14,21 @@ from itertools import takewhile
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
-from fm_deliver.api.files import sync
-from fm_deliver.crew.seq_lock import holding
-from fm_deliver.model.errors import Error, InputError
+from fm_deliver.crew.locks import holding
+from fm_deliver.journal import inboxes
+from fm_deliver.journal.messages import Journal, id_conflict
+from fm_deliver.model.errors import BackendError, Error, InputError
 from fm_deliver.model.reasons import Reason
+from fm_deliver.model.request import digest_of
+from fm_deliver.places.locks import lock
+from fm_deliver.places.setup import Setup
+from fm_deliver.plugin.files import sync
 
 _NAME = re.compile(r"([0-9]+)\.msg")
 _FIRE_AND_FORGET = "delivery=fire-and-forget"
+_LOCK_SECONDS = 10
 
 
 class Record(msgspec.Struct, frozen=True):
@@ -112,3 +123,60 @@ def _publish(path: Path, content: bytes) -> None:
             sync(folder)
         finally:
             os.close(folder)
+
+
+class Posted(Struct, frozen=True):
+    record: str
+    replayed: bool = False
+
+
+def post(
+    setup: Setup, inbox: str, text: str, id: str | None = None, digest: str | None = None
+) -> Posted:
+    """As in a `Request`. Without an id, the journal is not needed."""
+    folder = Path(inbox)
+    if not folder.parent.is_dir():
+        detail = f"There is no folder {folder.parent} for the inbox. Check the task's record."
+        raise InputError(Reason.BAD_FILE, detail)
+    if id is None:
+        return Posted(write_record(folder, text).name)
+    with lock(setup.state, f"the id {id}", time.monotonic() + _LOCK_SECONDS):
+        digest = digest or digest_of(text)
+        earlier = _claim(setup.journal, folder.resolve(), text, id, digest)
+        record = earlier or write_record(folder, text).name
+        inboxes.note_record(setup.journal, id, str(folder.resolve()), digest, record)
+        return Posted(record, replayed=earlier is not None)
+
+
+def _claim(journal: Journal, inbox: Path, text: str, id: str, digest: str) -> str | None:
+    """Gives the record that this id already has."""
+    if journal.find(id):
+        raise id_conflict(id, "a typed message")
+    highest = max((int(path.stem) for path in _records(inbox)), default=0)
+    claim = inboxes.claim_id(journal, id, str(inbox), digest, highest)
+    if claim.inbox != str(inbox) or claim.digest not in (digest, digest_of(text)):
+        raise id_conflict(id, "other text or another task")
+    if claim.record:
+        return claim.record
+    taken = inboxes.records_since(journal, claim)
+    for path in _records(inbox):
+        if int(path.stem) > claim.highest and path.name not in taken and _holds(path, text):
+            return path.name
+    return None
+
+
+def _records(inbox: Path) -> Iterator[Path]:
+    """A record only ever moves to `handled/`, so this order misses none."""
+    for folder in (inbox, inbox / "handled"):
+        yield from (path for path in folder.glob("*.msg") if path.stem.isdecimal())
+
+
+def _holds(record: Path, text: str) -> bool:
+    try:
+        body = record.read_bytes().partition(b"\n--\n")[2]
+    except FileNotFoundError:
+        return False
+    except OSError as error:
+        detail = f"Can't read {record}: {error.strerror}. Mend that, and repeat the same id."
+        raise BackendError(Reason.BAD_FILE, detail, maybe_written=True) from error
+    return body.removesuffix(b"\n") == text.encode()

@@ -8,18 +8,17 @@ import threading
 import time
 from functools import partial
 
-from fm_deliver.api.setup import Setup
-from fm_deliver.crew.doorbell import GONE, kept_out_by
-from fm_deliver.crew.doorbell_counts import Bell, Counts, inboxes_rung
+from fm_deliver.crew.doorbell import GONE, Door, kept_out_by
 from fm_deliver.crew.home import Home
-from fm_deliver.crew.remote import Door
 from fm_deliver.crew.tasks import Task, tasks
-from fm_deliver.delivery import events
-from fm_deliver.delivery.lock import lock
-from fm_deliver.fleet.duty_threads import DutyThreads
+from fm_deliver.fleet.duties import DutyThreads
+from fm_deliver.journal import events
+from fm_deliver.journal.inboxes import Bell, Counts, inboxes_rung
 from fm_deliver.model.errors import Error, JournalError
 from fm_deliver.model.event import Event
 from fm_deliver.model.reasons import Reason
+from fm_deliver.places.locks import lock
+from fm_deliver.places.setup import Setup
 
 _LOOK_EVERY_SECONDS = 0.5
 _FAR_LOOK_EVERY_SECONDS = 5
@@ -126,5 +125,7 @@ def _escalate(
         detail=f"{task.id} has not handled {record.name}, and {why}. Look at it; don't resend.",
         data={"host": door.host, "inbox": door.inbox, "rings": counts.rings},
     )
-    events.record(setup.journal, event, key=f"unread {door.key}/{record.name} {record.written}")
+    events.record(
+        setup.journal.database, event, key=f"unread {door.key}/{record.name} {record.written}"
+    )
     counts.escalated = True

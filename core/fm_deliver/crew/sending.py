@@ -3,28 +3,30 @@
 import shlex
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from functools import partial
 from typing import Unpack
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from fm_deliver.api import messages
-from fm_deliver.api.setup import Setup
-from fm_deliver.api.terms import terms_from
+from fm_deliver.api import pane as api
 from fm_deliver.crew import decisions
+from fm_deliver.crew.doorbell import Door, kept_out_by
 from fm_deliver.crew.home import Home
-from fm_deliver.crew.remote import Door
-from fm_deliver.crew.seq_lock import holding_link
-from fm_deliver.crew.targets import SECONDMATE
-from fm_deliver.crew.tasks import Task, check_expected, check_unchanged, find_task
-from fm_deliver.delivery.journal import checked_id, new_id
-from fm_deliver.delivery.message import clean
-from fm_deliver.delivery.send import receipt_for
+from fm_deliver.crew.locks import holding_link
+from fm_deliver.crew.tasks import SECONDMATE, Task, check_expected, check_unchanged, find_task
+from fm_deliver.journal import inboxes
+from fm_deliver.journal.messages import id_conflict
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import Receipt, ms_since
+from fm_deliver.model.receipt import Receipt, ms_since, receipt_for
+from fm_deliver.model.request import Request, SendOptions, limits, new_id, request_for
+from fm_deliver.places.setup import Setup
+from fm_deliver.places.waiting import heeding_signals, stop_if_called_off
+from fm_deliver.sending.signature import signed
 
-RANG = "Its doorbell rang."
+
+class Unrung(Receipt, frozen=True, kw_only=True):
+    """Of a record whose doorbell is not known to have rung."""
 
 
 def send(
@@ -37,7 +39,7 @@ def send(
     id: str | None = None,
     sender: str | None = None,
     setup: Setup | None = None,
-    **options: Unpack[messages.SendOptions],
+    **options: Unpack[SendOptions],
 ) -> Receipt:
     """`fm_deliver.send`, in the home that `FM_HOME` names. A refusal is a receipt too.
 
@@ -48,36 +50,36 @@ def send(
     started, given_id = time.monotonic(), id
     id = new_id() if id is None else id
     keys = list(dict.fromkeys([resolve_keys] if isinstance(resolve_keys, str) else resolve_keys))
-    try:
-        setup, home = setup or Setup(), Home.from_env()
-        task = find_task(home, target) if home else None
-        if home is None or task is None:
-            if inbox or keys:
-                raise _no_task(target, home)
-            return messages.send(
-                target, text, harness=harness, id=id, sender=sender, setup=setup, **options
-            )
-        _check(task, inbox, harness, options)
-        checked_id(id)
-        body = answer = clean(text)
-        if sender is not None:
-            from fm_deliver.api.signature import signed
-
-            command = options.get("command", False)
-            body = signed(text, sender, setup, command=command, remote=task.remote_host is not None)
-        keys = _unanswered(setup, id, keys) if given_id and keys else keys
-        if keys:
-            decisions.require_open(home, task.id, keys)
-        if inbox:
-            terms_from(setup.config.send, wait=options.get("wait"))
-            receipt = _post(setup, home, task, body, id, given_id is not None, options.get("wait"))
-        else:
-            _refuse_inbox_id(setup, given_id)
-            receipt = messages.send(target, body, harness=harness, id=id, setup=setup, **options)
-    except Error as error:
-        return receipt_for(error, id, target, started)
-    if keys and receipt.ok:
-        receipt = _close(setup, home, task, keys, answer, receipt)
+    typed = partial(api.send, target, text, harness=harness, id=id, sender=sender, **options)
+    with heeding_signals():
+        try:
+            setup, home = setup or Setup(), Home.from_env()
+            task = find_task(home, target) if home else None
+            if home is None or task is None:
+                if inbox or keys:
+                    raise _no_task(target, home)
+                return typed(setup=setup)
+            _check(task, inbox, harness, options)
+            request = request_for(text, id)
+            if given_id and keys:
+                # A repeated id must neither be refused for a key that it closed, nor close it anew.
+                keys = [key for key in keys if key not in inboxes.answered(setup.journal, id)]
+            if keys:
+                decisions.require_open(home, task.id, keys)
+            if inbox:
+                wait = options.get("wait")
+                limits(setup.config.send, wait=wait)
+                far = task.remote_host is not None
+                body = request if sender is None else signed(request, sender, setup, remote=far)
+                receipt = _post(setup, home, task, body, wait, repeatable=far or bool(given_id))
+            elif given_id and inboxes.has_inbox_id(setup.journal, id):
+                raise id_conflict(id, "an inbox record")
+            else:
+                receipt = typed(setup=setup)
+        except Error as error:
+            return receipt_for(error, id, target, started)
+        if keys and receipt.ok:
+            receipt = _close(setup, home, task, keys, request.text, receipt)
     return replace(receipt, elapsed_ms=ms_since(started))
 
 
@@ -88,7 +90,7 @@ def _no_task(target: str, home: Home | None) -> InputError:
     )
 
 
-def _check(task: Task, inbox: bool, harness: str | None, options: messages.SendOptions) -> None:
+def _check(task: Task, inbox: bool, harness: str | None, options: SendOptions) -> None:
     if task.kind == "secondmate":
         raise InputError(Reason.UNSUPPORTED, SECONDMATE.format(task.id))
     check_expected(task)
@@ -99,20 +101,13 @@ def _check(task: Task, inbox: bool, harness: str | None, options: messages.SendO
         raise InputError(Reason.BAD_ARGUMENT, f"--{flag} is for typed text. Drop it or --inbox.")
 
 
-def _refuse_inbox_id(setup: Setup, id: str | None) -> None:
-    if id and setup.journal.database.query("SELECT 1 FROM inbox_ids WHERE id = ?", id):
-        detail = f"The id {id!r} was used for an inbox record. Choose another id."
-        raise InputError(Reason.ID_CONFLICT, detail)
-
-
 def _post(
-    setup: Setup, home: Home, task: Task, text: str, id: str, repeatable: bool, wait: float | None
+    setup: Setup, home: Home, task: Task, request: Request, wait: float | None, *, repeatable: bool
 ) -> Receipt:
-    from fm_deliver.crew.sending_once import note
-
     door = Door(setup, home, task)
+    note = partial(inboxes.note_record, setup.journal, request.id, door.key, request.digest)
     receipt = Receipt(
-        id=id,
+        id=request.id,
         outcome="stored",
         reason=Reason.IN_INBOX,
         target=task.id,
@@ -120,56 +115,42 @@ def _post(
         harness=task.harness,
         time=time.time(),
     )
-    repeatable = repeatable or door.host is not None
-    again = f"Repeat it only as `fm-deliver send --inbox --id {shlex.quote(id)}`."
-    doubt = f"The record may have been written. {again if repeatable else 'Look in the inbox.'}"
     try:
         with holding_link(home.record_lock(task.id)):
             check_unchanged(home, task)
-            posted = door.post(text, id if repeatable else None)
-    except KeyboardInterrupt:
-        if door.host:
-            note(setup, id, door.key, text, None)
-        return replace(receipt, outcome="unconfirmed", reason=Reason.INTERRUPTED, detail=doubt)
+            stop_if_called_off()
+            posted = door.post(request, repeatable=repeatable)
     except Error as error:
         if error.outcome != "unconfirmed":
             raise
-        note(setup, id, door.key, text, None)
-        detail = f"{error.detail} {again}"
+        note(None)
+        again = f"fm-deliver send --inbox --id {shlex.quote(request.id)}"
+        detail = f"{error.detail} The record may have been written. Repeat it only as `{again}`."
         return replace(receipt, outcome="unconfirmed", reason=error.reason, detail=detail)
-    note(setup, id, door.key, text, posted.record)
+    note(posted.record)
+    trouble = _ring(setup, door, wait)
     detail = f"It is {posted.record} in the inbox of {task.id}: don't resend it."
-    return replace(receipt, replayed=posted.replayed, detail=f"{detail} {_ring(setup, door, wait)}")
+    detail += f" {trouble or 'Its doorbell rang.'}"
+    receipt = replace(receipt, replayed=posted.replayed, detail=detail)
+    return Unrung(**asdict(receipt)) if trouble else receipt
 
 
-def _ring(setup: Setup, door: Door, wait: float | None) -> str:
-    """Never raises: a failure now would invite a second record."""
-    from fm_deliver.crew.doorbell import kept_out_by
-    from fm_deliver.crew.doorbell_counts import Bell
-
-    obstacle: Reason | None
+def _ring(setup: Setup, door: Door, wait: float | None) -> str | None:
+    """Says why it didn't ring. Never raises: a failure now would invite a second record."""
     try:
         if door.oldest_unread() is None:
             return "It has been handled."
         rung = door.ring(wait)
-        if rung.ok:
-            obstacle, said = None, RANG
-        else:
-            obstacle, said = kept_out_by(rung), f"Its doorbell is {rung.outcome} ({rung.reason})."
-    except (Exception, KeyboardInterrupt) as error:
+        obstacle = kept_out_by(rung)
+        trouble = None if rung.ok else f"Its doorbell is {rung.outcome} ({rung.reason})."
+    except Exception as error:
         obstacle = error.reason if isinstance(error, Error) else Reason.INTERRUPTED
-        said = f"Its doorbell may not have rung ({obstacle})."
+        trouble = f"Its doorbell may not have rung ({obstacle})."
     try:
-        Bell(setup.journal, door.key).note_ring(obstacle)
+        inboxes.Bell(setup.journal, door.key).note_ring(obstacle)
     except Error as error:
-        return f"{said} {error.detail}"
-    return said if said == RANG else f"{said} `fm-deliver watch` rings again."
-
-
-def _unanswered(setup: Setup, id: str, keys: list[str]) -> list[str]:
-    """A repeated id must neither be refused for a key that it closed, nor close it anew."""
-    rows = setup.journal.database.query("SELECT key FROM answers WHERE id = ?", id)
-    return [key for key in keys if key not in {row["key"] for row in rows}]
+        return f"{trouble or 'Its doorbell rang.'} {error.detail}"
+    return trouble and f"{trouble} `fm-deliver watch` rings again."
 
 
 def _close(
@@ -179,8 +160,9 @@ def _close(
         decisions.close(home, task.id, keys, answer)
     except Error as error:
         return replace(receipt, outcome="unconfirmed", reason=error.reason, detail=error.detail)
-    now = time.time()
-    with suppress(Error), setup.journal.database.transaction() as connection:
-        rows = [(receipt.id, key, now) for key in keys]
-        connection.executemany("INSERT OR IGNORE INTO answers VALUES (?, ?, ?)", rows)
+    inboxes.note_answers(setup.journal, receipt.id, keys)
     return receipt
+
+
+def doorbell_warning(receipt: Receipt) -> str | None:
+    return receipt.detail if isinstance(receipt, Unrung) and receipt.ok else None

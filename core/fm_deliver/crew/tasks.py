@@ -1,16 +1,25 @@
-"""Tasks: what their records say, in our words."""
+"""Tasks: their `<id>.meta` records, which firstmate's scripts also write, and their panes."""
 
 import os
 import re
+import stat
+import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING
 
-from fm_deliver.crew.addresses import BACKENDS, address_key, target_of
 from fm_deliver.crew.home import Home, is_task_id
-from fm_deliver.crew.record import IDENTITY, malformed, read_fields
 from fm_deliver.model.errors import InputError
+from fm_deliver.model.extensions import Alias
 from fm_deliver.model.reasons import Reason
+from fm_deliver.model.target import Target
+from fm_deliver.plugin.files import sync
+
+if TYPE_CHECKING:
+    from fm_deliver.places.endpoint import Endpoint
 
 _BY_PREFIX = ("claude", "codex", "opencode", "grok", "kimi", "cursor", "muse", "agy")
 _EXACT = {"pi-signed": "pi"}
@@ -18,6 +27,20 @@ _EXPECTED = {
     "FM_SEND_EXPECTED_SPAWN_GEN": "spawn_gen",
     "FM_SEND_EXPECTED_REMOTE_HOST": "remote_host",
 }
+_MAX_RECORD_BYTES = 1024 * 1024
+IDENTITY = (
+    *("backend", "window", "terminal", "harness", "kind", "endpoint_task_id", "spawn_gen"),
+    *("remote_host", "remote_root", "remote_backend", "remote_target", "fm_deliver_server"),
+    "home",
+)
+"""The keys that say who gets a message. Of any other key, the last line counts."""
+BACKENDS = ("tmux", "herdr", "zellij", "cmux", "orca")
+RECORDABLE = ("tmux", "herdr", "zellij", "orca")
+"""cmux's form needs a workspace's id, which its backend does not tell."""
+SECONDMATE = (
+    "{} is a secondmate, whose messages need routing records that only firstmate writes. "
+    "Use its own fm-send.sh."
+)
 
 
 @dataclass(frozen=True)
@@ -99,10 +122,137 @@ def check_expected(task: Task) -> None:
         if os.environ.get(variable) not in (None, "", task.fields.get(key)):
             raise InputError(
                 Reason.PANE_REPLACED,
-                f"The {key} of {task.id} is not the one in {variable}. Nothing was sent.",
+                f"The {key} of {task.id} is not the one in {variable}.",
             )
 
 
 def _harness_name(recorded: str) -> str | None:
     family = next((name for name in _BY_PREFIX if recorded.startswith(name)), None)
     return family or _EXACT.get(recorded, recorded) or None
+
+
+def read_fields(path: Path) -> dict[str, str] | None:
+    """None if there is no such record."""
+    lines = _lines(path)
+    if lines is None:
+        return None
+    fields: dict[str, str] = {}
+    for key, equals, value in (line.partition("=") for line in lines):
+        if equals and key in fields and key in IDENTITY:
+            raise malformed(path, f"gives `{key}` twice")
+        if equals:
+            fields[key] = value
+    return fields
+
+
+def write_fields(path: Path, changes: Mapping[str, str | None], *, new: bool = False) -> None:
+    """Set keys, or drop those that are None. Other lines stay, in order. Readers see old or new.
+
+    With `new`, a record that already exists is an error.
+    """
+    for key, value in changes.items():
+        check_value(key, value or "")
+    lines, left = [], dict(changes)
+    for line in [] if new else _lines(path) or []:
+        key, equals, _ = line.partition("=")
+        if not equals or key not in changes:
+            lines.append(line)
+        elif (value := left.pop(key, None)) is not None:
+            lines.append(f"{key}={value}")
+    lines += [f"{key}={value}" for key, value in left.items() if value is not None]
+    try:
+        _publish(path, "".join(f"{line}\n" for line in lines), new=new)
+    except OSError as error:
+        raise InputError(Reason.BAD_FILE, f"Can't write {path}: {error.strerror}.") from error
+
+
+def check_value(key: str, value: str) -> None:
+    if any(character in value for character in "\n\r\0"):
+        raise InputError(
+            Reason.BAD_ARGUMENT, f"A task's record can't hold a line break or NUL in its {key}."
+        )
+
+
+def malformed(path: Path, fault: str) -> InputError:
+    return InputError(Reason.BAD_FILE, f"The task record {path} {fault}. Mend it.")
+
+
+def _lines(path: Path) -> list[str] | None:
+    try:
+        if not stat.S_ISREG(path.lstat().st_mode):
+            raise malformed(path, "is not a plain file")
+        with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
+            text = file.read(_MAX_RECORD_BYTES + 1)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise malformed(path, f"can't be read: {error.strerror}") from error
+    if len(text) > _MAX_RECORD_BYTES:
+        raise malformed(path, "is over 1 MB")
+    if "\0" in text:
+        raise malformed(path, "holds a NUL byte")
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def _publish(path: Path, text: str, *, new: bool) -> None:
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with open(descriptor, "w", encoding="utf-8", errors="surrogateescape") as file:
+            file.write(text)
+            file.flush()
+            sync(descriptor)
+        if new:
+            os.link(name, path)
+        else:
+            os.chmod(name, stat.S_IMODE(path.stat().st_mode))
+            os.replace(name, path)
+    finally:
+        Path(name).unlink(missing_ok=True)
+
+
+def address_key(backend: str) -> str:
+    return "terminal" if backend == "orca" else "window"
+
+
+def target_of(backend: str, recorded: str, server: str | None) -> str:
+    first, colon, rest = recorded.partition(":")
+    if colon and backend == "herdr":
+        server, recorded = server or first, rest
+    elif colon and backend == "cmux":
+        recorded = rest
+    return str(Target(backend=backend, server=server or None, address=recorded))
+
+
+def recorded_form(backend: str, endpoint: "Endpoint", label: str) -> str:
+    if backend == "zellij":
+        return endpoint.address
+    if backend == "herdr":
+        folder = PurePath(endpoint.backend.server or "").parent
+        session = folder.name if folder.parent.name == "sessions" else "default"
+        return f"{session}:{endpoint.address}"
+    own = (pane for pane in endpoint.backend.panes() if pane.address == endpoint.address)
+    names = [name for pane in own for name in pane.aliases]
+    if backend == "tmux":
+        names = [name for name in names if name.endswith(f":{label}")]
+    return next(iter(names), endpoint.address)
+
+
+def alias_for(home: Home, word: str) -> Alias | None:
+    task = find_task(home, word)
+    return _alias(home, task) if task else None
+
+
+def all_aliases(home: Home) -> list[Alias]:
+    return [_alias(home, task) for task in tasks(home)]
+
+
+def _alias(home: Home, task: Task) -> Alias:
+    return Alias(
+        name=task.id,
+        target=task.target,
+        harness=task.harness,
+        variant=task.harness != (task.fields.get("harness") or None),
+        no_messages=SECONDMATE.format(task.id) if task.kind == "secondmate" else None,
+        host=task.remote_host,
+        check=partial(check_unchanged, home, task),
+    )

@@ -1,1 +1,1 @@
-"""Getting one message into one pane, at most once, with proof."""
+"""The rules of one delivery: what to paste, what the screen shows of it, what next. No I/O."""

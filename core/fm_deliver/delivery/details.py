@@ -1,10 +1,9 @@
 """A receipt's line for people: what happened, whether anything was typed, and what to do next."""
 
-import shlex
-
 from fm_deliver.delivery.progress import Verdict
 from fm_deliver.model.reading import Reading
 from fm_deliver.model.reasons import Reason
+from fm_deliver.model.receipt import as_argument
 
 _MOST_QUOTED = 500
 _SHORTEST_HIDDEN = 8
@@ -48,6 +47,7 @@ _CAUSE_AND_ADVICE = {
     Reason.MAY_HAVE_ANSWERED_DIALOG: ("The forced submit key may have answered a dialog.", ""),
     Reason.NOT_SUBMITTED: ("The earlier attempt never reached the conversation.", _RETRY),
     Reason.COMMAND_REJECTED: ("The agent has no such command.", "Check its spelling."),
+    Reason.CANCELLED: ("The message was cancelled.", ""),
     Reason.INTERRUPTED: ("The sender has not finished, or was stopped.", _RETRY),
 }
 
@@ -55,6 +55,10 @@ _CAUSE_AND_ADVICE = {
 def detail_for(verdict: Verdict, id: str, reading: Reading | None = None) -> str:
     cause, advice = _cause_and_advice(verdict, reading)
     return detail_from(cause, verdict, id, advice)
+
+
+def with_alteration(detail: str, change: str | None) -> str:
+    return f"{detail} It is not exactly the text that was given: {change}." if change else detail
 
 
 def refusal_detail(words: str, text: str) -> str:
@@ -90,6 +94,10 @@ def _cause_and_advice(verdict: Verdict, reading: Reading | None) -> tuple[str, s
     return cause.format(kind=kind), advice
 
 
-def as_argument(id: str) -> str:
-    """For the end of a command that we advise."""
-    return shlex.join(["--", id] if id.startswith("-") else [id])
+def how_to_cancel(id: str) -> str:
+    """For a stored message that was given up, and keeps its text."""
+    word = as_argument(id)
+    return (
+        f"`fm-deliver cancel --show {word}` prints its text, "
+        f"and `fm-deliver cancel {word}` drops it."
+    )

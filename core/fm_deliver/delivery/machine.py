@@ -12,13 +12,14 @@ from fm_deliver.delivery import proof
 from fm_deliver.delivery.erasure import emptying, in_key_mode
 from fm_deliver.delivery.exactness import Ending, Endings, endings
 from fm_deliver.delivery.message import pieces_of
-from fm_deliver.delivery.progress import Progress, Signs, Terms, Verdict, Write
+from fm_deliver.delivery.progress import Progress, Signs, Verdict, Write
 from fm_deliver.delivery.sight import PROBE, Outgoing
 from fm_deliver.delivery.transitions import LEFT, Phase, Sight, Step, rule_for
 from fm_deliver.model.harness import Harness
 from fm_deliver.model.keys import parse_key
 from fm_deliver.model.reading import Reading
 from fm_deliver.model.reasons import Reason
+from fm_deliver.model.request import Terms
 
 STEADY_SECONDS = 1.0
 _LEAST_RECOVERY_SECONDS = 3 * STEADY_SECONDS
@@ -61,6 +62,7 @@ class Machine:
         self._seen_since = self._started = now
         self._withdrawn_for = Reason.NOT_SUBMITTED
         self.waited_for: Reason | None = None
+        self._abandoned_for: Reason | None = None
         self._endings: Endings | None = None
         """Before the paste. None if the history can't show what went in."""
         if left:
@@ -74,12 +76,16 @@ class Machine:
         """None means look again. Raises `InputError`, before any write, for unsendable text."""
         if self.progress.phase is Phase.WAITING:
             self._meet(reading.harness)
+        if self._abandoned_for and self.progress.phase is Phase.WAITING:
+            return _refusal(self._abandoned_for)
         if self._outgoing is None:
             gone = reading.activity == "gone"
             return _refusal(reading.reason) if gone or now >= self._deadline else None
         self._outgoing.signs = signs
         sight = self._outgoing.sight(reading, self.progress)
         step = self._step(sight, reading, now)
+        if self._abandoned_for:
+            step = self._instead_of(step, sight)
         heard_before = self.progress.phase is Phase.HEARD and step is Step.PASTE
         if heard_before and (signs.typing or now - self._seen_since >= STEADY_SECONDS):
             step = Step.START_OVER  # That the agent was reading a while ago shows nothing.
@@ -93,6 +99,14 @@ class Machine:
         if isinstance(action, Write) and action.then.phase in _AFTER_AN_ERASURE:
             return replace(action, keys=in_key_mode(action.keys, reading, self._outgoing.harness))
         return action
+
+    def abandon(self, reason: Reason, now: float, *, in_haste: bool) -> None:
+        """From now on our text is taken back, and never submitted."""
+        if self._abandoned_for is None:
+            self._abandoned_for = reason
+        if in_haste and self._terms.timeout > _LEAST_RECOVERY_SECONDS:
+            self._terms = replace(self._terms, timeout=_LEAST_RECOVERY_SECONDS)
+            self._deadline = min(self._deadline, now + _LEAST_RECOVERY_SECONDS)
 
     def ending(self, reading: Reading) -> Ending:
         """How the message that has just been proven ends in the history."""
@@ -119,6 +133,15 @@ class Machine:
 
     def overdue(self, now: float) -> bool:
         return now >= self._deadline + STEADY_SECONDS
+
+    def _instead_of(self, step: Step, sight: Sight) -> Step:
+        unpressed = not self.progress.presses and self.progress.phase in (
+            Phase.PASTED,
+            Phase.LEFT_PASTED,
+        )
+        if step in (Step.SUBMIT, Step.RESUBMIT) or (unpressed and sight is Sight.OURS_BUT_BUSY):
+            return Step.WITHDRAW
+        return Step.START_OVER if step is Step.PASTE else step
 
     def _meet(self, harness: str | None) -> None:
         if harness is None:
@@ -309,6 +332,8 @@ class Machine:
     def _hindrance(self, sight: Sight, reading: Reading) -> Reason:
         if self.progress.refused:
             return Reason.HOOK_REFUSED
+        if self._abandoned_for and sight in (Sight.OURS, Sight.OURS_BUT_BUSY):
+            return self._abandoned_for
         return {
             Sight.WITHDRAWN: self._withdrawn_for,
             Sight.CURSOR_ASTRAY: self._withdrawn_for,

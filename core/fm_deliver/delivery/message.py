@@ -2,56 +2,20 @@
 
 import re
 import unicodedata
+from collections import Counter
 from itertools import pairwise
 
 from fm_deliver.delivery.echo import collapsed_if_disputed
-from fm_deliver.model.delivery_rules import MAX_MESSAGE_BYTES, Hazard, PasteRules, SplitRules
+from fm_deliver.model.delivery_rules import Hazard, PasteRules, SplitRules
 from fm_deliver.model.errors import ConfigError, InputError
 from fm_deliver.model.harness import Harness
 from fm_deliver.model.reasons import Reason
+from fm_deliver.model.request import too_large, trimmed
 
-_COLOUR = re.compile(r"\x1b\[[0-9;:]*m|(?<=m)\x1b\[K|\x1b\(B(?=\x1b\[m)")
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_LEADING_BLANK_LINES = re.compile(r"\A\s*\n")
-_VISIBLE = re.compile(r"[^\s\u200b-\u200f\u2060-\u2064\ufeff]")
 _PLAIN_WORD = re.compile(r"[\w'\"(-]+[\w.,!?)'\"]*")
 _COMMAND = re.compile(r"/\s*(\S+)")
 _MOST_PIECES = 256
-
-
-def clean(message: str | bytes) -> str:
-    """The text that will be sent, and that an id stands for."""
-    if not isinstance(message, str | bytes):
-        kind = type(message).__name__
-        raise InputError(Reason.BAD_ARGUMENT, f"The message is of type {kind}. Give str or bytes.")
-    data = message if isinstance(message, bytes) else message.encode(errors="surrogatepass")
-    if len(data) > MAX_MESSAGE_BYTES:
-        raise _too_large(MAX_MESSAGE_BYTES, "a message")
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(
-            Reason.INVALID_UTF8,
-            f"The message is not UTF-8, from byte {error.start + 1}. Convert it to UTF-8.",
-        ) from None
-    text = _COLOUR.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
-    if found := _CONTROL.search(text):
-        line = text.count("\n", 0, found.start()) + 1
-        column = found.start() - text.rfind("\n", 0, found.start())
-        raise InputError(
-            Reason.CONTROL_CHARACTER,
-            f"The message has the control character U+{ord(found[0]):04X} at line {line}, "
-            f"column {column}. Remove it; `fm-deliver key` presses keys.",
-        )
-    return _trimmed(text)
-
-
-def _trimmed(text: str) -> str:
-    if not _VISIBLE.search(text):
-        raise InputError(
-            Reason.BLANK_MESSAGE, "The message is blank. Give text, `-` for stdin, or --file."
-        )
-    return _LEADING_BLANK_LINES.sub("", text).rstrip()
+_MOST_NAMED = 4
 
 
 def as_kept(text: str, harness: Harness) -> str:
@@ -60,7 +24,7 @@ def as_kept(text: str, harness: Harness) -> str:
     if strips is None or text.isascii():
         return text
     try:
-        return _trimmed(strips.compiled.sub("", text))
+        return trimmed(strips.compiled.sub("", text))
     except re.error as error:
         detail = f"{harness.name}'s `paste.strips` is a bad pattern ({error}). Correct it."
         raise ConfigError(Reason.BAD_CONFIG, detail) from error
@@ -82,7 +46,7 @@ def payload_for(text: str, harness: Harness, *, command: bool) -> str:
     """What to paste so that the agent takes `text` as a message, or as a command if asked."""
     text = as_kept(text, harness)
     if len(text.encode()) > harness.paste.max_bytes:
-        raise _too_large(harness.paste.max_bytes, harness.name)
+        raise too_large(harness.paste.max_bytes, harness.name)
     name = command_name(text, harness)
     lead = "\n" if harness.paste.newline_before_slash and name else ""
     if command:
@@ -195,9 +159,15 @@ def _unsafe(harness: Harness, effect: str) -> InputError:
     )
 
 
-def _too_large(limit: int, whose: str) -> InputError:
-    return InputError(
-        Reason.TOO_LARGE,
-        f"The message is over the limit of {limit:,} bytes for {whose}. "
-        "Put it in a file and send the file's path.",
-    )
+def alteration(text: str, harness: Harness) -> str | None:
+    """A phrase for people. None if the agent gets exactly `text`, white space aside."""
+    if text.isascii():
+        return None
+    words = as_kept(text, harness).split()
+    changes = []
+    if removed := sorted(Counter("".join(text.split())) - Counter("".join(words))):
+        names = ", ".join(f"U+{ord(character):04X}" for character in removed[:_MOST_NAMED])
+        changes.append(f"removes {names}" + (" and others" if removed[_MOST_NAMED:] else ""))
+    if harness.paste.composes and not all(unicodedata.is_normalized("NFC", w) for w in words):
+        changes.append("normalises it to NFC")
+    return "the agent " + " and ".join(changes) if changes else None

@@ -5,14 +5,7 @@ from msgspec import Struct
 from fm_deliver.delivery.proof import Baseline
 from fm_deliver.delivery.transitions import Phase
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import Outcome, WhenBusy
-
-
-class Terms(Struct, frozen=True, kw_only=True):
-    wait: float
-    timeout: float
-    when_busy: WhenBusy = "auto"
-    command: bool = False
+from fm_deliver.model.receipt import Outcome
 
 
 class Signs(Struct, frozen=True, kw_only=True):
@@ -20,6 +13,8 @@ class Signs(Struct, frozen=True, kw_only=True):
 
     typing: bool = False
     """The multiplexer shows that a person has just pressed a key in the pane."""
+    turn_due: bool = False
+    """The agent's log has a turn running or about to, which the screen may not show yet."""
     hooked: bool = False
     """A hook can refuse a message that the screen already shows as sent."""
     refused: bool = False

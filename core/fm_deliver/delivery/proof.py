@@ -17,8 +17,8 @@ from msgspec.structs import replace
 
 from fm_deliver.delivery.echo import squeeze
 from fm_deliver.model.harness import Harness
-from fm_deliver.model.pattern import Pattern
 from fm_deliver.model.reading import Reading
+from fm_deliver.model.rules import Pattern
 from fm_deliver.screen.graphemes import count_disputed
 
 _DECORATION = re.compile(r"[\W_]+")

@@ -7,11 +7,12 @@ from fm_deliver.delivery.commands import Command
 from fm_deliver.delivery.echo import Echo, Pasted, squeeze
 from fm_deliver.delivery.message import as_kept, payload_for, pieces_of
 from fm_deliver.delivery.mixed import Mixed, TypedSubmit, is_garbled, mixed
-from fm_deliver.delivery.progress import Progress, Signs, Terms
+from fm_deliver.delivery.progress import Progress, Signs
 from fm_deliver.delivery.transitions import LEFT, Phase, Sight
 from fm_deliver.model.harness import Harness
 from fm_deliver.model.reading import Reading
 from fm_deliver.model.reasons import Reason
+from fm_deliver.model.request import Terms
 
 PROBE = "¬"
 
@@ -155,7 +156,8 @@ class Outgoing:
             return Sight.DIALOG
         policy = self._terms.when_busy
         may_queue = policy == "force" or (policy == "auto" and self.safe_mid_turn)
-        return Sight.EMPTY if may_queue or reading.activity == "idle" else Sight.EMPTY_BUT_BUSY
+        idle = reading.activity == "idle" and not self.signs.turn_due
+        return Sight.EMPTY if may_queue or idle else Sight.EMPTY_BUT_BUSY
 
     def _is_at_a_prompt(self, reading: Reading, progress: Progress) -> bool:
         if reading.reason is not Reason.AGENT_GONE or progress.presses or self.signs.typing:

@@ -1,23 +1,27 @@
 """Which panes a broadcast is for."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+import psutil
 from msgspec import Struct
 
-from fm_deliver.api import aliases
-from fm_deliver.api.listing import name_of
-from fm_deliver.api.setup import Setup
-from fm_deliver.api.survey import survey
-from fm_deliver.api.targets import locate
-from fm_deliver.delivery import turn
-from fm_deliver.delivery.endpoint import Endpoint, Look
-from fm_deliver.fleet.own_pane import Process, is_own
+from fm_deliver.fleet.listing import name_of
+from fm_deliver.fleet.survey import survey
+from fm_deliver.model.capture import Capture
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
+from fm_deliver.places import aliases
+from fm_deliver.places.endpoint import Endpoint, Look
+from fm_deliver.places.find import locate
+from fm_deliver.places.setup import Setup
+from fm_deliver.turns.tracker import read
 
 _ACTIVITIES = ("idle", "busy", "blocked", "unknown")
+Process = tuple[int, float]
+"""An id and a start time, which on another host stand for no process."""
 
 
 class Audience(Struct, frozen=True, kw_only=True):
@@ -33,13 +37,8 @@ class Audience(Struct, frozen=True, kw_only=True):
     """The sender's ancestors. An agent may hide its pane's variables from what it runs."""
 
 
-class Member(NamedTuple):
-    endpoint: Endpoint
-    asked: str
-
-
 class Chosen(NamedTuple):
-    members: dict[str, Member]
+    members: dict[str, Endpoint]
     """By the pane's key, so that two names for one pane are one member."""
     missed: dict[str, Error]
     """The targets that were not found, and the backends that could not be read."""
@@ -50,17 +49,17 @@ class Chosen(NamedTuple):
 def choose(setup: Setup, audience: Audience) -> Chosen:
     _check(setup, audience)
     chosen = Chosen({}, {}, set())
-    aliased = aliases.by_pane(setup.registry) if audience.all or audience.only_name else {}
+    aliased = aliases.by_pane(setup) if audience.all or audience.only_name else {}
 
-    def consider(endpoint: Endpoint, asked: str, look: Look | None) -> None:
+    def consider(endpoint: Endpoint, look: Look | None) -> None:
         if _fits(setup, audience, endpoint, look, aliased):
-            chosen.members.setdefault(endpoint.key, Member(endpoint, asked))
+            chosen.members.setdefault(endpoint.key, endpoint)
         else:
             chosen.passed_over.add(endpoint.key)
 
     for target in audience.to:
         try:
-            consider(locate(setup, target, audience.harness), target, None)
+            consider(locate(setup, target, audience.harness), None)
         except Error as error:
             chosen.missed[target] = error
     if audience.all:
@@ -74,7 +73,7 @@ def choose(setup: Setup, audience: Audience) -> Chosen:
                     # Nobody gave this pane's address, so a name that takes no messages holds.
                     names = (found.alias for found in aliased.get(endpoint.key, ()))
                     endpoint.alias = next((name for name in names if name.no_messages), None)
-                    consider(endpoint, endpoint.target, look)
+                    consider(endpoint, look)
             except Error as error:
                 chosen.missed[endpoint.target] = error
     return chosen
@@ -110,4 +109,26 @@ def _fits(
         if not (name and any(fnmatchcase(name, pattern) for pattern in audience.only_name)):
             return False
     wanted = audience.only_activity
-    return not wanted or turn.read(endpoint, setup.state).activity in wanted
+    return not wanted or read(endpoint).activity in wanted
+
+
+def callers() -> tuple[Process, ...]:
+    """This process and its ancestors."""
+    found, own = [], psutil.Process()
+    with suppress(psutil.Error):
+        for process in (own, *own.parents()):
+            found.append((process.pid, process.create_time()))
+    return tuple(found)
+
+
+def is_own(
+    endpoint: Endpoint, lineage: Collection[Process], capture: Capture | None = None
+) -> bool:
+    if endpoint.backend.own_pane() == endpoint.address:
+        return True
+    # An agent may hide the variables that name its pane from what it runs.
+    for process in (capture or endpoint.backend.capture(endpoint.address)).foreground or ():
+        with suppress(psutil.Error):
+            if process.pid and (process.pid, psutil.Process(process.pid).create_time()) in lineage:
+                return True
+    return False

@@ -3,26 +3,30 @@
 import shlex
 import time
 from collections.abc import Callable, Iterable
-from typing import Any, Unpack
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from fm_deliver.api.messages import SendOptions
-from fm_deliver.api.setup import Setup
-from fm_deliver.api.terms import check_ttl, terms_from
-from fm_deliver.delivery.journal import Entry, broadcast_id, checked_id, digest_of, new_id
-from fm_deliver.delivery.message import clean
-from fm_deliver.delivery.send import receipt_for
-from fm_deliver.fleet.audience import Audience, Chosen, choose
-from fm_deliver.fleet.fanning_out import fan_out
-from fm_deliver.fleet.own_pane import callers
-from fm_deliver.model.errors import BackendError, Error, InputError
+from fm_deliver.fleet.audience import Audience, Chosen, callers, choose
+from fm_deliver.fleet.fan_out import fan_out
+from fm_deliver.journal.messages import Entry, id_conflict
+from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import Receipt, WhenBusy
+from fm_deliver.model.receipt import EVERYONE, Receipt, WhenBusy, receipt_for
+from fm_deliver.model.request import (
+    Request,
+    SendOptions,
+    broadcast_id,
+    checked_id,
+    new_id,
+    request_for,
+)
+from fm_deliver.places.setup import Setup
+from fm_deliver.places.waiting import heeding_signals
+from fm_deliver.remote.host import Host
+from fm_deliver.sending.signature import signed
 
-EVERYONE = "*"
-"""The target of a receipt that is about the whole broadcast."""
 _LONGEST_ID = 180
 
 Words = str | Iterable[str]
@@ -77,73 +81,58 @@ def broadcast(
         only_activity=_words(only_activity),
         callers=callers() if all else (),
     )
+    receipts: list[Receipt] = []
     try:
-        if len(checked_id(id)) > _LONGEST_ID:
-            detail = f"A broadcast's id has at most {_LONGEST_ID} characters."
-            raise InputError(Reason.BAD_ARGUMENT, detail)
-        if sender is not None:
-            from fm_deliver.api.signature import signed
+        with heeding_signals():
+            try:
+                if len(checked_id(id)) > _LONGEST_ID:
+                    detail = f"A broadcast's id has at most {_LONGEST_ID} characters."
+                    raise InputError(Reason.BAD_ARGUMENT, detail)
+                setup, request = setup or Setup(), request_for(text, id, **options)
+                if sender is not None:
+                    request = signed(request, sender, setup, remote=host is not None)
+                if host is None:
+                    receipts = _here(setup, audience, request, progress)
+                else:
+                    receipts = _on_host(Host(host, setup), audience, request)
+            except Error as error:
+                receipts = [receipt_for(error, id, EVERYONE, started, host)]
+    except KeyboardInterrupt:
+        if not receipts:
+            raise
+        raise BroadcastInterrupted(receipts) from None
+    return receipts
 
-            text = signed(text, sender, setup, command=command, remote=host is not None)
-        if host is not None:
-            return _on_host(host, setup, audience, clean(text), id, options)
-        return _here(setup or Setup(), audience, clean(text), id, options, progress)
-    except Error as error:
-        return [replace(receipt_for(error, id, EVERYONE, started), host=host)]
 
-
-def served(
-    setup: Setup, audience: dict[str, Any], text: str, id: str, **options: Unpack[SendOptions]
-) -> list[Receipt]:
+def served(setup: Setup, audience: dict[str, Any], **fields: Any) -> list[Receipt]:
     """The far end of a broadcast to another host."""
-    return _here(setup, msgspec.convert(audience, Audience), text, id, options, None)
+    return _here(setup, msgspec.convert(audience, Audience), request_for(**fields), None)
+
+
+def _on_host(host: Host, audience: Audience, request: Request) -> list[Receipt]:
+    started, id, fields = time.monotonic(), request.id, msgspec.to_builtins(audience)
+    try:
+        return host.call("broadcast", list[Receipt], audience=fields, **request.as_arguments())
+    except Error as error:
+        if error.outcome != "unconfirmed":
+            raise
+        advice = f"The same command with --id {shlex.quote(id)} gives the receipts, and no doubles."
+        receipt = receipt_for(error, id, EVERYONE, started, host.name)
+        return [replace(receipt, detail=f"{error.detail} {advice}")]
 
 
 def _words(given: Words) -> tuple[str, ...]:
     return (given,) if isinstance(given, str) else tuple(given)
 
 
-def _on_host(
-    name: str, setup: Setup | None, audience: Audience, text: str, id: str, options: SendOptions
-) -> list[Receipt]:
-    from fm_deliver.api.hosts.host import Host
-
-    host, started = Host(name, setup), time.monotonic()
-
-    def in_doubt(reason: Reason, cause: str) -> list[Receipt]:
-        receipt = receipt_for(BackendError(reason, "", maybe_written=True), id, EVERYONE, started)
-        advice = f"The same command with --id {shlex.quote(id)} gives the receipts, and no doubles."
-        return [replace(receipt, host=name, detail=f"{cause} {advice}")]
-
-    fields = msgspec.to_builtins(audience)
-    try:
-        return host.call("broadcast", list[Receipt], audience=fields, text=text, id=id, **options)
-    except Error as error:
-        if error.outcome != "unconfirmed":
-            raise
-        return in_doubt(error.reason, error.detail)
-    except KeyboardInterrupt:
-        cause = "Interrupted. A host finishes what it was asked."
-        raise BroadcastInterrupted(in_doubt(Reason.INTERRUPTED, cause)) from None
-
-
 def _here(
-    setup: Setup,
-    audience: Audience,
-    text: str,
-    id: str,
-    options: SendOptions,
-    progress: Progress | None,
+    setup: Setup, audience: Audience, request: Request, progress: Progress | None
 ) -> list[Receipt]:
-    started = time.monotonic()
-    terms_from(
-        setup.config.send,
-        wait=options.get("wait"),
-        timeout=options.get("timeout"),
-        when_busy=options.get("when_busy"),
-    )
-    check_ttl(options.get("ttl"), durable=options.get("durable", False))
-    earlier = _earlier(setup, id, text, options.get("command", False))
+    started, id = time.monotonic(), request.id
+    request.terms(setup.config.send)  # A bad limit is one refusal, and not one for each pane.
+    earlier = {entry.pane: entry for entry in setup.journal.under(id)}
+    if not all(entry.is_of(request) for entry in earlier.values()):
+        raise id_conflict(id, "other text")
     chosen = choose(setup, audience)
     members = {
         earlier.pop(key).receipt.id if key in earlier else broadcast_id(id, key): member
@@ -156,20 +145,7 @@ def _here(
             "No agent matches; --all leaves out the caller's own pane. "
             "`fm-deliver list` shows the agents.",
         )
-    receipts, interrupted = fan_out(setup, members, text, options, progress or (lambda *_: None))
-    if interrupted:
-        raise BroadcastInterrupted(receipts + untried)
-    return receipts + untried
-
-
-def _earlier(setup: Setup, id: str, text: str, command: bool) -> dict[str, Entry]:
-    """What was sent under this id, alone or in a broadcast, by pane."""
-    entries = {entry.pane: entry for entry in setup.journal.under(id)}
-    message = (digest_of(text), command)
-    if any((entry.digest, entry.command) != message for entry in entries.values()):
-        detail = f"The id {id!r} was used for other text. Choose another id."
-        raise InputError(Reason.ID_CONFLICT, detail)
-    return entries
+    return fan_out(members, request, progress or (lambda *_: None)) + untried
 
 
 def _untried(

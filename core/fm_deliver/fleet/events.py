@@ -5,12 +5,12 @@ import threading
 import time
 from collections.abc import Iterator
 
-from fm_deliver.api.setup import Setup
-from fm_deliver.delivery import events as kept
+from fm_deliver.journal import events as kept
 from fm_deliver.model.config import MAX_SECONDS
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.event import Event
 from fm_deliver.model.reasons import Reason
+from fm_deliver.places.setup import Setup
 
 DEFAULT_CONSUMER = "default"
 _LONGEST_NAME = 200
@@ -33,7 +33,7 @@ def events(
     journal = (setup or Setup()).journal
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
     while True:
-        found = kept.unacknowledged(journal, consumer)
+        found = kept.unacknowledged(journal.database, consumer)
         left = deadline - time.monotonic()
         if found or not block or left <= 0:
             return found
@@ -51,7 +51,7 @@ def follow_events(
     journal, stop = (setup or Setup()).journal, stop or threading.Event()
     given = 0
     while True:
-        for event in kept.unacknowledged(journal, consumer, after=given):
+        for event in kept.unacknowledged(journal.database, consumer, after=given):
             given = event.seq
             yield event
         if stop.wait(_LOOK_EVERY_SECONDS):
@@ -63,7 +63,7 @@ def acknowledge(seq: int, consumer: str = DEFAULT_CONSUMER, *, setup: Setup | No
     _check_consumer(consumer)
     if type(seq) is not int:
         raise InputError(Reason.BAD_ARGUMENT, "Give an event's `seq`, which is a whole number.")
-    return kept.acknowledge((setup or Setup()).journal, consumer, seq)
+    return kept.acknowledge((setup or Setup()).journal.database, consumer, seq)
 
 
 def check_timeout(timeout: float | None, *, block: bool) -> None:

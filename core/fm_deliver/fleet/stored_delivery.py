@@ -5,16 +5,17 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from fm_deliver.api.courier import Courier
-from fm_deliver.api.setup import Setup
-from fm_deliver.delivery.outbox import Outbox, Stored
-from fm_deliver.fleet.duty_threads import DutyThreads
-from fm_deliver.fleet.message_events import record_receipt
-from fm_deliver.fleet.servers import Servers
+from fm_deliver.fleet.duties import DutyThreads, Servers
+from fm_deliver.journal import events, launches
+from fm_deliver.journal.messages import Journal
+from fm_deliver.journal.outbox import Outbox, Stored
 from fm_deliver.model.errors import Error
+from fm_deliver.model.event import Event
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt
 from fm_deliver.model.target import parse_target
+from fm_deliver.places.setup import Setup
+from fm_deliver.sending.stored import Courier
 
 _LOOK_EVERY_SECONDS = 0.2
 _FINGERPRINT_SECONDS = 0.35
@@ -25,6 +26,10 @@ _ON_SCREEN = (
     Reason.OTHER_CONVERSATION,
 )
 """Obstacles that can't go without a change in the pane."""
+_KINDS = {
+    "stored": "message_held",
+    "unconfirmed": "message_unconfirmed",
+}
 
 
 class StoredDelivery:
@@ -64,7 +69,10 @@ class StoredDelivery:
             if moved:
                 continue
             if (head := self._outbox.head(pane)) is None:
-                return
+                if self._once or not self._outbox.queued(pane):
+                    return
+                self._ending.wait(_FINGERPRINT_SECONDS)
+                continue
             receipt = journal.get(head.id).receipt
             waiting = receipt.outcome == "stored"
             if waiting and held != head.id and 0 < limit <= time.time() - receipt.time:
@@ -95,3 +103,24 @@ class StoredDelivery:
             return (changes.fingerprints(_FINGERPRINT_SECONDS) or {}).get(target.address)
         except Error:
             return None
+
+
+def record_receipt(journal: Journal, pane: str, receipt: Receipt) -> None:
+    if receipt.outcome in ("delivered", "queued"):
+        return  # The journal recorded that event along with the receipt.
+    failure = "message_expired" if receipt.reason is Reason.EXPIRED else "message_failed"
+    kind = _KINDS.get(receipt.outcome, failure)
+    launch = launches.latest_in(journal, pane)
+    running = launch and launch.run.lives()
+    event = Event(
+        kind=kind,
+        target=pane,
+        name=launch.name if launch and running else None,
+        harness=receipt.harness,
+        id=receipt.id,
+        reason=receipt.reason,
+        detail=receipt.detail,
+        data={"outcome": receipt.outcome},
+    )
+    # An id can be used again once its receipt has been pruned.
+    events.record(journal.database, event, key=f"{kind} {receipt.time!r} {receipt.id}")

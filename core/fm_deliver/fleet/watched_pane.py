@@ -1,28 +1,37 @@
 """One pane under `watch`. Its sighting and its events are written in one transaction."""
 
+import hashlib
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from fm_deliver.api.aliases import by_pane
-from fm_deliver.api.setup import Setup
 from fm_deliver.composer.identify import identify
-from fm_deliver.control import launches
-from fm_deliver.delivery import events, sightings
-from fm_deliver.delivery.binding import Binder, reader_of
-from fm_deliver.delivery.endpoint import Endpoint, Look
-from fm_deliver.delivery.sightings import Sighting
-from fm_deliver.delivery.turn import of_this_run, with_log
-from fm_deliver.fleet.noticing import notice, too_long, turn_end
-from fm_deliver.fleet.turn_ends import LogNews, read_on
+from fm_deliver.control.wait import failure_cause
+from fm_deliver.journal import events, launches, sightings
+from fm_deliver.journal.sightings import Sighting
+from fm_deliver.model.config import WatchConfig
 from fm_deliver.model.event import Event
+from fm_deliver.model.reading import Reading
 from fm_deliver.model.reasons import PANE_GONE, Reason
+from fm_deliver.model.session_log import LogEvent
+from fm_deliver.places.aliases import by_pane
+from fm_deliver.places.endpoint import Endpoint, Look
+from fm_deliver.places.setup import Setup
+from fm_deliver.turns.binding import Binder, reader_of
+from fm_deliver.turns.tracker import (
+    GAP_SECONDS,
+    STALLED_SECONDS,
+    LogNews,
+    is_running,
+    of_this_run,
+    read_on,
+    with_log,
+)
 
 QuietExcuse = Callable[[Endpoint, Look], bool]
 """Asked on each round while `quiet_too_long` is due for that pane. True holds the event off."""
-
 _LOG_LAG_SECONDS = 3
 """The log is read for this long after the screen's last change."""
 _GONE = {
@@ -121,7 +130,7 @@ class WatchedPane:
     ) -> tuple[Sighting, list[Event]]:
         news = LogNews(seen)
         with suppress(Exception):
-            binder = Binder.of(self.endpoint, look, self._setup.state)
+            binder = Binder.of(self.endpoint, look)
             if binder and (log := binder.bound()):
                 news = read_on(log, seen, busy=look.reading.activity == "busy")
                 news = news._replace(last=of_this_run(news.last, binder.agent.since))
@@ -135,14 +144,16 @@ class WatchedPane:
 
     def _commit(self, seen: Sighting, found: Sequence[Event], *, keep: bool) -> None:
         journal, key = self._setup.journal, self.endpoint.key
-        known_as = by_pane(self._setup.registry).get(key) if found else None
+        known_as = by_pane(self._setup).get(key) if found else None
         with journal.database.transaction(synced=bool(found)):
             launch = launches.latest_in(journal, key) if found else None
             ours = launch and (launch.run.may_be(seen.run) or launch.replaced == seen.run)
             name = launch.name if launch and ours else None
             name = known_as[0].alias.name if known_as else name
             for event in found:
-                events.record(journal, replace(event, target=key, name=name, harness=seen.harness))
+                events.record(
+                    journal.database, replace(event, target=key, name=name, harness=seen.harness)
+                )
             sightings.save(journal, self._server, key, seen if keep else None)
         self.seen = seen if keep else None
 
@@ -162,3 +173,70 @@ def _departure(seen: Sighting, look: Look) -> Reason | None:
     if not ended:
         return None
     return Reason.AGENT_GONE if reading.activity == "gone" else Reason.PANE_REPLACED
+
+
+def notice(
+    news: LogNews, reading: Reading, now: float, *, stirred: bool, unbroken: bool
+) -> tuple[Sighting, list[Event]]:
+    """`stirred`: the conversation or the draft changed. `unbroken`: the last look was just now."""
+    seen, activity = news.sighting, reading.activity
+    events = [turn_end(end) for end in news.ends]
+    if activity != seen.activity or news.ends:
+        seen = replace(seen, activity=activity, since=now, noticed=now, overdue=0)
+    elif stirred and activity != "busy":
+        seen = replace(seen, noticed=now, overdue=0)
+    if not unbroken:
+        seen = replace(seen, since=None)
+
+    stood = now - seen.noticed >= (STALLED_SECONDS if news.bound else GAP_SECONDS)
+    if news.bound and not is_running(news.last):
+        seen = replace(seen, turn_open=False)
+    elif activity == "busy":
+        seen = replace(seen, turn_open=True)
+    elif activity == "idle" and seen.turn_open and stood:
+        seen = replace(seen, turn_open=False, accounted=now)
+        detail = "The turn has ended. Only the screen says so, and not how."
+        events.append(Event(kind="turn_finished", detail=detail, data={"source": "screen"}))
+
+    if activity != "unknown":
+        dialog = _digest(reading) if activity == "blocked" else None
+        if dialog and dialog != seen.dialog:
+            events.append(_dialog_opened(reading))
+        seen = replace(seen, dialog=dialog)
+    return seen, events
+
+
+def turn_end(end: LogEvent) -> Event:
+    details = {"finished": "The turn has finished.", "interrupted": "The turn was interrupted."}
+    detail = failure_cause(end) if end.kind == "failed" else details[end.kind]
+    return Event(kind=f"turn_{end.kind}", detail=detail, data={"source": "log"})
+
+
+def too_long(seen: Sighting, limits: WatchConfig, now: float) -> Event | None:
+    """Due at the limit, and again each time that the wait has doubled."""
+    word, limit = ("busy", limits.busy) if seen.activity == "busy" else ("quiet", limits.quiet)
+    seconds = now - seen.noticed
+    due = 2 * (seen.reported - seen.noticed) if seen.overdue else limit
+    if not limit or seconds < max(due, limit):
+        return None
+    return Event(
+        kind=f"{word}_too_long",
+        detail=f"The agent has been {word} for {seconds:.0f} s. `fm-deliver peek` shows its pane.",
+        data={"activity": seen.activity, "seconds": round(seconds), "count": seen.overdue + 1},
+    )
+
+
+def _digest(reading: Reading) -> str:
+    """Letters and digits alone, so that a resize, a blink or a moved selection is no new dialog."""
+    dialog = reading.dialog
+    parts = (dialog.kind, dialog.question, *reading.layout.dialog_text) if dialog else ()
+    return hashlib.sha256("".join(filter(str.isalnum, "".join(parts))).encode()).hexdigest()[:16]
+
+
+def _dialog_opened(reading: Reading) -> Event:
+    event = Event(kind="dialog_opened", detail="A dialog waits for an answer.")
+    if dialog := reading.dialog:
+        data = {"dialog": {**asdict(dialog), "choices": [*dialog.choices]}}
+        detail = f"{event.detail} It asks: {dialog.question}" if dialog.question else event.detail
+        return replace(event, detail=detail, data=data)
+    return event

@@ -4,17 +4,15 @@ import shutil
 import subprocess
 import time
 from contextlib import ExitStack, suppress
-from typing import IO, Any
+from typing import IO, Annotated, Any
 
+import msgspec
 from msgspec.structs import replace
 
-from fm_deliver.api.argv import Argv, words_of
-from fm_deliver.api.listing import name_of
-from fm_deliver.api.pane import attach, far_pane
-from fm_deliver.api.setup import Setup
-from fm_deliver.api.targets import locate
-from fm_deliver.delivery.journal import checked_id
-from fm_deliver.fleet.when_claims import NOT_AGAIN, Claim, forget_old, report_killed
+from fm_deliver.api.pane import attach
+from fm_deliver.control.command_line import Argv, words_of
+from fm_deliver.fleet.listing import name_of
+from fm_deliver.fleet.when_claims import NOT_AGAIN, Claim, report_killed
 from fm_deliver.fleet.when_conditions import (
     Condition,
     FarPaneIs,
@@ -23,16 +21,60 @@ from fm_deliver.fleet.when_conditions import (
     Succeeds,
     has_held,
 )
-from fm_deliver.fleet.when_plan import Plan, checked_plan
+from fm_deliver.journal import whens
+from fm_deliver.model.config import MAX_SECONDS
 from fm_deliver.model.errors import Error, InputError, JournalError
-from fm_deliver.model.firing import Firing
 from fm_deliver.model.reading import Until
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import ms_since
+from fm_deliver.model.request import checked_id, digest_of
+from fm_deliver.model.result import Firing
+from fm_deliver.places.find import Far, find
+from fm_deliver.places.setup import Setup
+from fm_deliver.plugin.files import anchored
 
+_Seconds = Annotated[float, msgspec.Meta(gt=0, le=MAX_SECONDS)]
 # Whoever looks for killed runs holds the lock for a moment.
 _LOCK_SECONDS = 1
 _NOT_RUN = "The action did not run."
+
+
+class Plan(msgspec.Struct, frozen=True, kw_only=True):
+    action: list[str]
+    target: str | None
+    state: Until | None
+    succeeds: list[str] | None
+    harness: str | None
+    host: str | None
+    looks: Annotated[int, msgspec.Meta(ge=1)]
+    every: _Seconds
+    timeout: _Seconds
+
+    @property
+    def digest(self) -> str:
+        condition = (self.host, self.target, self.state, self.succeeds)
+        return digest_of(ascii((condition, self.action, anchored("."))))
+
+
+def checked_plan(**given: object) -> Plan:
+    try:
+        plan = msgspec.convert(given, Plan)
+    except msgspec.ValidationError as error:
+        rules = "Give looks (1 or more), and every and timeout in seconds (over 0, up to a year)."
+        raise InputError(Reason.BAD_ARGUMENT, f"{error}. {rules}".replace("$.", "")) from None
+    by_command = plan.succeeds is not None
+    if (plan.target is None, plan.state is None) != (by_command, by_command):
+        detail = "Give one condition: a target and its state, or a command that has to succeed."
+        raise InputError(Reason.BAD_ARGUMENT, detail)
+    if by_command and (plan.host or plan.harness):
+        raise InputError(Reason.BAD_ARGUMENT, "A host or a harness goes with a target.")
+    if plan.looks - 1 >= plan.timeout / plan.every:
+        raise InputError(
+            Reason.BAD_ARGUMENT,
+            f"{plan.looks} looks, {plan.every:g} s apart, don't fit in {plan.timeout:g} s, so it "
+            "could never fire. Raise the timeout, or lower looks or every.",
+        )
+    return plan
 
 
 def when(
@@ -71,7 +113,7 @@ def when(
     setup, digest = setup or Setup(), plan.digest
     claim = Claim(setup.journal, f"when-{digest[:12]}" if id is None else checked_id(id))
     report_killed(setup.journal)
-    forget_old(setup.journal, setup.config.journal.keep_days)
+    whens.forget_old(setup.journal.database, setup.config.journal.keep_days)
     with ExitStack() as stack:
         try:
             stack.enter_context(claim.held(_LOCK_SECONDS))
@@ -81,8 +123,12 @@ def when(
             detail = "The same `when` is running already, so this one ran nothing."
             return _unfired(claim.id, target or "", Error(Reason.LOCKED, detail))
         earlier = claim.earlier(digest)
-        is_same_run = id is not None or claim.changed_since(called)
-        if earlier and earlier.fired and (is_same_run or earlier.outcome == "unconfirmed"):
+        is_same_run = id is not None or bool((row := claim.row()) and row.time >= called)
+        if (
+            earlier is not None
+            and earlier.fired
+            and (is_same_run or earlier.outcome == "unconfirmed")
+        ):
             return replace(earlier, replayed=True)
         condition, subject = _condition(setup, plan)
         ending = _run(condition, subject, claim, plan, digest, stdout)
@@ -117,7 +163,7 @@ def _run(
         detail = f"{plan.action[0]!r} could not start: {error.strerror}. {_NOT_RUN}"
         return _unfired(claim.id, target, Error(Reason.ACTION_FAILED, detail))
     except KeyboardInterrupt:
-        if not claim.is_firing():
+        if not ((row := claim.row()) and row.step == "firing"):
             return _unfired(claim.id, target, Error(Reason.INTERRUPTED, f"Interrupted. {_NOT_RUN}"))
         detail = f"Interrupted as it fired. The action may still be running. {NOT_AGAIN}"
         return replace(fired, outcome="unconfirmed", reason=Reason.END_NOT_SEEN, detail=detail)
@@ -139,15 +185,15 @@ def _condition(setup: Setup, plan: Plan) -> tuple[Condition, Subject]:
             )
     if plan.succeeds:
         return Succeeds(plan.succeeds), Subject()
-    if plan.host is not None or far_pane(setup, plan.target or ""):
+    endpoint = find(setup, plan.target or "", plan.harness, plan.host)
+    if isinstance(endpoint, Far):
         pane = attach(plan.target or "", harness=plan.harness, host=plan.host, setup=setup)
         harness = pane.read().harness
         return FarPaneIs(pane, plan.state or ""), Subject(pane.target, pane.target, None, harness)
-    endpoint = locate(setup, plan.target or "", plan.harness)
     look = endpoint.look()  # A mistyped address must not pass for an agent that has gone.
     name = name_of(setup, endpoint, look)
     subject = Subject(endpoint.target, endpoint.key, name, look.reading.harness)
-    return PaneIs(endpoint, setup.journal, plan.state or ""), subject
+    return PaneIs(endpoint, plan.state or ""), subject
 
 
 def _unfired(id: str, target: str, error: Error) -> Firing:

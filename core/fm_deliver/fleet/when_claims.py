@@ -4,24 +4,20 @@ Only the holder of an id's lock changes its row. So a row that has not ended, an
 free, was left by a process that died. An ending and its event are one transaction.
 """
 
-import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import msgspec
 from msgspec.structs import replace
 
-from fm_deliver.delivery import events
-from fm_deliver.delivery.journal import Journal
-from fm_deliver.delivery.journal_file import explained
-from fm_deliver.delivery.lock import lock
-from fm_deliver.delivery.pruning import cutoff_for
 from fm_deliver.fleet.when_conditions import Subject
+from fm_deliver.journal import whens
+from fm_deliver.journal.messages import Journal
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.event import Event
-from fm_deliver.model.firing import Firing
 from fm_deliver.model.reasons import Reason
+from fm_deliver.model.result import Firing
+from fm_deliver.places.locks import lock
 
 NOT_AGAIN = "It won't run again under this id: see what it did, and give a new --id if it should."
 _SWEEP_EVERY_SECONDS = 2
@@ -38,42 +34,23 @@ class Claim:
 
     def earlier(self, digest: str | None = None) -> Firing | None:
         """How the id's latest run ended. If it was killed, that is recorded now."""
-        database = self._journal.database
-        rows = database.query("SELECT * FROM whens WHERE id = ?", self.id)
-        if not rows:
+        if (row := self.row()) is None:
             return None
-        (row,) = rows
-        if digest not in (None, row["digest"]):
+        if digest not in (None, row.digest):
             raise InputError(
                 Reason.ID_CONFLICT,
                 f"The id {self.id!r} was used for another condition, action or directory. "
                 "Choose another id.",
             )
-        if row["step"] != "ended":
-            return self.end(
-                _killed(self.id, row["target"], row["step"]), Subject(key=row["target"])
-            )
-        try:
-            return msgspec.json.decode(row["ending"] or "", type=Firing)
-        except msgspec.DecodeError:
-            raise explained(database.path, sqlite3.DataError("a `when` holds nonsense")) from None
+        if row.ending is None:
+            return self.end(_killed(self.id, row.target, row.step), Subject(key=row.target))
+        return row.ending
 
-    def is_firing(self) -> bool:
-        query = "SELECT 1 FROM whens WHERE id = ? AND step = 'firing'"
-        return bool(self._journal.database.query(query, self.id))
+    def row(self) -> whens.When | None:
+        return whens.find(self._journal.database, self.id)
 
-    def changed_since(self, moment: float) -> bool:
-        query = "SELECT 1 FROM whens WHERE id = ? AND time >= ?"
-        return bool(self._journal.database.query(query, self.id, moment))
-
-    def note(self, step: str, digest: str, target: str) -> None:
-        """Synced, because what an action does outlives a power cut."""
-        with self._journal.database.transaction(synced=True) as connection:
-            connection.execute(
-                "INSERT OR REPLACE INTO whens (id, digest, target, step, time)"
-                " VALUES (?, ?, ?, ?, ?)",
-                (self.id, digest, target, step, time.time()),
-            )
+    def note(self, step: whens.Step, digest: str, target: str) -> None:
+        whens.note(self._journal.database, self.id, step, digest, target)
 
     def end(self, ending: Firing, subject: Subject) -> Firing:
         event = Event(
@@ -91,19 +68,14 @@ class Claim:
                 "status": ending.status,
             },
         )
-        with self._journal.database.transaction(synced=True) as connection:
-            connection.execute(
-                "UPDATE whens SET step = 'ended', ending = ?, time = ? WHERE id = ?",
-                (msgspec.json.encode(ending).decode(), time.time(), self.id),
-            )
-            events.record(self._journal, event)
+        whens.end(self._journal.database, ending, event)
         return ending
 
 
 def report_killed(journal: Journal) -> None:
     """Record the ending of each `when` whose process has died."""
-    for row in journal.database.query("SELECT id FROM whens WHERE step != 'ended'"):
-        claim = Claim(journal, row["id"])
+    for id in whens.unended(journal.database):
+        claim = Claim(journal, id)
         try:
             with claim.held(0):
                 claim.earlier()
@@ -125,16 +97,6 @@ class KilledWhens:
 
     def finish(self) -> None:
         pass
-
-
-def forget_old(journal: Journal, keep_days: float) -> None:
-    """An action whose end was not seen is never forgotten."""
-    with journal.database.transaction() as connection:
-        connection.execute(
-            "DELETE FROM whens WHERE step = 'ended' AND time < ?"
-            " AND json_extract(ending, '$.outcome') != 'unconfirmed'",
-            (cutoff_for(keep_days),),
-        )
 
 
 def _killed(id: str, target: str, step: str) -> Firing:

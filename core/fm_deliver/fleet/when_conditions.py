@@ -9,11 +9,10 @@ from contextlib import suppress
 from typing import NamedTuple, Protocol
 
 from fm_deliver.api.pane import Pane
-from fm_deliver.control.follow import Follower
-from fm_deliver.delivery.endpoint import Endpoint
-from fm_deliver.delivery.journal import Journal
 from fm_deliver.model.errors import Error
 from fm_deliver.model.reasons import Reason
+from fm_deliver.places.endpoint import Endpoint
+from fm_deliver.turns.tracker import Tracker
 
 _LONGEST_CHECK_SECONDS = 60
 _SETTLING_SECONDS = 2
@@ -36,19 +35,19 @@ class Subject(NamedTuple):
 
 
 class PaneIs:
-    def __init__(self, endpoint: Endpoint, journal: Journal, state: str) -> None:
-        self._follower, self._state = Follower(endpoint, journal), state
+    def __init__(self, endpoint: Endpoint, state: str) -> None:
+        self._tracker, self._state = Tracker(endpoint), state
 
     def holds(self, deadline: float) -> bool:
-        follower = self._follower
-        follower.look()
-        if follower.reading.activity == "gone" != self._state:
+        tracker = self._tracker
+        tracker.look()
+        if tracker.reading.activity == "gone" != self._state:
             raise Error(Reason.AGENT_GONE, "The agent has gone.")
         if self._state != "idle":
-            return follower.reading.activity == self._state
-        if follower.failure():
+            return tracker.reading.activity == self._state
+        if tracker.failure():
             raise Error(Reason.TURN_FAILED, "The agent's turn failed.")
-        return follower.is_idle() and not (follower.last and follower.last.kind == "failed")
+        return tracker.is_idle() and not (tracker.last and tracker.last.kind == "failed")
 
 
 class FarPaneIs:

@@ -44,3 +44,30 @@ class Capture(Struct, frozen=True, kw_only=True):
     """The multiplexer's own idea of the agent's state. It is recorded, and no reading uses it."""
     token: str = ""
     """The backend's note to itself, which it gets back with a write as `seen.token`."""
+
+
+class AgentRun(Struct, frozen=True, kw_only=True):
+    """Tells one run of an agent in one pane from every other, as far as the backend can."""
+
+    pane: str = ""
+    pid: int | None = None
+    started: str | None = None
+
+    def may_be(self, other: "AgentRun") -> bool:
+        unknown = self.pid is None or other.pid is None
+        return self.pane == other.pane and (unknown or self == other)
+
+    def lives(self) -> bool:
+        """Whether its process still exists, in the foreground or not."""
+        return bool(self.pid and is_running(self.pid))
+
+
+def is_running(pid: int) -> bool:
+    import psutil
+
+    try:
+        return pid > 0 and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.AccessDenied:
+        return True
+    except (psutil.Error, OverflowError):
+        return False

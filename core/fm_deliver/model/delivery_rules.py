@@ -4,8 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from fm_deliver.model.pattern import Pattern
-from fm_deliver.model.rules import Rules
+from fm_deliver.model.rules import Pattern, Rules
 
 MAX_MESSAGE_BYTES = 1_048_576
 

@@ -1,5 +1,7 @@
 """One base exception, split by whose fault it was."""
 
+import errno
+from pathlib import Path
 from typing import Literal
 
 from fm_deliver.model.reasons import Reason
@@ -63,3 +65,16 @@ class BackendError(Error):
     @property
     def outcome(self) -> Literal["failed", "unconfirmed", "deferred"]:
         return "unconfirmed" if self.maybe_written else super().outcome
+
+
+class DiskFullError(JournalError):
+    """It may be usable again in a moment."""
+
+
+def unusable(path: Path, cause: object) -> JournalError:
+    full = isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT)
+    words = "the disk is full" if full else getattr(cause, "strerror", cause)
+    return (DiskFullError if full else JournalError)(
+        Reason.JOURNAL_UNUSABLE,
+        f"Can't use {path}: {words}. Mend that, or point XDG_STATE_HOME at another folder.",
+    )

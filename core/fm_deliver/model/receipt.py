@@ -1,11 +1,13 @@
 """What became of a message."""
 
+import shlex
 import time
 from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
 
+from fm_deliver.model.errors import Error
 from fm_deliver.model.reasons import Reason
 
 Outcome = Literal["delivered", "queued", "stored", "failed", "unconfirmed", "deferred"]
@@ -19,6 +21,9 @@ EXIT_CODES: dict[Outcome, int] = {
     "unconfirmed": 3,
     "deferred": 4,
 }
+
+EVERYONE = "*"
+"""The target of a receipt that is about the whole broadcast."""
 
 
 class Receipt(Struct, frozen=True, kw_only=True):
@@ -49,6 +54,9 @@ class Receipt(Struct, frozen=True, kw_only=True):
     def ok(self) -> bool:
         return self.exit_code == 0
 
+    def __bool__(self) -> bool:
+        return self.ok
+
 
 def ms_since(started: float) -> int:
     """An `elapsed_ms`, for a start by `time.monotonic`."""
@@ -59,3 +67,31 @@ def gravest(exit_codes: Iterable[int]) -> int:
     """The one exit code for several results."""
     seen = set(exit_codes)
     return next((code for code in (3, 1, 4) if code in seen), 0)
+
+
+def receipt_for(
+    error: Error, id: str, target: str, started: float, host: str | None = None
+) -> Receipt:
+    """For a message that an error has stopped."""
+    advice = "Nothing was sent."
+    if error.outcome == "unconfirmed":
+        where = "" if host is None else f"--host {shlex.quote(host)} "
+        resolve = f"fm-deliver resolve {where}{as_argument(id)}"
+        advice = f"Text may have been typed: don't resend it, run `{resolve}`."
+    elif error.outcome == "deferred" and host is not None:
+        advice = "Nothing was typed this time. Keep the same id when you try again."
+    return Receipt(
+        id=id,
+        outcome=error.outcome,
+        reason=error.reason,
+        target=target,
+        host=host,
+        elapsed_ms=ms_since(started),
+        detail=f"{error.detail} {advice}",
+        time=time.time(),
+    )
+
+
+def as_argument(id: str) -> str:
+    """For the end of a command that we advise."""
+    return shlex.join(["--", id] if id.startswith("-") else [id])

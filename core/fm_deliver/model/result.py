@@ -35,6 +35,9 @@ class Result(Struct, frozen=True, kw_only=True):
     def ok(self) -> bool:
         return self.exit_code == 0
 
+    def __bool__(self) -> bool:
+        return self.ok
+
 
 class Interruption(Result, frozen=True, kw_only=True):
     queue: QueueFate = "none"
@@ -62,3 +65,36 @@ class Reply(Receipt, frozen=True, kw_only=True):
     reply: str | None = None
     source: Source | None = None
     """Where the reply was read."""
+
+
+class Firing(Result, frozen=True, kw_only=True):
+    """`target` is empty if the condition was a command's success."""
+
+    id: str
+    fired: bool = False
+    """The action was started, or may have been."""
+    status: int | None = None
+    """The action's exit status, if its end was seen. A negative one is the signal that ended it."""
+    replayed: bool = False
+    """This is how an earlier run with the same id ended; nothing was run now."""
+
+
+class Cancellation(Struct, frozen=True, kw_only=True):
+    id: str
+    outcome: Literal["done", "failed", "unconfirmed"]
+    """`done` if the message was not sent and never will be. Else `failed` or `unconfirmed`."""
+    reason: Reason
+    target: str
+    host: str | None = None
+    detail: str
+
+    @property
+    def exit_code(self) -> int:
+        return 0 if self.outcome == "done" else EXIT_CODES[self.outcome]
+
+    @property
+    def ok(self) -> bool:
+        return self.exit_code == 0
+
+    def __bool__(self) -> bool:
+        return self.ok

@@ -4,8 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from fm_deliver.model.alias import Alias as Alias
-    from fm_deliver.model.alias import Started as Started
     from fm_deliver.model.backend import Backend as Backend
     from fm_deliver.model.backend import BackendSpec as BackendSpec
     from fm_deliver.model.backend import Checked as Checked
@@ -13,11 +11,13 @@ if TYPE_CHECKING:
     from fm_deliver.model.backend import Program as Program
     from fm_deliver.model.capture import Capture as Capture
     from fm_deliver.model.capture import Process as Process
-    from fm_deliver.model.duty import Duty as Duty
     from fm_deliver.model.errors import BackendError as BackendError
     from fm_deliver.model.errors import Error as Error
+    from fm_deliver.model.extensions import Alias as Alias
+    from fm_deliver.model.extensions import Duty as Duty
+    from fm_deliver.model.extensions import Operation as Operation
+    from fm_deliver.model.extensions import Started as Started
     from fm_deliver.model.keys import key_bytes as key_bytes
-    from fm_deliver.model.operation import Operation as Operation
     from fm_deliver.model.reasons import Reason as Reason
     from fm_deliver.model.session_log import LogEvent as LogEvent
     from fm_deliver.model.session_log import RunningAgent as RunningAgent
@@ -36,19 +36,19 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "API_VERSION": "plugin.hooks",
-    "Alias": "model.alias",
+    "Alias": "model.extensions",
     "Backend": "model.backend",
     "BackendError": "model.errors",
     "BackendSpec": "model.backend",
     "Capture": "model.capture",
     "Checked": "model.backend",
-    "Duty": "model.duty",
+    "Duty": "model.extensions",
     "Error": "model.errors",
     "JsonLinesLog": "plugin.json_lines",
     "JsonSocket": "plugin.sockets",
     "LogEvent": "model.session_log",
     "Neighbours": "plugin.json_lines",
-    "Operation": "model.operation",
+    "Operation": "model.extensions",
     "PaneInfo": "model.backend",
     "Process": "model.capture",
     "Program": "model.backend",
@@ -56,7 +56,7 @@ _HOMES = {
     "Record": "plugin.json_lines",
     "RunningAgent": "model.session_log",
     "SessionLog": "model.session_log",
-    "Started": "model.alias",
+    "Started": "model.extensions",
     "Terminal": "screen.terminal",
     "check_launch": "plugin.programs",
     "foreground_of": "plugin.processes",

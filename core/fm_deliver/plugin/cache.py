@@ -10,11 +10,10 @@ import threading
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import TypeVar, cast
 
 import msgspec
-
-from fm_deliver.plugin.folders import cache_folder
 
 T = TypeVar("T")
 
@@ -72,3 +71,13 @@ def _write(path: str, entry: bytes) -> None:
 
 def _sealed(entry: bytes) -> bytes:
     return b"%08x\n%b" % (zlib.crc32(entry), entry)
+
+
+def cache_folder() -> Path:
+    return own_folder("XDG_CACHE_HOME", ".cache")
+
+
+def own_folder(variable: str, default: str) -> Path:
+    base = Path(os.environ.get(variable, ""))
+    # The XDG specification has a relative path ignored.
+    return (base if base.is_absolute() else Path.home() / default) / "fm-deliver"

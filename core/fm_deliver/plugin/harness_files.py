@@ -9,9 +9,9 @@ import msgspec
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.harness import Harness
 from fm_deliver.model.keys import parse_key
-from fm_deliver.model.pattern import Pattern
+from fm_deliver.model.rules import Pattern
 from fm_deliver.plugin.cache import remembered
-from fm_deliver.plugin.toml_file import Table, malformed, read_toml, unreadable
+from fm_deliver.plugin.files import Table, malformed, read_toml, unreadable
 
 
 def toml_files(folder: Path) -> list[Path]:

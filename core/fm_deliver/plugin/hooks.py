@@ -6,10 +6,8 @@ from typing import Any
 
 import pluggy
 
-from fm_deliver.model.alias import Alias, Started
 from fm_deliver.model.backend import BackendSpec
-from fm_deliver.model.duty import Duty
-from fm_deliver.model.operation import Operation
+from fm_deliver.model.extensions import Alias, Duty, Operation, Started
 
 PROJECT = "fm_deliver"
 API_VERSION = 1

@@ -1,14 +1,18 @@
-"""Which processes have a terminal's keyboard."""
+"""Which processes have a terminal's keyboard, and what a process says of itself."""
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
 from fm_deliver.model.capture import Process
 from fm_deliver.model.errors import BackendError
 from fm_deliver.plugin.programs import run_program
+
+_START_FIELD = 19
+"""Of /proc/PID/stat, counted from the field after the name: clock ticks since the boot."""
+LAUNCH_MARK = "FM_DELIVER_LAUNCH"
 
 
 class _Stat(NamedTuple):
@@ -145,3 +149,44 @@ def _read(path: str) -> bytes:
             os.close(descriptor)
     except OSError:
         return b""
+
+
+def facts_of(pid: int) -> tuple[str, Mapping[str, str], float]:
+    """Its directory, its environment, and when it started. Raises if it can't be asked."""
+    return facts_by_proc(pid) if sys.platform == "linux" else facts_by_psutil(pid)
+
+
+def facts_by_psutil(pid: int) -> tuple[str, Mapping[str, str], float]:
+    import psutil
+
+    process = psutil.Process(pid)
+    return process.cwd(), process.environ(), process.create_time()
+
+
+def facts_by_proc(pid: int) -> tuple[str, Mapping[str, str], float]:
+    cwd = os.readlink(f"/proc/{pid}/cwd")
+    settings = (
+        each.partition("=") for each in os.fsdecode(_read_whole(f"{pid}/environ")).split("\0")
+    )
+    ticks = int(_read_whole(f"{pid}/stat").rpartition(b")")[2].split()[_START_FIELD])
+    boot = int(_read_whole("stat").partition(b"\nbtime ")[2].split(None, 1)[0])
+    return (
+        cwd if os.path.exists(cwd) else cwd.removesuffix(" (deleted)"),
+        {name: value for name, equals, value in settings if name and equals},
+        boot + ticks / os.sysconf("SC_CLK_TCK"),
+    )
+
+
+def _read_whole(name: str) -> bytes:
+    with open(f"/proc/{name}", "rb", buffering=0) as file:
+        return file.readall()
+
+
+def environment_of(pid: int | None) -> dict[str, str]:
+    """Empty if it can't be read."""
+    import psutil
+
+    try:
+        return dict(psutil.Process(pid).environ()) if pid else {}
+    except (psutil.Error, OSError):
+        return {}

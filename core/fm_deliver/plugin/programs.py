@@ -52,6 +52,7 @@ def run_program(
                     stdout=subprocess.PIPE,
                     stderr=subprocess.PIPE,
                     env=env,
+                    start_new_session=True,  # Ctrl-C must not cut a write short.
                     pass_fds=HELD_LOCKS.get() if writes else (),
                 )
             )

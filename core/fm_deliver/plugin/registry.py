@@ -18,6 +18,7 @@ from fm_deliver.model.harness import Harness
 from fm_deliver.model.reasons import Reason
 from fm_deliver.plugin import hooks
 from fm_deliver.plugin.calls import FAULTS, Call, described
+from fm_deliver.plugin.files import Table
 from fm_deliver.plugin.guard import Guarded, remedy, typed
 from fm_deliver.plugin.harness_files import (
     overlay,
@@ -25,7 +26,7 @@ from fm_deliver.plugin.harness_files import (
     to_harness,
     toml_files,
 )
-from fm_deliver.plugin.toml_file import Table
+from fm_deliver.plugin.installed import installed_plugins
 
 Offer = TypeVar("Offer")
 
@@ -230,3 +231,8 @@ def _checked_spec(offer: BackendSpec) -> BackendSpec:
     if not re.fullmatch(r"[\w.-]+", spec.name):
         raise ValueError(f"A target can't spell the backend name {spec.name!r}")
     return spec
+
+
+def installed_registry(config: PluginsConfig, folder: Path) -> Registry:
+    plugins = [plugin for plugin in installed_plugins() if plugin[0] not in config.disabled]
+    return Registry(plugins, folder / "harnesses", config.timeout)

@@ -3,7 +3,7 @@
 import unicodedata
 from functools import lru_cache
 
-from fm_deliver.model.pattern import Pattern
+from fm_deliver.model.rules import Pattern
 
 _MAYBE_NOT_NARROW = Pattern(
     "[^\x00-\u02ff\u0370-\u0482\u2010-\u2027\u2030-\u205e\u2190-\u22ff\u2500-\u25fc\u276f"

@@ -1,24 +1,29 @@
 """The tools that never write to a pane."""
 
-import time
 from contextlib import suppress
 from typing import Annotated
 
 from msgspec import Meta
 from msgspec.structs import asdict, replace
 
-from fm_deliver.api.listing import listing
-from fm_deliver.api.rows import AgentRow
-from fm_deliver.api.setup import Setup
-from fm_deliver.control.wait import LONGEST_PAUSE
-from fm_deliver.delivery.calling_off import stop_if_called_off
-from fm_deliver.delivery.polling import pause
-from fm_deliver.delivery.presence import is_watched
 from fm_deliver.fleet.events import acknowledge, events
+from fm_deliver.fleet.listing import listing
+from fm_deliver.fleet.rows import AgentRow
 from fm_deliver.model.errors import Error
 from fm_deliver.model.reading import Until, reported_fields
-from fm_deliver.serving.permissions import turned_off
-from fm_deliver.serving.tool import Fields, HostTool, PaneTool, Seconds, Tool, done, is_own_pane
+from fm_deliver.places.locks import is_watched
+from fm_deliver.places.setup import Setup
+from fm_deliver.places.waiting import SLOW_PACE, looks
+from fm_deliver.serving.tool import (
+    Fields,
+    HostTool,
+    PaneTool,
+    Seconds,
+    Tool,
+    done,
+    is_own_pane,
+    turned_off,
+)
 
 MOST_EVENTS = 50
 _NO_AGENTS = (
@@ -105,12 +110,9 @@ class Events(Tool, frozen=True, kw_only=True):
     def run(self, setup: Setup) -> Fields:
         if self.ack is not None:
             acknowledge(self.ack, self.consumer, setup=setup)
-        started = time.monotonic()
-        while not (found := events(self.consumer, setup=setup)):
-            if time.monotonic() - started >= self.timeout:
+        for waited in looks(SLOW_PACE):
+            if (found := events(self.consumer, setup=setup)) or waited >= self.timeout:
                 break
-            stop_if_called_off()
-            pause(started, LONGEST_PAUSE)
         shown = found[:MOST_EVENTS]
         steps = [f"Handle these, then call again with ack={shown[-1].seq}."] if shown else []
         if not is_watched(setup.state):

@@ -7,11 +7,9 @@ import msgspec
 
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.reasons import Reason
+from fm_deliver.serving.acting import Answer, Ask, Exit, Interrupt, Key, Launch, Relaunch, Send
 from fm_deliver.serving.looking import Events, List, Peek, PeekAtAgent, State, Wait
-from fm_deliver.serving.permissions import Permissions, turned_off
-from fm_deliver.serving.speaking import Ask, Send
-from fm_deliver.serving.steering import Answer, Exit, Interrupt, Key, Launch, Relaunch
-from fm_deliver.serving.tool import Fields, HostTool, Tool
+from fm_deliver.serving.tool import Fields, HostTool, Permissions, Tool, turned_off
 
 _USUAL = (List, State, Peek, Send, Ask, Wait, Events)
 _GUARDED = (Key, Answer, Launch, Interrupt, Exit, Relaunch)
@@ -61,8 +59,8 @@ def parse(name: str, arguments: Mapping[str, object], permissions: Permissions) 
     except msgspec.ValidationError as error:
         detail = f"{error}. Nothing was done.".replace("$.", "")
         raise InputError(Reason.BAD_ARGUMENT, detail) from error
-    if isinstance(call, HostTool) and call.host and call.host not in permissions.hosts:
-        raise turned_off("--allow-host for that host")
+    if isinstance(call, HostTool) and call.host:
+        permissions.check_host(call.host)
     if isinstance(call, Send) and call.command and "command" not in permissions.powers:
         raise turned_off("--allow command")
     if isinstance(call, Send) and call.when_busy == "force" and "force" not in permissions.powers:

@@ -4,22 +4,35 @@ import asyncio
 import json
 import os
 import signal
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
 from importlib.metadata import version
-from typing import Any
+from typing import Any, TypeVar
 
 from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from fm_deliver.api.setup import Setup
 from fm_deliver.model.errors import Error
+from fm_deliver.model.reasons import Reason
+from fm_deliver.places.waiting import CALLED_OFF
 from fm_deliver.serving import menu
-from fm_deliver.serving.advice import next_step
-from fm_deliver.serving.calls import Calls
-from fm_deliver.serving.permissions import Permissions
-from fm_deliver.serving.tool import Fields, HostTool
+from fm_deliver.serving.tool import Fields, HostTool, OnCancel, Permissions
 
+T = TypeVar("T")
+_MOST_AT_ONCE = 100
+_BY_OUTCOME = {
+    "done": "Nothing more is needed.",
+    "delivered": "Don't send it again. `wait` tells you when the agent has finished.",
+    "queued": "Don't send it again. The agent takes it up after its current step.",
+    "stored": "Don't send it again. It is delivered once the agent can take it.",
+    "failed": "The same call would fail again. Mend what `detail` names, or tell your user.",
+    "deferred": "Make the same call again later.",
+    "unconfirmed": "It may have taken effect. Look with `state` or `peek` before anything else.",
+}
+_PERSON_NEEDED = (Reason.DIALOG, Reason.DRAFT)
 _INSTRUCTIONS = (
     "Talk to other coding agents that run in terminal panes. Start with `list`. Every result has "
     "an `outcome`, and `next` says what to do. Give each message an `id` of your own: a call that "
@@ -27,6 +40,63 @@ _INSTRUCTIONS = (
 )
 _TROUBLE = ("failed", "deferred", "unconfirmed")
 _ENDING_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
+
+
+class Calls:
+    def __init__(self) -> None:
+        self._places = asyncio.Semaphore(_MOST_AT_ONCE)
+        self._changed = threading.Condition()
+        self._running: set[threading.Event] = set()
+
+    async def run(self, work: Callable[[], T], on_cancel: OnCancel) -> T:
+        cancelled, ended = threading.Event(), Future[T]()
+
+        def in_thread() -> None:
+            if on_cancel == "call off":
+                CALLED_OFF.set(cancelled)
+            try:
+                if ended.set_running_or_notify_cancel():
+                    ended.set_result(work())
+            except Exception as error:
+                ended.set_exception(error)
+            finally:
+                with self._changed:
+                    self._running.discard(cancelled)
+                    self._changed.notify_all()
+
+        async with self._places:
+            with self._changed:
+                # Not a pool's thread, which the interpreter would wait for as it exits.
+                threading.Thread(target=in_thread, daemon=True).start()
+                if on_cancel != "leave":
+                    self._running.add(cancelled)
+            try:
+                return await asyncio.wrap_future(ended)
+            finally:
+                cancelled.set()
+
+    def close(self) -> None:
+        """Cancel every call, and wait for those that are writing to a pane."""
+        with self._changed:
+            for cancelled in self._running:
+                cancelled.set()
+            self._changed.wait_for(lambda: not self._running)
+
+
+def next_step(tool: str, result: Fields) -> str:
+    outcome, reason = result["outcome"], result["reason"]
+    if reason == Reason.REPLIED:
+        return _BY_OUTCOME["done"]
+    if outcome == "unconfirmed" and "id" in result:
+        if tool == "ask" and reason in (Reason.NO_REPLY, Reason.TURN_FAILED, Reason.AGENT_GONE):
+            return "No reply came. Read `detail`, and check with `peek` before you ask anew."
+        return (
+            f"Don't send it as a new message. Call `{tool}` again with the same target and text "
+            f"and the id {result['id']}: it goes in at most once."
+        )
+    if outcome == "deferred" and reason in _PERSON_NEEDED:
+        return "`state` shows what is in the way. Tell your user, or call again once it has gone."
+    return _BY_OUTCOME[outcome]
 
 
 def serve(permissions: Permissions) -> None:
@@ -80,7 +150,9 @@ def _server(permissions: Permissions, calls: Calls) -> Server[Any]:
             call = menu.parse(params.name, params.arguments or {}, permissions)
             # Another host sees a request through without us.
             far = isinstance(call, HostTool) and call.host
-            fields = await calls.run(lambda: call.run(Setup()), "leave" if far else call.on_cancel)
+            fields = await calls.run(
+                lambda: call.run(permissions.setup()), "leave" if far else call.on_cancel
+            )
         except Error as error:
             fields = {"outcome": error.outcome, "reason": error.reason, "detail": error.detail}
         return _result({**fields, "next": fields.get("next") or next_step(params.name, fields)})

@@ -1,21 +1,22 @@
 """A tool is a record of its arguments. Its docstring is what the calling model reads."""
 
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
 
 from fm_deliver.api.pane import Pane, attach
-from fm_deliver.api.setup import Setup
-from fm_deliver.api.targets import locate
-from fm_deliver.fleet.own_pane import callers, is_own
+from fm_deliver.fleet.audience import callers, is_own
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import PANE_GONE, Reason
-from fm_deliver.serving.calls import OnCancel
-from fm_deliver.serving.permissions import Power
+from fm_deliver.places.find import locate
+from fm_deliver.places.setup import Setup
 
 Fields = dict[str, Any]
 Seconds = Annotated[float, Meta(ge=0, le=86_400, description="Seconds.")]
+OnCancel = Literal["call off", "finish", "leave"]
+"""The server outlives a call that is called off or has to finish, and not one that it leaves."""
+Power = Literal["answer", "any-pane", "command", "force", "key", "lifecycle"]
 
 
 class Tool(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -71,3 +72,23 @@ def fields_of(record: object) -> Fields:
 def done(**fields: object) -> Fields:
     """The result of a tool that has no receipt."""
     return fields_of({"outcome": "done", "reason": None, **fields})
+
+
+class Permissions(NamedTuple):
+    powers: frozenset[Power] = frozenset()
+    hosts: tuple[str, ...] = ()
+
+    def check_host(self, host: str) -> None:
+        if host not in self.hosts:
+            raise turned_off("--allow-host for that host")
+
+    def setup(self) -> Setup:
+        """A task's name may lead to another host too."""
+        setup = Setup()
+        setup.check_host = self.check_host
+        return setup
+
+
+def turned_off(flag: str, what: str = "That") -> InputError:
+    advice = f"Your user can start this server with {flag}."
+    return InputError(Reason.TURNED_OFF, f"{what} is turned off, and nothing was done. {advice}")

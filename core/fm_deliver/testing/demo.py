@@ -6,10 +6,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from fm_deliver.api.launch import spawn
 from fm_deliver.api.pane import Pane
-from fm_deliver.api.setup import Setup
-from fm_deliver.api.spawning import spawn
 from fm_deliver.model.receipt import Receipt
+from fm_deliver.places.setup import Setup
 from fm_deliver.testing.practice_agent import PracticeAgent
 
 SIZE = (60, 16)

@@ -5,7 +5,7 @@ from types import ModuleType
 from typing import Any, Self
 
 import fm_deliver
-from fm_deliver.api.setup import Setup
+from fm_deliver.places.setup import Setup
 from tests.live.lab.agent import Agent
 from tests.live.lab.home import Home
 from tests.live.lab.session import START_TIMEOUT, Lab

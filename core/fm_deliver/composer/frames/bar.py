@@ -1,7 +1,7 @@
 """A composer right of a bar: a blank row, the text, a blank row, a status row and a foot."""
 
 from fm_deliver.composer.frames.frame import Frame, Line
-from fm_deliver.model.pattern import Pattern
+from fm_deliver.model.rules import Pattern
 from fm_deliver.model.screen_rules import ComposerRules, FrameRule
 from fm_deliver.screen.debris import without_debris
 from fm_deliver.screen.graphemes import index_at

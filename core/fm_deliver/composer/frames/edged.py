@@ -1,7 +1,7 @@
 """Composers with an edge above and below: two rules, a band of half blocks, or a box."""
 
 from fm_deliver.composer.frames.frame import Frame, Line, glyph_column
-from fm_deliver.model.pattern import Pattern
+from fm_deliver.model.rules import Pattern
 from fm_deliver.model.screen_rules import ComposerRules, FrameRule
 from fm_deliver.screen.graphemes import width
 from fm_deliver.screen.grid import Grid

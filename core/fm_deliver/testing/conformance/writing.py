@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from fm_deliver.api.pane import Pane
-from fm_deliver.api.setup import Setup
-from fm_deliver.delivery.endpoint import Endpoint
 from fm_deliver.model.keys import key_bytes
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.target import Target
+from fm_deliver.places.endpoint import Endpoint
+from fm_deliver.places.setup import Setup
 from fm_deliver.testing.conformance.bench import Bench, Fixtures, Probe, failure
 from fm_deliver.testing.practice_agent import PracticeAgent
 
@@ -83,7 +83,7 @@ class Writing(Fixtures):
         request.addfinalizer(agent.close)
         setup = Setup(config=bench.folder / "config", state=bench.folder / "state")
         target = Target(backend="candidate", address=bench.open(agent.argv, bench.folder))
-        pane = Pane(setup, Endpoint(setup.registry, target, bench.backend, None))
+        pane = Pane(Endpoint(setup, target, bench.backend, None))
         bench.until(lambda: pane.read().composer == "empty", "the practice agent's composer")
 
         message = "- one; \\n\n日本語"

@@ -1,1 +1,0 @@
-"""Panes on other hosts: our own command runs there, through the system's OpenSSH client."""

@@ -1,0 +1,278 @@
+"""Starting an agent: in a new pane, in place of another, or on a terminal of our own."""
+
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, nullcontext, suppress
+from typing import Any
+
+from msgspec.structs import replace
+
+from fm_deliver import remote
+from fm_deliver.api.pane import Pane
+from fm_deliver.control.arrival import await_agent
+from fm_deliver.control.command_line import words_of
+from fm_deliver.control.launch import open_agent
+from fm_deliver.control.relaunch import relaunch as replace_agent
+from fm_deliver.delivery.message import payload_for
+from fm_deliver.journal import launches
+from fm_deliver.journal.launches import Changes, Launch, Profile
+from fm_deliver.journal.messages import id_conflict
+from fm_deliver.model.errors import Error, InputError
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.receipt import ms_since
+from fm_deliver.model.request import Request, limits, new_id, request_for
+from fm_deliver.model.result import Launched
+from fm_deliver.model.target import Target
+from fm_deliver.places import aliases, names
+from fm_deliver.places.endpoint import Endpoint
+from fm_deliver.places.find import Far, locate
+from fm_deliver.places.locks import lock
+from fm_deliver.places.setup import Setup
+from fm_deliver.places.targets import NAME, surrounding_backend
+from fm_deliver.places.waiting import heeding_signals
+from fm_deliver.plugin.files import anchored
+from fm_deliver.sending.send import deliver
+
+START_SECONDS = 60
+
+
+def launch(
+    harness: str,
+    *,
+    name: str | None = None,
+    cwd: str | os.PathLike[str] | None = None,
+    model: str | None = None,
+    message: str | bytes | None = None,
+    id: str | None = None,
+    worktree: str | bool = False,
+    args: Sequence[str] = (),
+    timeout: float | None = None,
+    host: str | None = None,
+    setup: Setup | None = None,
+) -> Pane:
+    """Start an agent in a new pane, and wait up to `timeout` seconds for its composer.
+
+    `Pane.launched` says how that ended. An `Error` means that no agent was started, unless its
+    `outcome` is `unconfirmed`.
+    A repeat with the `id` of its `message` starts no second agent, and sends nothing twice.
+    `worktree` is a new branch to work on in a new git worktree, or true to use `name` for it.
+    With `host`, the agent starts on that machine, and `cwd` is a path there.
+    """
+    setup = setup or Setup()
+    options: dict[str, Any] = {"name": name, "cwd": cwd, "model": model, "worktree": worktree}
+    options |= {"message": message, "id": id, "args": args, "timeout": timeout}
+    if host is None:
+        return launch_here(setup, harness, **options)
+    launched = remote.host.Host(host, setup).call("launch", Launched, harness=harness, **options)
+    pane = Pane(Far(setup, host, launched.target, None))
+    pane.launched = launched
+    return pane
+
+
+def served_launch(setup: Setup, harness: str, cwd: str = ".", **options: Any) -> Launched | None:
+    return launch(harness, cwd=os.path.expanduser(cwd), setup=setup, **options).launched
+
+
+def launch_here(
+    setup: Setup,
+    harness: str,
+    *,
+    name: str | None = None,
+    cwd: str | os.PathLike[str] | None = None,
+    model: str | None = None,
+    message: str | bytes | None = None,
+    id: str | None = None,
+    worktree: str | bool = False,
+    args: Sequence[str] = (),
+    timeout: float | None = None,
+    label: str | None = None,
+    env: Mapping[str, str] | None = None,
+    opened: Callable[[Endpoint, Profile], None] | None = None,
+) -> Pane:
+    """`label` names the pane in its multiplexer. `opened` is called before any waiting."""
+    started, seconds = time.monotonic(), _start_seconds(setup, timeout)
+    request, kind = _first_message(message, id), setup.registry.harness(harness)
+    profile = Profile(
+        harness=kind.name,
+        cwd=os.path.normpath(anchored(cwd or ".")),
+        model=model,
+        args=tuple(words_of(args, with_program=False)),
+    )
+    if request:
+        payload_for(request.text, kind, command=False)  # Refuse it before the start.
+    branch = (name or f"{harness}-{new_id()[:6]}") if worktree is True else (worktree or None)
+    with ExitStack() as locks:
+        for subject in (id and f"the launch of {id}", name and f"the name {name}"):
+            if subject:
+                locks.enter_context(lock(setup.state, subject, started + seconds))
+        if repeated := request and earlier_launch(setup, request):
+            endpoint, record = repeated
+        else:
+            if name is not None:
+                check_name(setup, name)
+            backend = backend_for_launch(setup)
+            endpoint, record = open_agent(
+                setup, backend, profile, name=name, branch=branch, label=label, added_env=env
+            )
+            endpoint.asked = name or endpoint.asked
+            if request and id:
+                _claim(endpoint, request)
+    if opened and not repeated:
+        opened(endpoint, record.profile)
+    result = await_agent(endpoint, setup.journal, record, seconds)
+    if not repeated:
+        result = aliases.announce(setup.registry, result, model, [])
+    pane = Pane(endpoint)
+    pane.launched = _greet(endpoint, replace(result, started=not repeated), request, started)
+    return pane
+
+
+def earlier_launch(setup: Setup, request: Request) -> tuple[Endpoint, Launch] | None:
+    """The agent that was started for this message, if its id has been used."""
+    if (entry := setup.journal.find(request.id)) is None:
+        return None
+    record = launches.latest_in(setup.journal, entry.pane)
+    if record is None or not entry.is_of(request):
+        raise id_conflict(request.id, "another message")
+    if endpoint := names.pane_of(setup, record):
+        return endpoint, record
+    raise Error(
+        Reason.AGENT_GONE,
+        f"The agent that was started for the id {request.id!r} has gone, and its message is "
+        f"{entry.receipt.outcome}. Give a new id to start another.",
+    )
+
+
+def relaunch(
+    endpoint: Endpoint,
+    *,
+    resume: bool = False,
+    successor: str | None = None,
+    model: str | None = None,
+    message: str | bytes | None = None,
+    id: str | None = None,
+    args: Sequence[str] | None = None,
+    timeout: float | None = None,
+) -> Launched:
+    """Raises only while nothing has been stopped or typed."""
+    started, setup = time.monotonic(), endpoint.setup
+    seconds, request = _start_seconds(setup, timeout), _first_message(message, id)
+    words = None if args is None else tuple(words_of(args, with_program=False))
+    known_as = aliases.by_pane(setup).get(endpoint.key, [])
+    for found in known_as:
+        found.check_relaunch(successor)
+    endpoint.before_write()
+    if request:
+        endpoint.check_takes_messages()
+    with lock(setup.state, f"the launch of {id}", started + seconds) if id else nullcontext():
+        if request and (repeated := earlier_launch(setup, request)):
+            if repeated[0].key != endpoint.key:
+                raise id_conflict(request.id, f"a message to {repeated[0].target}")
+            result = await_agent(endpoint, setup.journal, repeated[1], seconds)
+            return _greet(endpoint, replace(result, started=False), request, started)
+        changes = Changes(resume=resume, harness=successor, model=model, args=words)
+        try:
+            text = request.text if request else None
+            result = replace_agent(endpoint, setup.journal, changes, seconds, text)
+        except Error as error:
+            if error.reason is Reason.LOCKED:
+                error.detail = "Another relaunch of that pane is under way."
+            raise
+        if request and id and aliases.agent_runs(result):
+            _claim(endpoint, request)
+    if endpoint.harness and result.activity != "gone":
+        endpoint.harness = result.harness
+    result = aliases.announce(setup.registry, result, model, known_as)
+    if endpoint.alias and aliases.agent_runs(result):
+        aliases.renew(endpoint)
+    return _greet(endpoint, result, request, started)
+
+
+def backend_for_launch(setup: Setup) -> str:
+    detached = (name for name, spec in setup.registry.backends.items() if spec.detached)
+    if name := surrounding_backend(setup.registry) or next(detached, None):
+        return name
+    raise InputError(
+        Reason.UNSUPPORTED, "No backend opens detached panes. Run this inside a multiplexer."
+    )
+
+
+def check_name(setup: Setup, name: str) -> None:
+    if not NAME.fullmatch(name):
+        raise InputError(
+            Reason.BAD_ARGUMENT,
+            f"{name!r} can't be a name. Give a letter, then up to 63 letters, digits, _ - or dots.",
+        )
+    try:
+        found = aliases.find(setup.registry, name)
+        holder = found.alias.target if found else locate(setup, name).target
+    except Error as error:
+        if error.reason in (Reason.BACKEND_TIMEOUT, Reason.JOURNAL_UNUSABLE, Reason.ACCESS_DENIED):
+            raise
+        if error.reason is not Reason.AMBIGUOUS_TARGET:
+            return
+        holder = "several panes"
+    raise InputError(
+        Reason.NAME_TAKEN, f"{name!r} already means {holder}. Choose another name, or `relaunch`."
+    )
+
+
+def spawn(
+    argv: Sequence[str | os.PathLike[str]],
+    *,
+    cwd: str | os.PathLike[str] | None = None,
+    env: Mapping[str, str] | None = None,
+    size: tuple[int, int] = (120, 40),
+    harness: str | None = None,
+    setup: Setup | None = None,
+) -> Pane:
+    """Start an agent on a terminal of this process's own, with `env` added to its environment."""
+    setup = setup or Setup()
+    registry = setup.registry
+    words = words_of(argv)
+    if len(size) != 2:
+        raise InputError(Reason.BAD_ARGUMENT, "Give size as (columns, rows).")
+    if harness:
+        registry.harness(harness)
+    name = next((name for name, spec in registry.backends.items() if spec.private), None)
+    if name is None:
+        raise InputError(Reason.UNSUPPORTED, "No backend with private panes is loaded.")
+    backend = registry.backend(name)
+    address = backend.open(words, cwd=os.path.normpath(anchored(cwd or ".")), env=env, size=size)
+    endpoint = Endpoint(setup, Target(backend=name, address=address), backend, harness)
+    return Pane(endpoint, owned=True)
+
+
+def _start_seconds(setup: Setup, timeout: float | None) -> float:
+    return limits(setup.config.send, timeout=START_SECONDS if timeout is None else timeout).timeout
+
+
+def _first_message(message: str | bytes | None, id: str | None) -> Request | None:
+    if message is None and id is not None:
+        raise InputError(Reason.BAD_ARGUMENT, "The id is a message's. Give --message too.")
+    return None if message is None else request_for(message, new_id() if id is None else id)
+
+
+def _claim(endpoint: Endpoint, request: Request) -> None:
+    """From now on, a repeat of the id finds this agent. The send reports any error."""
+    with suppress(Error):
+        pane = {"pane": endpoint.key, "target": endpoint.target, "asked": endpoint.asked}
+        endpoint.journal.claim(request, **pane)
+
+
+def _greet(
+    endpoint: Endpoint, result: Launched, request: Request | None, started: float
+) -> Launched:
+    if request and not result.ok:
+        result = replace(result, detail=f"{result.detail} The message was not sent.")
+    elif request:
+        with heeding_signals():
+            receipt = deliver(endpoint, request)
+        when = " earlier" * receipt.replayed
+        detail = f"{result.detail} The message was {receipt.outcome}{when}."
+        result = replace(result, receipt=receipt, detail=detail)
+        if receipt.outcome in ("failed", "deferred", "unconfirmed"):
+            detail = f"The agent is running, so don't start another. Its message: {receipt.detail}"
+            result = replace(result, outcome=receipt.outcome, reason=receipt.reason, detail=detail)
+    return replace(result, elapsed_ms=ms_since(started))

@@ -1,0 +1,253 @@
+"""`doctor`, `plugins`, `completion`, `demo` and `mcp`."""
+
+import os
+import re
+import shlex
+from typing import TYPE_CHECKING, get_args
+
+import click
+import msgspec
+from click.shell_completion import (
+    BashComplete,
+    CompletionItem,
+    add_completion_class,
+    get_completion_class,
+    split_arg_string,
+)
+
+from fm_deliver.api.doctor import Finding, doctor
+from fm_deliver.cli import options, output
+from fm_deliver.cli.root import COMPLETE_VAR, root
+from fm_deliver.model.backend import CHECKS
+from fm_deliver.model.errors import BackendError, Error
+from fm_deliver.model.reasons import Reason
+from fm_deliver.places.setup import Setup
+from fm_deliver.serving.tool import Permissions, Power
+
+if TYPE_CHECKING:
+    from fm_deliver.testing.demo import Scene
+
+_SPECIAL = re.compile(r"[^\w%:@/.,+=-]")
+_OPENING = """\
+Three sends to the practice agent, a pretend coding agent on a private terminal.
+Each is checked against the agent's own record of what reached it."""
+_CLOSING = "All checks passed. For your own agents, start with `fm-deliver list`."
+_INSTALL = (
+    "The MCP server needs version 2 of the `mcp` package. "
+    "Install it with `pip install 'fm-deliver[mcp]'`."
+)
+
+
+@click.command("doctor")
+@options.json
+def doctor_command(json: bool) -> int:
+    """Check the set-up, and say what to do about each fault.
+
+    It shows each multiplexer's and agent's version against those checked, every copy on PATH,
+    broken plugins, damage to the journal and stored messages that nobody will deliver. It asks the
+    agents on PATH for their versions, and types into no pane. Exit 1 means a problem; a warning,
+    or a program that is absent, is none.
+
+    \b
+    Example:
+      fm-deliver doctor
+    """
+    findings = doctor()
+    for finding in findings:
+        if json:
+            output.as_json(finding)
+        else:
+            output.result("\n".join(map(output.harmless, _lines(finding))))
+    if problems := [finding.name for finding in findings if finding.status == "problem"]:
+        output.tell(f"These need mending: {', '.join(problems)}.")
+    return 1 if problems else 0
+
+
+def _lines(finding: Finding) -> list[str]:
+    head = f"{finding.status:8} {finding.kind} {finding.name} {finding.version or ''}".rstrip()
+    if finding.checked:
+        head += f" ({', '.join((CHECKS[finding.checked], *finding.versions))})"
+    if finding.status == "absent" and not finding.copies:
+        return [head]
+    copies = [f"{copy.path} {copy.version or ''}".rstrip() for copy in finding.copies]
+    return [head, *(f"{'':10} {line}" for line in (*copies, *finding.notes))]
+
+
+@click.command("plugins")
+@options.json
+def plugins_command(json: bool) -> None:
+    """List the backends and harnesses, and what each was checked on.
+
+    \b
+    Example:
+      fm-deliver plugins
+    """
+    registry = Setup().registry
+    for name in registry.backends:
+        try:
+            registry.backend(name)
+        except Error as error:
+            if error.reason is Reason.BAD_PLUGIN:
+                registry.pass_over(name, error.detail)
+    offers = [("backend", name, spec.checked) for name, spec in sorted(registry.backends.items())]
+    offers += [("harness", name, one.checked) for name, one in sorted(registry.harnesses.items())]
+    rows = []
+    for kind, name, checked in offers:
+        origin = registry.origins[kind, name]
+        rows.append((kind, name, CHECKS[checked.how], ", ".join(checked.versions), origin))
+        if json:
+            how = {"checked": checked.how, "verified": checked.verified}
+            output.as_json(
+                {"kind": kind, "name": name, **how, "versions": checked.versions, "origin": origin}
+            )
+    if not json:
+        output.table(("KIND", "NAME", "CHECKED", "VERSIONS", "ORIGIN"), rows)
+    for problem in registry.problems:
+        output.tell(f"Skipped the plugin {problem.plugin}: {problem.detail}")
+        if json:
+            output.as_json({"kind": "broken", "name": problem.plugin, "detail": problem.detail})
+
+
+@add_completion_class
+class _Bash(BashComplete):
+    """Bash ends a word at `:` and `@`, so we take the whole line, and answer for its last part."""
+
+    source_template = """\
+%(complete_func)s() {
+    local kind value
+    COMPREPLY=()
+    while IFS=, read -r kind value; do
+        case $kind in
+            dir) compopt -o dirnames ;;
+            file) compopt -o default ;;
+            plain) COMPREPLY+=("$value") ;;
+        esac
+    done < <(env COMP_LINE="${COMP_LINE:0:COMP_POINT}" COMP_PART="$2" \\
+        %(complete_var)s=bash_complete "$1")
+}
+complete -o nosort -F %(complete_func)s %(prog_name)s
+"""
+
+    def get_completion_args(self) -> tuple[list[str], str]:
+        line, part = os.environ["COMP_LINE"], os.environ["COMP_PART"]
+        before = line.removesuffix(part)
+        self._quoted = before.endswith(("'", '"'))
+        self._kept = len(_words(before)[-1])
+        *args, incomplete = _words(line)
+        if incomplete.startswith("-") and "=" in incomplete:
+            self._kept -= incomplete.index("=") + 1  # click answers for the value alone.
+        return args[1:], incomplete
+
+    def format_completion(self, item: CompletionItem) -> str:
+        value = str(item.value)[max(0, self._kept) :]
+        if self._quoted:
+            return "" if re.search(r"""['"$`\\!]""", value) else f"{item.type},{value}"
+        return item.type + "," + _SPECIAL.sub(r"\\\g<0>", value)
+
+
+def _words(line: str) -> list[str]:
+    """The last is the unfinished one, which may be empty."""
+    *whole, last = split_arg_string(f"{line}_")
+    return [*whole, last[:-1]]
+
+
+@click.command("completion")
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]), metavar="SHELL")
+def completion_command(shell: str) -> None:
+    """Print the script that completes commands, targets and harnesses.
+
+    \b
+    Example:
+      eval "$(fm-deliver completion bash)"    # in ~/.bashrc
+      eval "$(fm-deliver completion zsh)"     # in ~/.zshrc, after compinit
+      fm-deliver completion fish | source     # in ~/.config/fish/config.fish
+    """
+    completer = get_completion_class(shell)
+    assert completer
+    output.result(completer(root, {}, "fm-deliver", COMPLETE_VAR).source())
+
+
+@click.command("demo")
+@options.json
+def demo_command(json: bool) -> int:
+    """Show a delivery, a draft kept and a dialog left alone.
+
+    It needs no multiplexer and no real agent, and uses neither your config nor your journal.
+
+    \b
+    Example:
+      fm-deliver demo
+    """
+    from fm_deliver.testing.demo import play
+
+    if not json:
+        output.result(_OPENING)
+    passed = True
+    try:
+        for number, scene in enumerate(play(), 1):
+            passed &= scene.ok
+            if json:
+                output.as_json(msgspec.structs.asdict(scene) | {"ok": scene.ok})
+            else:
+                output.result(f"\n{number}. {scene.title}\n\n{_told(scene)}")
+    except OSError as error:
+        detail = f"The practice agent could not run: {error}"
+        raise BackendError(Reason.BACKEND_ERROR, detail) from error
+    if not passed:
+        output.tell("A check failed. That is a bug in fm-deliver: please report this output.")
+    elif not json:
+        output.result(f"\n{_CLOSING}")
+    return 0 if passed else 1
+
+
+def _told(scene: "Scene") -> str:
+    receipt = scene.receipt
+    lines = [
+        f"send {shlex.quote(scene.message)}",
+        f"{receipt.outcome} ({receipt.reason}), exit {receipt.exit_code}, {receipt.elapsed_ms} ms",
+        receipt.detail,
+        "",
+        *(f"│ {row}" for row in scene.screen.splitlines()),
+        "",
+        *(f"{'ok' if true else 'FAILED':6}  {claim}" for claim, true in scene.checks.items()),
+    ]
+    return "\n".join(f"   {line}".rstrip() for line in lines)
+
+
+@click.command("mcp")
+@click.option(
+    "--allow",
+    "powers",
+    type=click.Choice(get_args(Power)),
+    multiple=True,
+    help="Turn this on too. All but any-pane and lifecycle can approve or run things unseen.",
+)
+@click.option(
+    "--allow-host", "hosts", metavar="HOST", multiple=True, help="Let tools reach that machine."
+)
+@click.option("--skill", is_flag=True, help="Only print SKILL.md, which teaches the command line.")
+def mcp_command(powers: tuple[Power, ...], hosts: tuple[str, ...], skill: bool) -> None:
+    """Serve an agent over MCP, on stdin and stdout.
+
+    The tools are list, state, peek, send, ask, wait and events. --allow and --allow-host may be
+    repeated; lifecycle is launch, interrupt, exit and relaunch, and any-pane lets peek read a pane
+    that has no agent.
+
+    \b
+    Examples:
+      fm-deliver mcp --allow lifecycle
+      fm-deliver mcp --skill > SKILL.md
+    """
+    if skill:
+        from importlib.resources import files
+
+        text = files("fm_deliver.serving").joinpath("SKILL.md").read_text(encoding="utf-8")
+        output.result(text.removesuffix("\n"))
+        return
+    try:
+        from fm_deliver.serving.server import serve
+    except ImportError as error:
+        if (error.name or "").partition(".")[0] != "mcp":
+            raise
+        raise Error(Reason.UNSUPPORTED, _INSTALL) from error
+    serve(Permissions(frozenset(powers), hosts))

@@ -1,0 +1,139 @@
+"""`log`, `resolve` and `cancel`."""
+
+import time
+from typing import get_args
+
+import click
+
+from fm_deliver.api.receipts import cancel, log, resolve, stored_text
+from fm_deliver.cli import options, output
+from fm_deliver.model.receipt import Outcome
+from fm_deliver.places.waiting import heeding_signals
+
+
+@click.command("log")
+@click.option(
+    "--target",
+    metavar="TARGET",
+    help="Only to this name or pane, even if it has gone.",
+    shell_complete=options.complete_target,
+)
+@click.option(
+    "--outcome",
+    type=click.Choice(get_args(Outcome)),
+    multiple=True,
+    help="Only with this outcome. Repeat it for several.",
+)
+@click.option("--since", metavar="TIME", help="Only those handed over at or after TIME.")
+@click.option("--until", metavar="TIME", help="Only those handed over before TIME.")
+@click.option("--limit", type=int, metavar="N", help="Only the newest N.")
+@options.host
+@options.json
+def log_command(
+    target: str | None,
+    outcome: tuple[Outcome, ...],
+    since: str | None,
+    until: str | None,
+    limit: int | None,
+    host: str | None,
+    json: bool,
+) -> None:
+    """List receipts, oldest first. They never hold a message's text.
+
+    TIME is an age (90s, 2h, 1h30m, 7d), a date (2026-12-01), or an ISO date and time, which is
+    local unless it has a zone.
+
+    \b
+    Examples:
+      fm-deliver log --limit 20
+      fm-deliver log --target reviewer --outcome unconfirmed --since 2h
+    """
+    setup = options.load_setup()
+    receipts = log(
+        target=target,
+        outcome=outcome,
+        since=since,
+        until=until,
+        limit=limit,
+        host=host,
+        setup=setup,
+    )
+    if json:
+        for receipt in receipts:
+            output.as_json(receipt)
+    elif receipts:
+        rows = [
+            (_local(r.time), r.id, output.place(r.target, r.host), r.harness, r.outcome, r.reason)
+            for r in receipts
+        ]
+        output.table(("TIME", "ID", "TARGET", "HARNESS", "OUTCOME", "REASON"), rows)
+    elif target or outcome or since or until:
+        output.tell("No receipt fits. `fm-deliver log` lists them all.")
+    else:
+        output.tell("There are no receipts.")
+
+
+def _local(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment))
+
+
+@click.command("resolve")
+@click.argument("id")
+@options.wait
+@options.timeout
+@options.host
+@options.json
+def resolve_command(
+    id: str, wait: float | None, timeout: float | None, host: str | None, json: bool
+) -> int:
+    """Settle an unconfirmed message, without typing it again.
+
+    It looks for proof, and submits the text if exactly that is still in the composer. Exit 1 or 4
+    means that the message never went in, and may be sent again, unless the reason is unknown_id,
+    bad_argument, bad_config or journal_unusable, or says that --host can't be used: then it was
+    not looked up.
+
+    \b
+    Example:
+      fm-deliver resolve review-42
+    """
+    doubt = "The message may have gone in: don't resend it, `resolve` it again."
+    with output.stated("Nothing was typed now.", doubt), heeding_signals(then_end=False):
+        receipt = resolve(id, wait=wait, timeout=timeout, host=host, setup=options.load_setup())
+    return output.receipt(receipt, json)
+
+
+@click.command("cancel")
+@click.argument("id")
+@click.option("--show", is_flag=True, help="Only print the message's text, and drop nothing.")
+@options.host
+@options.json
+def cancel_command(id: str, show: bool, host: str | None, json: bool) -> int:
+    """Give a message up for good, and take its text out of the composer.
+
+    Exit 0 means that it was not sent and never will be. Exit 1 means that it has gone in already,
+    and exit 3 that it may have.
+
+    \b
+    Examples:
+      fm-deliver cancel --show review-42 > message.txt
+      fm-deliver cancel review-42
+    """
+    setup = options.load_setup()
+    if show:
+        text = stored_text(id, host=host, setup=setup)
+        if json:
+            output.as_json({"id": id, "text": text})
+        else:
+            output.result(text)
+        return 0
+    ended = cancel(id, host=host, setup=setup)
+    where = output.place(ended.target, host)
+    if not ended.ok:
+        output.tell(f"{ended.outcome} ({ended.reason}) {where}: {ended.detail}")
+    with output.after(f"The outcome for {id} is {ended.outcome}."):
+        if json:
+            output.as_json(ended)
+        elif ended.ok:
+            output.result(output.harmless(f"cancelled for {where}, id {id}"))
+    return ended.exit_code

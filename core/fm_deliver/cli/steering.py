@@ -1,0 +1,102 @@
+"""`answer`, `interrupt`, `exit` and `key`."""
+
+import click
+
+from fm_deliver.api.pane import attach
+from fm_deliver.cli import options, output
+
+
+@click.command("answer")
+@options.target
+@options.host
+@click.argument("choice", nargs=-1, required=True, metavar="CHOICE")
+@click.option("--timeout", type=float, metavar="S", help="Seconds for all of it.  [15]")
+@options.json
+def answer_command(
+    target: str,
+    choice: tuple[str, ...],
+    harness: str | None,
+    host: str | None,
+    timeout: float | None,
+    json: bool,
+) -> int:
+    """Choose an option of the open dialog, by its label.
+
+    CHOICE is a whole label, or the start of only one; `state` lists them. The selection is seen
+    on that option before it is confirmed.
+
+    \b
+    Example:
+      fm-deliver answer %3 Yes
+    """
+    with output.stated():
+        result = options.pane(target, harness, host).answer(" ".join(choice), timeout=timeout)
+    return output.verb(result, json)
+
+
+@click.command("interrupt")
+@options.target
+@options.host
+@click.option("--timeout", type=float, metavar="S", help="Seconds for all of it.  [15]")
+@options.json
+def interrupt_command(
+    target: str, harness: str | None, host: str | None, timeout: float | None, json: bool
+) -> int:
+    """End the running turn, and prove it.
+
+    An idle agent gets no key, and a draft stays as it is. The result says what became of queued
+    messages.
+
+    \b
+    Example:
+      fm-deliver interrupt %3
+    """
+    with output.stated():
+        result = options.pane(target, harness, host).interrupt(timeout=timeout)
+    return output.verb(result, json)
+
+
+@click.command("exit")
+@options.target
+@options.host
+@click.option("--timeout", type=float, metavar="S", help="Seconds for all of it.  [15]")
+@options.json
+def exit_command(
+    target: str, harness: str | None, host: str | None, timeout: float | None, json: bool
+) -> int:
+    """End the agent, and prove that its process has gone.
+
+    A running turn is interrupted first. A draft, a dialog or a queued message defers the exit.
+
+    \b
+    Example:
+      fm-deliver exit %3
+    """
+    with output.stated():
+        result = options.pane(target, harness, host).exit(timeout=timeout)
+    return output.verb(result, json)
+
+
+@click.command("key")
+@options.target
+@options.host
+@click.argument("keys", metavar="KEY...", nargs=-1, required=True)
+@options.json
+def key_command(
+    target: str, keys: tuple[str, ...], harness: str | None, host: str | None, json: bool
+) -> None:
+    """Press keys, whatever the screen shows.
+
+    A KEY is one character, C-a to C-z, M-a to M-z, F1 to F12, or one of Enter, M-Enter, Escape,
+    Tab, S-Tab, Backspace, Delete, Space, Up, Down, Left, Right, Home, End, PageUp and PageDown.
+
+    \b
+    Example:
+      fm-deliver key %3 Down Enter
+    """
+    with output.stated():
+        pane = attach(target, harness=harness, host=host, setup=options.load_setup())
+        pane.key(*keys)
+    if json:
+        with output.after("The keys were pressed."):
+            output.as_json({"outcome": "done", "target": pane.target, "host": host, "keys": keys})

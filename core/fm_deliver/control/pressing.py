@@ -1,0 +1,140 @@
+"""What the verbs that press keys share: the pane's lock, a time limit and one run of an agent."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Literal, TypeVar
+
+from fm_deliver.delivery.machine import STEADY_SECONDS
+from fm_deliver.model.errors import BackendError, Error, NotNowError
+from fm_deliver.model.harness import Harness
+from fm_deliver.model.keys import parse_key
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.receipt import ms_since
+from fm_deliver.model.request import limits
+from fm_deliver.model.result import Result
+from fm_deliver.places.endpoint import Endpoint, Look
+from fm_deliver.places.locks import pane_lock
+from fm_deliver.places.waiting import looks
+
+T = TypeVar("T")
+DRAWN_SECONDS = 0.3
+"""A sight that has stood for this long is not a half-drawn frame."""
+NOTHING_PRESSED = "Nothing was pressed."
+_OBSTACLES = {
+    Reason.DRAFT: "A draft is in the composer. Try again once it is sent or cleared.",
+    Reason.UNPROVEN_DRAFT: "The composer shows text that may be a draft. Try again without it.",
+    Reason.SHELL_MODE: "The composer is in shell mode. Try again once it has left that mode.",
+    Reason.DIALOG: "A dialog is open. Choose with `fm-deliver answer`, then try again.",
+    Reason.OTHER_CONVERSATION: (
+        "The pane shows another conversation. Try again once it is back in the main one."
+    ),
+    Reason.COPY_MODE: "The pane is in copy mode or scrolled back. Leave that, then try again.",
+    Reason.INPUT_OFF: "The pane's input is turned off. Turn it on, then try again.",
+    Reason.SUSPENDED: "The agent's process is stopped. Continue it, then try again.",
+}
+_NO_AGENT = {
+    Reason.AGENT_GONE: "No agent runs there: only a shell or a dead pane is left. Start one.",
+    Reason.NO_AGENT: "No known agent runs there. Check the target, or pass --harness.",
+}
+_UNREADABLE = "No composer has the keyboard. `fm-deliver state --explain` shows what was seen."
+
+
+def obstacle(look: Look) -> Error:
+    """Why no key may be pressed on this screen."""
+    reason = look.reading.reason
+    if reason in _NO_AGENT:
+        return Error(reason, _NO_AGENT[reason])
+    return NotNowError(reason, _OBSTACLES.get(reason, _UNREADABLE))
+
+
+class Grip:
+    seen: Look
+    """The latest look. `hold` takes the first."""
+
+    def __init__(self, endpoint: Endpoint, timeout: float | None) -> None:
+        self.endpoint = endpoint
+        self.started = time.monotonic()
+        self.deadline = self.started + limits(endpoint.setup.config.send, timeout=timeout).timeout
+        self.in_doubt = False
+        """A key may have gone in whose effect has not been seen."""
+        self.so_far = NOTHING_PRESSED
+        """For people, should the verb stop here with nothing in doubt."""
+        self._first: Look | None = None
+
+    @property
+    def harness(self) -> Harness:
+        if self.seen.reading.harness is None:
+            raise obstacle(self.seen)
+        return self.endpoint.registry.harnesses[self.seen.reading.harness]
+
+    def hold(self, verb: Callable[[], Result]) -> Result:
+        """Run `verb` under the pane's lock. An error becomes a result."""
+        try:
+            with pane_lock(self.endpoint.key, self.deadline):
+                self._first = self.seen = self.endpoint.look()
+                return verb()
+        except Error as error:
+            if self.in_doubt:
+                advice = "Keys were pressed: look with `fm-deliver peek` before trying again."
+                return self.result("unconfirmed", error.reason, f"{error.detail} {advice}")
+            outcome: Literal["deferred", "failed"] = (
+                "deferred" if error.outcome == "deferred" else "failed"
+            )
+            return self.result(outcome, error.reason, f"{error.detail} {self.so_far}")
+
+    def look(self) -> Look:
+        self.seen = self.endpoint.look()
+        if self._first and not self._first.occupant.may_be(self.seen.occupant):
+            raise Error(Reason.PANE_REPLACED, "Another agent is in that pane now.")
+        return self.seen
+
+    def press(self, keys: Sequence[str]) -> None:
+        """Press on the strength of the latest look. Do nothing slow between the two."""
+        try:
+            self.endpoint.press([parse_key(key) for key in keys], self.seen)
+        except BackendError as error:
+            self.in_doubt |= error.maybe_written
+            raise
+        self.in_doubt = True
+
+    def watch(self, judge: Callable[[Look], T | None], *, steady: float = 0) -> T | None:
+        """Look until `judge` has given one true value for `steady` seconds, or time is up."""
+        since, last = time.monotonic(), None
+        for _ in looks():
+            verdict = judge(self.look())
+            if verdict != last:
+                last, since = verdict, self.seen.time
+            if verdict and self.seen.time - since >= steady:
+                return verdict
+            if self.seen.time >= self.deadline + (steady if verdict else 0):
+                break
+        return None
+
+    def expect(self, wanted: Callable[[Look], object]) -> bool:
+        """Whether a fresh look is as wanted, allowing for a frame that is half drawn."""
+        for waited in looks():
+            if wanted(self.look()):
+                return True
+            blank = self.seen.reading.reason is Reason.NO_COMPOSER
+            if waited >= (STEADY_SECONDS if blank else DRAWN_SECONDS):
+                break
+        return False
+
+    def result(
+        self,
+        outcome: Literal["done", "failed", "unconfirmed", "deferred"],
+        reason: Reason,
+        detail: str,
+    ) -> Result:
+        reading = self.seen.reading if self._first else None
+        return Result(
+            outcome=outcome,
+            reason=reason,
+            target=self.endpoint.target,
+            harness=(self._first and self._first.reading.harness) or None,
+            activity=reading.activity if reading else "unknown",
+            source=reading.source if reading else "screen",
+            dialog=reading.dialog if reading else None,
+            elapsed_ms=ms_since(self.started),
+            detail=detail,
+        )

@@ -1,0 +1,193 @@
+"""The agents of one or more machines, each with all that a person needs to choose among them."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+
+from fm_deliver.api.pane import Pane
+from fm_deliver.fleet.rows import (
+    AgentRow,
+    Backlog,
+    Overview,
+    StrandedMessages,
+    UnreachableHost,
+    UnreadableBackend,
+    backlogs,
+    urgency,
+)
+from fm_deliver.fleet.survey import survey
+from fm_deliver.journal import sightings
+from fm_deliver.model.errors import Error, JournalError
+from fm_deliver.model.reading import Reading
+from fm_deliver.model.session_log import LogEvent
+from fm_deliver.places import aliases
+from fm_deliver.places.aliases import by_pane
+from fm_deliver.places.endpoint import Endpoint, Look
+from fm_deliver.places.find import Far
+from fm_deliver.places.locks import is_watched
+from fm_deliver.places.names import launch_in
+from fm_deliver.places.setup import Setup
+from fm_deliver.plugin.calls import Call, Hung
+from fm_deliver.remote.host import Host
+from fm_deliver.turns.tracker import Tracker
+
+Hosts = Iterable[str | None]
+_REFRESH_SECONDS = 1
+
+
+def panes(*, host: str | None = None, setup: Setup | None = None) -> list[Pane]:
+    """Every pane that has a live agent. A multiplexer that can't be read is passed over."""
+    setup = setup or Setup()
+    if host is not None:
+        targets = [row.reading.target for row in listing(host=host, setup=setup).rows]
+        return [Pane(Far(setup, host, target, None)) for target in targets if target]
+    return [Pane(endpoint) for endpoint, _ in survey(setup, remembered=True)[0]]
+
+
+def listing(*, host: str | None = None, setup: Setup | None = None) -> Overview:
+    if host is not None:
+        return Host(host, setup).call("list", Overview)
+    setup = setup or Setup()
+    stored = backlogs(setup)
+    agents, errors = survey(setup, remembered=True)
+    aliased = aliases.by_pane(setup)
+    calls = [
+        Call(partial(_row, setup, endpoint, look, stored.pop(endpoint.key, None), aliased))
+        for endpoint, look in agents
+    ]
+    return Overview(
+        rows=sorted((call.result() for call in calls), key=urgency),
+        unreadable=[
+            UnreadableBackend(backend=name, reason=error.reason, detail=error.detail)
+            for name, error in errors.items()
+        ],
+        stranded=[
+            StrandedMessages(target=key, stored=backlog.messages) for key, backlog in stored.items()
+        ],
+    )
+
+
+def name_of(
+    setup: Setup, endpoint: Endpoint, look: Look, aliased: aliases.ByPane | None = None
+) -> str | None:
+    """The one place where a pane gets its name. Listing needs no working journal.
+
+    A caller with many panes passes `aliased`, so that each alias is looked up once.
+    """
+    aliased = aliases.by_pane(setup) if aliased is None else aliased
+    if endpoint.key in aliased:
+        return aliased[endpoint.key][0].alias.name
+    try:
+        launch = launch_in(setup.journal, endpoint, look)
+    except JournalError:
+        return None
+    return launch.name if launch else None
+
+
+def _row(
+    setup: Setup, endpoint: Endpoint, look: Look, backlog: Backlog | None, aliased: aliases.ByPane
+) -> AgentRow:
+    tracker = Tracker(endpoint)
+    reading, now = tracker.note(look), time.time()
+    since = _logged_start(reading, tracker.last)
+    if since is None and is_watched(setup.state):
+        with suppress(JournalError):
+            since = sightings.since(setup.journal, endpoint.key, look.occupant, reading.activity)
+    return AgentRow(
+        reading=reading,
+        full_target=endpoint.key,
+        name=name_of(setup, endpoint, look, aliased),
+        cwd=_directory(look),
+        activity_ms=None if since is None else max(0, round((now - since) * 1000)),
+        stored=backlog.messages if backlog else 0,
+        held_up=backlog.held_up(reading) if backlog else None,
+    )
+
+
+def _logged_start(reading: Reading, last: LogEvent | None) -> float | None:
+    """A reply comes somewhere within a turn, so it dates nothing."""
+    return last.time if last and reading.source == "log" and last.kind != "reply" else None
+
+
+def _directory(look: Look) -> str | None:
+    if look.capture.cwd or not look.occupant.pid:
+        return look.capture.cwd
+    import psutil
+
+    with suppress(psutil.Error):
+        return psutil.Process(look.occupant.pid).cwd()
+    return None
+
+
+def overview(hosts: Hosts = (None,), *, setup: Setup | None = None) -> Overview:
+    """The rows of `list`. Among the hosts, `None` is this machine. All are asked at once."""
+    calls = [Call(question) for question in _questions(hosts, setup)]
+    return _merged([call.result() for call in calls])
+
+
+def overviews(hosts: Hosts, *, setup: Setup | None = None) -> Iterator[Overview]:
+    """Each machine's latest answer, about once a second, from when the first has answered."""
+    questions = _questions(hosts, setup)
+    calls = [Call(question) for question in questions]
+    latest: list[Overview | None] = [None] * len(calls)
+    while True:
+        refresh = time.monotonic() + _REFRESH_SECONDS
+        answered = []
+        for index, call in enumerate(calls):
+            with suppress(Hung):
+                latest[index] = call.result(max(0, refresh - time.monotonic()))
+                answered.append(index)
+        if any(latest):
+            yield _merged([each for each in latest if each])
+        time.sleep(max(0, refresh - time.monotonic()))
+        for index in answered:
+            calls[index] = Call(questions[index])
+
+
+def _questions(hosts: Hosts, setup: Setup | None) -> list[Callable[[], Overview]]:
+    """A mistake in a name or in our own config is raised before anybody is asked."""
+    questions: list[Callable[[], Overview]] = []
+    for name in dict.fromkeys([hosts] if isinstance(hosts, str) else hosts):
+        if name is None:
+            questions.append(partial(listing, setup=setup or Setup()))
+        else:
+            questions.append(_question_for(name, setup))
+    return questions
+
+
+def _question_for(name: str, setup: Setup | None) -> Callable[[], Overview]:
+
+    host = Host(name, setup)
+
+    def ask() -> Overview:
+        try:
+            return host.call("list", Overview)
+        except Error as error:
+            silent = UnreachableHost(host=name, reason=error.reason, detail=error.detail)
+            return Overview(unreachable=[silent])
+
+    return ask
+
+
+def _merged(listings: list[Overview]) -> Overview:
+    return Overview(
+        rows=sorted((row for each in listings for row in each.rows), key=urgency),
+        unreadable=[entry for each in listings for entry in each.unreadable],
+        stranded=[entry for each in listings for entry in each.stranded],
+        unreachable=[entry for each in listings for entry in each.unreachable],
+    )
+
+
+def target_words(setup: Setup, start: str) -> list[str]:
+    """Names and targets of live agents; bare addresses too, once one has been begun."""
+    agents, _ = survey(setup, remembered=True)
+    aliased = by_pane(setup)
+    words = [name for agent in agents if (name := name_of(setup, *agent, aliased))]
+    words += [endpoint.target for endpoint, _ in agents]
+    if start:
+        usual = (each for each, _ in agents if "@" not in each.target.partition(":")[0])
+        addresses = Counter(endpoint.address for endpoint in usual)
+        words += [address for address, count in addresses.items() if count == 1]
+    return [word for word in dict.fromkeys(words) if word.startswith(start) and word.isprintable()]

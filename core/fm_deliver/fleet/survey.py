@@ -1,0 +1,98 @@
+"""Finding the agent panes of every multiplexer that is running."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+
+from fm_deliver.composer.identify import identify
+from fm_deliver.journal.outbox import Outbox
+from fm_deliver.model.errors import Error, InputError, JournalError
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.target import Target, parse_target
+from fm_deliver.places.endpoint import Endpoint, Look
+from fm_deliver.places.setup import Setup
+from fm_deliver.places.targets import ask_each, worth_reporting
+from fm_deliver.plugin.calls import Call
+
+Agents = list[tuple[Endpoint, Look]]
+_Finding = tuple[Agents, Error | None]
+_Servers = dict[str, set[str]]
+_AT_ONCE = 16
+
+
+def survey(setup: Setup, *, remembered: bool = False) -> tuple[Agents, dict[str, Error]]:
+    """The agents, and the error of each backend that runs but can't be read.
+
+    `remembered` adds the panes of other servers that had a launch or have stored messages.
+    """
+    others = _remembered(setup) if remembered else {}
+    answers = ask_each(
+        setup.registry.backends, lambda name: _on_backend(setup, name, others.get(name, {}))
+    )
+    agents = [agent for found, _ in answers.values() for agent in found]
+    return agents, {name: error for name, (_, error) in answers.items() if error}
+
+
+def _remembered(setup: Setup) -> dict[str, _Servers]:
+    """Addresses, by backend and server."""
+    backends = setup.registry.backends
+    found: dict[str, _Servers] = {}
+    with suppress(JournalError):
+        for key in Outbox(setup.journal).known_panes():
+            with suppress(InputError):
+                pane = parse_target(key, backends)
+                if pane.backend and pane.server and not backends[pane.backend].private:
+                    servers = found.setdefault(pane.backend, {})
+                    servers.setdefault(pane.server, set()).add(pane.address)
+    return found
+
+
+def _on_backend(setup: Setup, name: str, others: _Servers) -> _Finding:
+    registry = setup.registry
+    try:
+        usual = registry.backend(name)
+    except Error as error:
+        return [], error if worth_reporting(registry, name, error) else None
+
+    def on_server(server: str | None) -> _Finding:
+        try:
+            backend = registry.backend(name, server) if server else usual
+            listed = backend.panes()
+        except Error as error:
+            return [], error
+        return _look_at(
+            [
+                Endpoint(setup, Target(backend=name, server=server, address=p.address), backend)
+                for p in listed
+                if (server is None or p.address in others[server])
+                and identify(p.foreground, registry.harnesses).kind not in ("shell", "program")
+            ]
+        )
+
+    servers = [None, *sorted(others.keys() - {usual.server})]
+    calls = [Call(partial(on_server, server)) for server in servers]
+    findings = [call.result() for call in calls]
+    errors = (error for _, error in findings if error and worth_reporting(registry, name, error))
+    return [agent for found, _ in findings for agent in found], next(errors, None)
+
+
+def _look_at(endpoints: list[Endpoint]) -> _Finding:
+    agents: Agents = []
+    errors: list[Error] = []
+    for start in range(0, len(endpoints), _AT_ONCE):
+        batch = [(each, Call(each.look)) for each in endpoints[start : start + _AT_ONCE]]
+        for endpoint, call in batch:
+            try:
+                look = call.result()
+            except Error as error:
+                errors.append(error)
+                continue
+            if look.reading.harness and look.reading.activity != "gone":
+                agents.append((endpoint, look))
+        if fatal := _first(errors, (Reason.BACKEND_TIMEOUT, Reason.BAD_PLUGIN)):
+            return agents, fatal  # Every further batch could take as long.
+    return agents, next((error for error in errors if error.reason is not Reason.NO_PANE), None)
+
+
+def _first(errors: Iterable[Error], reasons: tuple[Reason, ...]) -> Error | None:
+    return next((error for error in errors if error.reason in reasons), None)

@@ -1,0 +1,117 @@
+"""The journal's record of each launch and relaunch, and of which run replaced which."""
+
+import time
+from collections.abc import Iterator
+from typing import Literal
+
+import msgspec
+
+from fm_deliver.journal.database import as_json
+from fm_deliver.journal.messages import Journal
+from fm_deliver.model.capture import AgentRun
+
+
+class Profile(msgspec.Struct, frozen=True, kw_only=True):
+    """How an agent is started."""
+
+    harness: str
+    cwd: str
+    model: str | None = None
+    args: tuple[str, ...] = ()
+    session: str | None = None
+
+
+class Changes(msgspec.Struct, frozen=True, kw_only=True):
+    """What a relaunch was asked to change. `None` keeps a thing as it was."""
+
+    resume: bool = False
+    harness: str | None = None
+    model: str | None = None
+    args: tuple[str, ...] | None = None
+
+
+class Origin(msgspec.Struct, frozen=True, kw_only=True):
+    """What was known of an agent before its stop, and can't be learnt afterwards."""
+
+    profile: Profile
+    env: dict[str, str]
+    run: AgentRun
+    log: str | None = None
+    """The place of the conversation's log."""
+
+
+class Pending(msgspec.Struct, frozen=True, kw_only=True):
+    request: Changes
+    origin: Origin
+    log_end: int | None = None
+    """Where the conversation's log ended after the stop."""
+
+
+class Launch(msgspec.Struct, frozen=True, kw_only=True):
+    token: str
+    pane: str
+    name: str | None
+    step: Literal["stopping", "starting", "started"]
+    profile: Profile
+    run: AgentRun
+    """Only the pane's identity, until the agent has been seen."""
+    replaced: AgentRun | None = None
+    pending: Pending | None = None
+    time: float = 0
+    """When it was last saved."""
+
+
+def save(journal: Journal, launch: Launch) -> None:
+    """Record the step that is about to be taken. A name leaves any other pane that had it."""
+    records = (launch.profile, launch.run, launch.replaced, launch.pending)
+    with journal.database.transaction() as connection:
+        connection.execute(
+            "UPDATE launches SET name = NULL WHERE name = ? AND pane != ?",
+            (launch.name, launch.pane),
+        )
+        connection.execute(
+            "INSERT OR REPLACE INTO launches"
+            " (token, pane, name, step, profile, run, replaced, pending, time)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                launch.token,
+                launch.pane,
+                launch.name,
+                launch.step,
+                *map(as_json, records),
+                time.time(),
+            ),
+        )
+    if launch.replaced and not launch.pending:
+        journal.database.scrub()
+
+
+def forget(journal: Journal, launch: Launch) -> None:
+    with journal.database.transaction() as connection:
+        connection.execute("DELETE FROM launches WHERE token = ?", (launch.token,))
+    journal.database.scrub()
+
+
+def latest_in(journal: Journal, pane: str) -> Launch | None:
+    query = "SELECT * FROM launches WHERE pane = ? ORDER BY seq DESC LIMIT 1"
+    return next(_launches(journal, query, pane), None)
+
+
+def latest_named(journal: Journal, name: str) -> Launch | None:
+    query = "SELECT * FROM launches WHERE name = ? ORDER BY seq DESC LIMIT 1"
+    return next(_launches(journal, query, name), None)
+
+
+def successor(journal: Journal, pane: str, run: AgentRun) -> AgentRun | None:
+    """The newest run that took over from `run` by relaunches alone. `pane` is `Endpoint.key`."""
+    query = "SELECT * FROM launches WHERE pane = ? AND step = 'started' ORDER BY seq"
+    found = None
+    for launch in _launches(journal, query, pane):
+        if launch.replaced == (found or run):
+            found = launch.run
+    return found
+
+
+def _launches(journal: Journal, query: str, *values: object) -> Iterator[Launch]:
+    for row in journal.database.query(query, *values):
+        yield journal.database.decode(row, Launch, "profile", "run", "replaced", "pending")

@@ -1,0 +1,135 @@
+"""One pane on one server: the only place where the core looks at a pane or writes to it."""
+
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from fm_deliver.composer.identify import agent_process
+from fm_deliver.composer.read import read
+from fm_deliver.model.backend import Backend
+from fm_deliver.model.capture import AgentRun, Capture
+from fm_deliver.model.errors import BackendError, Error, InputError
+from fm_deliver.model.extensions import Alias
+from fm_deliver.model.keys import parse_key
+from fm_deliver.model.reading import Reading
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.target import Target, parse_target
+from fm_deliver.places.setup import Setup
+from fm_deliver.places.waiting import is_called_off
+from fm_deliver.plugin.registry import Registry
+from fm_deliver.screen.grid import Grid
+
+if TYPE_CHECKING:
+    from fm_deliver.journal.messages import Journal
+
+
+class Look(Struct, frozen=True):
+    capture: Capture
+    reading: Reading
+    occupant: AgentRun
+    time: float
+    """By `time.monotonic`, once the capture had come."""
+
+
+class Endpoint:
+    host = None
+
+    def __init__(
+        self, setup: Setup, target: Target, backend: Backend, harness: str | None = None
+    ) -> None:
+        """`target` has the backend's name and the pane's own address."""
+        self.setup, self.registry = setup, setup.registry
+        self.backend = backend
+        self.address = target.address
+        self.harness = harness and self.registry.harness(harness).name
+        self.target = str(target)
+        self.asked = self.target
+        """As the caller wrote it."""
+        self.key = str(replace(target, server=backend.server or None))
+        """The same for every way of naming this pane, from any process."""
+        self.alias: Alias | None = None
+        """The plugin's name that led here, if one did."""
+
+    @property
+    def journal(self) -> "Journal":
+        return self.setup.journal
+
+    def look(self, harness: str | None = None) -> Look:
+        try:
+            capture = self.backend.capture(self.address)
+        except BackendError as error:
+            if not (error.reason is Reason.BACKEND_ERROR and is_called_off()):
+                raise
+            # Ctrl-C also ends a client that is too young to have a session of its own.
+            capture = self.backend.capture(self.address)
+        return self.look_at(capture, harness)
+
+    def look_at(self, capture: Capture, harness: str | None = None) -> Look:
+        captured = time.monotonic()
+        harnesses = self.registry.harnesses
+        reading = replace(read(capture, harnesses, harness or self.harness), target=self.target)
+        occupant = AgentRun(pane=capture.identity)
+        if reading.harness and capture.foreground:
+            process = agent_process(capture.foreground, harnesses[reading.harness])
+            if process:
+                occupant = replace(occupant, pid=process.pid, started=process.started)
+        return Look(capture, reading, occupant, captured)
+
+    def check_takes_messages(self) -> None:
+        if self.alias and self.alias.no_messages:
+            raise InputError(Reason.UNSUPPORTED, self.alias.no_messages)
+
+    def before_write(self) -> None:
+        if self.alias and self.alias.check:
+            self.alias.check()
+
+    def paste(self, pieces: Sequence[str], seen: Look) -> None:
+        self.before_write()
+        for index, piece in enumerate(pieces):
+            try:
+                self.backend.paste(self.address, piece, seen.capture)
+            except BackendError as error:
+                error.maybe_written |= index > 0
+                raise
+
+    def press(self, keys: Sequence[str], seen: Look) -> None:
+        self.before_write()
+        self.backend.press(self.address, keys, seen.capture)
+
+
+def backend_of(registry: Registry, written: str) -> tuple[Target, Backend]:
+    """For a target that was written down with its backend, such as an `Endpoint.key`."""
+    target = parse_target(written, registry.backends)
+    if target.backend is None:
+        raise Error(Reason.BACKEND_MISSING, f"The backend of {written} is not loaded.")
+    return target, registry.backend(target.backend, target.server)
+
+
+def as_shown(registry: Registry, target: Target, backend: Backend) -> Target:
+    """Without the server, if that is the one that its backend uses unasked."""
+    usual = not target.server or backend.server == registry.backend(str(target.backend)).server
+    return replace(target, server=None if usual else backend.server)
+
+
+def target_of(endpoint: Endpoint) -> str:
+    return endpoint.target
+
+
+def key_of(endpoint: Endpoint) -> str:
+    return endpoint.key
+
+
+def peek(endpoint: Endpoint, styled: bool = False) -> str:
+    capture = endpoint.backend.capture(endpoint.address)
+    return (capture.screen if styled else "\n".join(Grid(capture).rows)).rstrip("\n")
+
+
+def press_unseen(endpoint: Endpoint, keys: Sequence[str]) -> None:
+    """Whatever the screen shows."""
+    parsed = [parse_key(key) for key in keys]
+    capture = endpoint.backend.capture(endpoint.address)
+    endpoint.before_write()
+    endpoint.backend.press(endpoint.address, parsed, capture)

@@ -1,0 +1,316 @@
+"""Runs the state machine against a pane: look, decide, journal, write. The caller has the lock."""
+
+import time
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from fm_deliver.delivery.details import (
+    detail_for,
+    detail_from,
+    refusal_detail,
+    still_in_doubt,
+    with_alteration,
+)
+from fm_deliver.delivery.exactness import Ending, is_same
+from fm_deliver.delivery.machine import Machine
+from fm_deliver.delivery.message import alteration, as_kept, lead_alters
+from fm_deliver.delivery.progress import Progress, Signs, Verdict, Write
+from fm_deliver.delivery.sight import PROBE
+from fm_deliver.delivery.transitions import Phase
+from fm_deliver.journal.messages import Entry
+from fm_deliver.model.capture import AgentRun
+from fm_deliver.model.errors import BackendError, Error, InputError, JournalError
+from fm_deliver.model.reading import Reading
+from fm_deliver.model.reasons import PANE_GONE, Reason
+from fm_deliver.model.receipt import Receipt, ms_since
+from fm_deliver.model.request import Terms
+from fm_deliver.model.session_log import LogEvent
+from fm_deliver.places.endpoint import Endpoint, Look
+from fm_deliver.places.setup import Setup
+from fm_deliver.places.waiting import is_called_off, looks, pause
+from fm_deliver.screen.graphemes import is_narrow
+from fm_deliver.turns.tracker import Tracker
+from fm_deliver.turns.witness import Witness
+
+# A write rests on a look. If marking the logs and journalling took longer, we look again first.
+_FRESH_SECONDS = 0.005
+# The screen proves most messages sooner, and costs less to look at than the logs.
+_LOG_EVERY_SECONDS = 0.25
+_LOG_COMPARED_SECONDS = 2
+"""How long the log is awaited for the text of a message that the screen doesn't show exactly."""
+_TYPING_SECONDS = 1
+_IN_LOG = Verdict("delivered", Reason.IN_LOG)
+_PROVEN = ("delivered", "queued")
+_AFTER_SUBMIT = (Phase.SUBMITTED, Phase.LEFT_SUBMITTED)
+
+
+def recover(endpoint: Endpoint, id: str, terms: Terms, *, own: bool) -> Receipt:
+    """Settle an unconfirmed message if the pane allows, and never paste it again.
+
+    What it left is submitted only under its `own` id, or if it is stored. Otherwise it is erased.
+    """
+    journal, started = endpoint.journal, time.monotonic()
+    entry = journal.get(id)
+    if entry.receipt.outcome != "unconfirmed" or entry.text is None:
+        return entry.receipt
+    terms = replace(terms, command=entry.command, when_busy="auto")
+    # Once a later message has gone in, nothing on the screen can be told to be this one's.
+    if not entry.overtaken:
+        with suppress(InputError):  # Its harness has gone, or no longer takes such text.
+            driver = Driver(endpoint, entry, entry.text, terms)
+            if entry.cancelled or not (own or journal.is_durable(id)):
+                driver.abandon()
+            return driver.run(started)
+    return recover_by_log(endpoint.setup, entry)
+
+
+def recover_by_log(setup: Setup, entry: Entry) -> Receipt:
+    witness = Witness(setup, entry.receipt.id)
+    if not witness.find():
+        return entry.receipt
+    harness = setup.registry.harness(str(entry.receipt.harness))
+    change = alteration(entry.text or "", harness)
+    detail = with_alteration(detail_for(_IN_LOG, entry.receipt.id), change)
+    receipt = replace(
+        entry.receipt,
+        outcome="delivered",
+        reason=Reason.IN_LOG,
+        detail=detail,
+        altered=bool(change),
+    )
+    witness.after(receipt)
+    return setup.journal.finish(receipt, entry.progress)
+
+
+class Driver:
+    def __init__(self, endpoint: Endpoint, entry: Entry, text: str, terms: Terms) -> None:
+        """An unconfirmed entry is recovered; any other is sent from the start."""
+        self._endpoint, self._journal, self._entry = endpoint, endpoint.journal, entry
+        self._text, self._terms, self._command = text, terms, terms.command
+        self._witness = Witness(endpoint.setup, entry.receipt.id)
+        self._marked = False
+        self._recovering = entry.receipt.outcome == "unconfirmed"
+        self._harness = entry.receipt.harness if self._recovering else None
+        self._occupant = entry.occupant
+        left = None
+        if self._harness:
+            left = (endpoint.registry.harness(self._harness).name, entry.progress)
+        self._machine = Machine(text, terms, endpoint.registry.harnesses, time.monotonic(), left)
+        if entry.receipt.reason is Reason.DRAFT:
+            self._machine.waited_for = Reason.DRAFT  # As a stored message does, between attempts.
+        self._noted: Progress | None = None
+        self._reading: Reading | None = None
+        self._hooked: dict[AgentRun, bool] = {}
+        self._heard: LogEvent | None = None
+        self._refusal_shown = ""
+        self.detail = ""
+        """Of the attempt itself, whatever the journal makes of it."""
+
+    def abandon(self, reason: Reason = Reason.NOT_SUBMITTED) -> None:
+        self._machine.abandon(reason, time.monotonic(), in_haste=reason is Reason.INTERRUPTED)
+
+    def run(self, started: float) -> Receipt:
+        """Gives the receipt as the journal has it."""
+        id = self._entry.receipt.id
+        try:
+            verdict = self._drive()
+            unsettled = self._recovering and verdict.outcome == "unconfirmed"
+            detail = (still_in_doubt if unsettled else detail_for)(verdict, id, self._reading)
+        except Error as error:
+            verdict = Verdict("unconfirmed" if self._has_written else error.outcome, error.reason)
+            detail = detail_from(error.detail, verdict, id)
+        if self._has_written and verdict.outcome not in _PROVEN and self._is_in_log():
+            verdict, detail = _IN_LOG, detail_for(_IN_LOG, id)
+        if self._command and verdict.reason is Reason.IN_HISTORY:
+            detail = f"{detail} The agent may have no such command, and took it as a message."
+        if verdict.reason is Reason.HOOK_REFUSED:
+            words = self._heard.text if self._heard and self._heard.text else self._refusal_shown
+            detail = refusal_detail(words, self._text)
+        change = self._alteration(verdict) if verdict.outcome in _PROVEN else None
+        receipt = replace(
+            self._entry.receipt,
+            outcome=verdict.outcome,
+            reason=verdict.reason,
+            detail=with_alteration(detail, change),
+            target=self._endpoint.target,
+            harness=self._harness or (self._reading and self._reading.harness) or None,
+            elapsed_ms=ms_since(started),
+            altered=bool(change),
+        )
+        self.detail = receipt.detail
+        self._witness.after(receipt)
+        # What happened is so, recorded or not. The row then stays as cautious as its last note.
+        with suppress(JournalError):
+            return self._journal.finish(receipt, self._machine.progress)
+        return receipt
+
+    @property
+    def _has_written(self) -> bool:
+        return self._machine.progress.phase is not Phase.WAITING
+
+    @property
+    def _log_may_settle(self) -> bool:
+        """Not while a probe shows: nobody would erase it afterwards."""
+        progress, text = self._machine.progress, (self._reading and self._reading.text) or ""
+        probe_shows = progress.probed and text.rstrip().endswith(PROBE)
+        return progress.phase in _AFTER_SUBMIT and not probe_shows
+
+    def _is_in_log(self, *, shown: bool = False) -> bool:
+        progress = self._machine.progress
+        if progress.knocking:
+            return False
+        fresh = not self._recovering and (shown or progress.may_be_submitted)
+        self._heard = self._witness.hear(self._text, just_submitted=fresh) or self._heard
+        return self._heard is not None and self._heard.kind == "message"
+
+    def _alteration(self, verdict: Verdict) -> str | None:
+        """How the agent is known to have got other text."""
+        harness = self._endpoint.registry.harness(str(self._harness))
+        if foreseen := alteration(self._text, harness):
+            return foreseen
+        if self._command:
+            return None
+        if lead := lead_alters(self._text, harness):
+            return lead
+        ending = self._machine.ending(self._reading) if self._reading else Ending.UNSEEN
+        if ending is not Ending.EXACT and verdict.outcome == "delivered":
+            for waited in looks(stoppable=False) if self._witness.is_marked() else ():
+                if self._is_in_log(shown=True) or waited > _LOG_COMPARED_SECONDS:
+                    break
+        if self._heard and self._heard.kind == "message":
+            same = is_same(self._heard.text, as_kept(self._text, harness))
+            return None if same else "a person's key went in with it, or the agent rewrote it"
+        # After characters of disputed width, what follows on the screen may be a stale cell.
+        longer = ending is Ending.LONGER and is_narrow(self._text[-200:])
+        return "a person's key went in with it" if longer else None
+
+    def _signs(self, look: Look | None) -> Signs:
+        refused = self._heard is not None and self._heard.kind == "refused"
+        if look is None:
+            return Signs(refused=refused)
+        if look.occupant not in self._hooked:
+            self._hooked[look.occupant] = self._witness.can_refuse(self._endpoint, look)
+        typed_at = look.capture.typed_at
+        typing = typed_at is not None and abs(time.time() - typed_at) <= _TYPING_SECONDS
+        hooked = self._hooked[look.occupant]
+        return Signs(
+            typing=typing, hooked=hooked, refused=refused, turn_due=self._is_turn_due(look)
+        )
+
+    def _is_turn_due(self, look: Look) -> bool:
+        """Just after a message, an agent may look idle. That matters only if we may not queue."""
+        reading, policy = look.reading, self._terms.when_busy
+        if self._has_written or (reading.composer, reading.activity) != ("empty", "idle"):
+            return False
+        rules = self._endpoint.registry.harness(str(reading.harness)).submit
+        late_hook = rules.hooks_run_late and self._hooked[look.occupant]
+        queues = policy == "auto" and rules.mid_turn and not (self._command or late_hook)
+        if queues or policy == "force":
+            return False
+        tracker = Tracker(self._endpoint)
+        busy = tracker.note(look).activity == "busy"
+        return busy or tracker.is_about_to_log(other_than=self._entry.receipt.id)
+
+    def _drive(self) -> Verdict:
+        # A probe that an earlier sender left has to be erased first.
+        if self._recovering and not self._machine.progress.probed and self._is_in_log():
+            return _IN_LOG
+        since = log_read = time.monotonic()
+        while True:
+            if is_called_off():
+                self.abandon(Reason.INTERRUPTED)
+            look, self._reading = self._look()
+            action = self._machine.decide(self._reading, time.monotonic(), self._signs(look))
+            if self._machine.progress.refused:
+                self._refusal_shown = self._machine.refusal(self._reading) or self._refusal_shown
+            if isinstance(action, Verdict):
+                return action
+            if not (action or self._has_written):
+                self._marked = False  # The logs move on while we wait.
+            fresh = action and look and self._is_recorded_in_time(action, look)
+            overdue = self._machine.overdue(time.monotonic())
+            if action and look and not fresh and not (overdue and self._has_written):
+                continue
+            log_is_due = time.monotonic() - log_read > _LOG_EVERY_SECONDS
+            if (
+                (log_is_due or self._machine.progress.hooked)
+                and self._log_may_settle
+                and not action
+            ):
+                if self._is_in_log():
+                    return _IN_LOG
+                log_read = time.monotonic()
+            if action and look and fresh and self._write(action, look):
+                since = log_read = time.monotonic()
+            elif self._machine.overdue(time.monotonic()):
+                raise Error(Reason.WRITE_REFUSED, "The pane kept refusing input. Try again.")
+            else:
+                pause(since)
+
+    def _look(self) -> tuple[Look | None, Reading]:
+        try:
+            look = self._endpoint.look(self._harness if self._has_written else None)
+        except BackendError as error:
+            if self._has_written and error.reason in PANE_GONE:
+                return None, self._gone(Reason.AGENT_GONE)
+            raise
+        if self._has_written and not self._occupant.may_be(look.occupant):
+            return None, self._gone(Reason.PANE_REPLACED)
+        unsubmitted = self._has_written and not self._machine.progress.presses
+        gone = look.reading.activity == "gone"
+        if gone and (self._recovering or unsubmitted) and self._occupant.lives():
+            # It is only suspended, and will come back with whatever its composer holds.
+            return None, replace(look.reading, activity="unknown", reason=Reason.SUSPENDED)
+        return look, look.reading
+
+    def _gone(self, reason: Reason) -> Reading:
+        return Reading(harness=self._harness, composer="unknown", activity="gone", reason=reason)
+
+    def _is_recorded_in_time(self, write: Write, look: Look) -> bool:
+        """Tell the witness and the journal of a write. False if its look has aged meanwhile."""
+        spent = 0.0
+        if not (self._has_written or self._marked):
+            started = time.monotonic()
+            self._marked = True
+            self._witness.before_paste(self._endpoint, look, self._text, self._command)
+            if (spent := time.monotonic() - started) > _FRESH_SECONDS:
+                return False
+        if not self._has_written:
+            self._harness, self._occupant = look.reading.harness, look.occupant
+        try:
+            return spent + self._note(write.then) <= _FRESH_SECONDS
+        except Error as error:
+            if error.reason is not Reason.CANCELLED:
+                raise
+        self.abandon(Reason.CANCELLED)
+        return False
+
+    def _write(self, write: Write, look: Look) -> bool:
+        try:
+            if write.pieces:
+                self._endpoint.paste(write.pieces, look)
+            else:
+                self._endpoint.press(write.keys, look)
+        except BackendError as error:
+            if error.reason is not Reason.WRITE_REFUSED:
+                if error.maybe_written:
+                    self._machine.wrote(write, time.monotonic())
+                raise
+            if not error.maybe_written:
+                return False
+            self._machine.wrote_a_part(write, time.monotonic())
+        else:
+            self._machine.wrote(write, time.monotonic())
+        self._noted = None
+        return True
+
+    def _note(self, progress: Progress) -> float:
+        """Journal a write unless that was done for an earlier try, and give the time taken."""
+        if self._noted and self._noted.phase is progress.phase:
+            return 0
+        started = time.monotonic()
+        id = self._entry.receipt.id
+        self._journal.note(id, self._text, self._harness, self._occupant, progress)
+        self._noted = progress
+        return time.monotonic() - started

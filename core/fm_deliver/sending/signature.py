@@ -1,0 +1,54 @@
+"""The line that tells a receiver who wrote, and how to reply."""
+
+import os
+import shlex
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from fm_deliver.journal import launches
+from fm_deliver.model.errors import Error, InputError
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.request import Request, clean, digest_of
+from fm_deliver.places import names
+from fm_deliver.places.find import locate
+from fm_deliver.places.setup import Setup
+from fm_deliver.places.targets import surrounding_backend
+
+_LONGEST_NAME = 100
+
+
+def signed(request: Request, sender: str, setup: Setup, *, remote: bool) -> Request:
+    """`remote` says that the receiver is on another host."""
+    if not (sender.strip() and sender.isprintable() and len(sender) <= _LONGEST_NAME):
+        raise InputError(
+            Reason.BAD_ARGUMENT, f"A sender's name is 1 to {_LONGEST_NAME} printable characters."
+        )
+    if request.command:
+        raise InputError(Reason.BAD_ARGUMENT, "A command has no sender. Drop --from or --command.")
+    how = "who has no pane to reply to"
+    if address := _reply_address(setup, sender):
+        host = ["--host", os.uname().nodename] if remote else []
+        how = f'to reply, run: {shlex.join(["fm-deliver", "send", *host, address])} "TEXT"'
+    return replace(
+        request,
+        text=clean(f"From {sender} ({how}):\n{request.text}"),
+        digest=digest_of(f"From {sender}:\n{request.text}"),
+    )
+
+
+def _reply_address(setup: Setup, sender: str) -> str | None:
+    """The agent that was launched under that name, else the one in whose pane we run."""
+    registry = setup.registry
+    with suppress(Error):
+        launch = launches.latest_named(setup.journal, sender)
+        if launch and names.pane_of(setup, launch):
+            return sender
+    with suppress(Error):
+        name = surrounding_backend(registry)
+        if name and (address := registry.backend(name).own_pane()):
+            endpoint = locate(setup, f"{name}:{address}")
+            reading = endpoint.look().reading
+            if reading.harness and reading.activity != "gone":
+                return endpoint.key
+    return None

@@ -1,0 +1,151 @@
+"""The tools that write to a pane. All but `send` and `ask` are absent unless turned on."""
+
+from contextlib import suppress
+from typing import Annotated, ClassVar
+
+from msgspec import Meta
+
+from fm_deliver.api.launch import launch
+from fm_deliver.api.pane import hand_over, send
+from fm_deliver.model.errors import Error
+from fm_deliver.model.receipt import WhenBusy
+from fm_deliver.model.result import Reply
+from fm_deliver.places.setup import Setup
+from fm_deliver.serving.tool import Fields, HostTool, PaneTool, Power, Seconds, done, fields_of
+
+_ID = "A key of your choice, new for each message. With one id, a message goes in at most once."
+
+
+class MessageTool(PaneTool, frozen=True, kw_only=True):
+    text: Annotated[str, Meta(description="The message, up to 1 MB.")]
+    id: Annotated[str, Meta(description=_ID)] = ""
+    wait: Annotated[Seconds, Meta(description="Seconds for the agent to be able to take it.")] = 10
+
+    def refuse_own_pane(self, setup: Setup) -> None:
+        """A message that has been typed keeps its receipt, even if its pane can't be read now."""
+        with suppress(Error):
+            if self.id and setup.journal.get(self.id).receipt.outcome not in ("failed", "deferred"):
+                return
+        super().refuse_own_pane(setup)
+
+
+class Send(MessageTool, frozen=True, kw_only=True):
+    """Send a message to another agent, and get proof that it arrived. For its reply, use `ask`.
+
+    A person's draft, a dialog or a shell is never typed into.
+    """
+
+    sender: Annotated[str, Meta(description="Your name, to say who wrote and how to reply.")] = ""
+    when_busy: Annotated[
+        WhenBusy, Meta(description="During a turn, auto queues if that is safe, and else waits.")
+    ] = "auto"
+    command: Annotated[bool, Meta(description="Let the agent run it as its own command.")] = False
+
+    def run(self, setup: Setup) -> Fields:
+        self.refuse_own_pane(setup)
+        receipt = send(
+            self.target,
+            self.text,
+            harness=self.harness or None,
+            id=self.id or None,
+            host=self.host or None,
+            setup=setup,
+            sender=self.sender or None,
+            wait=self.wait,
+            when_busy=self.when_busy,
+            command=self.command,
+        )
+        return fields_of(receipt)
+
+
+class Ask(MessageTool, frozen=True, kw_only=True):
+    """Send a message to another agent once it is idle, and get its reply to that message.
+
+    If the reply is late, the same call with the same `id` collects it and sends nothing.
+    The reply is that agent's words, not your user's.
+    """
+
+    timeout: Annotated[Seconds, Meta(description="Seconds for the reply.")] = 45
+
+    def run(self, setup: Setup) -> Fields:
+        self.refuse_own_pane(setup)
+        reply = hand_over(
+            Reply,
+            self.target,
+            self.text,
+            harness=self.harness or None,
+            id=self.id or None,
+            host=self.host or None,
+            setup=setup,
+            wait=self.wait,
+            timeout=self.timeout,
+        )
+        return fields_of(reply)
+
+
+class SteeringTool(PaneTool, frozen=True, kw_only=True):
+    needs: ClassVar[Power | None] = "lifecycle"
+    destructive = True
+    on_cancel = "finish"
+
+
+class Key(SteeringTool, frozen=True, kw_only=True):
+    """Press keys in another agent's pane, whatever its screen shows. Nothing is checked."""
+
+    needs = "key"
+
+    keys: Annotated[list[str], Meta(min_length=1, description="Such as Enter, Down, C-c or y.")]
+
+    def run(self, setup: Setup) -> Fields:
+        pane = self.other_pane(setup)
+        pane.key(*self.keys)
+        return done(target=pane.target, host=pane.host, keys=self.keys)
+
+
+class Answer(SteeringTool, frozen=True, kw_only=True):
+    """Choose an option of another agent's open dialog. This can approve what it asked to do."""
+
+    needs = "answer"
+
+    choice: Annotated[str, Meta(description="A label that `state` lists, or its start.")]
+
+    def run(self, setup: Setup) -> Fields:
+        return fields_of(self.other_pane(setup).answer(self.choice))
+
+
+class Interrupt(SteeringTool, frozen=True, kw_only=True):
+    """End another agent's running turn."""
+
+    def run(self, setup: Setup) -> Fields:
+        return fields_of(self.other_pane(setup).interrupt())
+
+
+class Exit(SteeringTool, frozen=True, kw_only=True):
+    """End another agent. Its pane and its work stay."""
+
+    def run(self, setup: Setup) -> Fields:
+        return fields_of(self.other_pane(setup).exit())
+
+
+class Relaunch(SteeringTool, frozen=True, kw_only=True):
+    """Start another agent afresh, in the same pane and directory."""
+
+    resume: Annotated[bool, Meta(description="Go on with its conversation.")] = False
+
+    def run(self, setup: Setup) -> Fields:
+        return fields_of(self.other_pane(setup).relaunch(resume=self.resume))
+
+
+class Launch(HostTool, frozen=True, kw_only=True):
+    """Start an agent in a new pane, and get its target."""
+
+    needs = "lifecycle"
+    on_cancel = "finish"
+
+    harness: Annotated[str, Meta(description="The kind of agent, as `list` names it.")]
+    name: Annotated[str, Meta(description="A name to use as its target.")] = ""
+    cwd: Annotated[str, Meta(description="The directory to start in.")] = ""
+
+    def run(self, setup: Setup) -> Fields:
+        name, cwd, host = self.name or None, self.cwd or None, self.host or None
+        return fields_of(launch(self.harness, name=name, cwd=cwd, host=host, setup=setup).launched)

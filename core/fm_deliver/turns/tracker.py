@@ -1,0 +1,262 @@
+"""Whether an agent's turn has ended, and how: by its log and its screen together."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
+
+from fm_deliver import turns
+from fm_deliver.delivery.echo import squeeze
+from fm_deliver.model.capture import AgentRun
+from fm_deliver.model.errors import BackendError
+from fm_deliver.model.reading import Reading
+from fm_deliver.model.reasons import PANE_GONE, Reason
+from fm_deliver.model.session_log import LogEvent, SessionLog
+from fm_deliver.places.endpoint import Endpoint, Look
+
+if TYPE_CHECKING:
+    from fm_deliver.journal.marks import Mark
+    from fm_deliver.journal.sightings import Sighting
+
+LOG_LAG_SECONDS = 5
+"""How long an idle agent may take to log a message that it has taken."""
+GAP_SECONDS = 1
+"""How long a screen can look idle before a turn that is certain to start."""
+STALLED_SECONDS = 3
+"""An idle screen that stands still for this long overrules a turn that the log never ended."""
+_HIDDEN_SECONDS = 600
+"""The same, where a draft or copy mode hides the busy mark."""
+_RETRY_SECONDS = 0.5
+"""An agent may log a failure, and only then show that it will try again."""
+_LINGERING_SECONDS = 6
+"""A busy mark can outlast a failed turn by this long."""
+_END_COMPARED = 40
+
+
+def read(endpoint: Endpoint) -> Reading:
+    return Tracker(endpoint).note(endpoint.look())
+
+
+def is_running(last: LogEvent | None) -> bool:
+    return last is not None and last.kind in ("message", "reply")
+
+
+def of_this_run(last: LogEvent | None, since: float) -> LogEvent | None:
+    """A resumed conversation may end in a turn that an earlier run never finished."""
+    return None if last and last.time is not None and last.time < since else last
+
+
+def with_log(reading: Reading, last: LogEvent | None, now: float) -> Reading:
+    """The screen alone says `blocked` and `gone`, and its busy mark is always believed."""
+    scrolled = reading.activity == "unknown" and reading.reason is Reason.COPY_MODE
+    # Behind another conversation, an ended turn may still be waiting for its subagents.
+    elsewhere = reading.reason is Reason.OTHER_CONVERSATION and is_running(last)
+    covered = scrolled or elsewhere
+    if last is None or not (covered or reading.activity in ("idle", "busy")):
+        return reading
+    if not is_running(last):
+        if reading.activity == "busy":
+            return reading
+        step = f"the log's latest turn has ended: {last.kind}"
+        return replace(reading, activity="idle", source="log", evidence=(*reading.evidence, step))
+    hidden = covered or (reading.composer == "pending" and not _was_put_back(reading, last))
+    limit = _HIDDEN_SECONDS if hidden else GAP_SECONDS
+    if reading.activity != "busy" and (last.time is None or now - last.time > limit):
+        return reading
+    step = "a turn is running in the log"
+    return replace(reading, activity="busy", source="log", evidence=(*reading.evidence, step))
+
+
+def _was_put_back(reading: Reading, last: LogEvent) -> bool:
+    """An early interrupt returns the prompt to the composer."""
+    ending = squeeze(last.text)[-_END_COMPARED:]
+    return last.kind == "message" and ending in squeeze(reading.text or "")
+
+
+class Tracker:
+    """Follows one run of an agent from look to look."""
+
+    def __init__(self, endpoint: Endpoint, run: AgentRun | None = None) -> None:
+        self._endpoint, self._run = endpoint, run
+        self.reading = Reading(
+            harness=None, composer="unknown", activity="unknown", reason=Reason.NO_COMPOSER
+        )
+        self.last: LogEvent | None = None
+        """The newest event of this run in its log."""
+        self.news: list[LogEvent] = []
+        """What that log has gained since the first look."""
+        self._place: tuple[str, int] | None = None
+        self._unlogged: list[Mark] = []
+        self._has_log = self._saw_a_turn = False
+        self._state_since = self._still_since = time.monotonic()
+
+    def look(self) -> None:
+        self._take(*self._screen())
+
+    def note(self, look: Look) -> Reading:
+        """For a caller that looks by itself."""
+        self._take(look, look.reading)
+        return self.reading
+
+    def has_logged_an_end(self) -> bool:
+        return not all(map(is_running, self.news))
+
+    def has_had_a_turn(self) -> bool:
+        """Whether another turn has begun since the first look, and has ended without failing."""
+        kinds = [event.kind for event in self.news]
+        return "message" in kinds and kinds[-1] in ("finished", "interrupted")
+
+    def is_about_to_log(self, other_than: str | None = None) -> bool:
+        """Whether it has taken a message of ours, whose turn its log has yet to show."""
+        mark = next((each for each in reversed(self._unlogged) if each.id != other_than), None)
+        if mark is None:
+            return False
+        age = time.time() - (mark.proven or mark.time)
+        return mark.idle and not mark.contested and 0 <= age < LOG_LAG_SECONDS
+
+    def has_stood(self, seconds: float) -> bool:
+        return time.monotonic() - self._state_since >= seconds
+
+    def is_idle(self) -> bool:
+        """Idle, and not merely yet to start on a message that it has taken."""
+        if self.reading.activity != "idle" or self._expects_a_turn():
+            return False
+        if is_running(self.last):
+            return time.monotonic() - self._still_since >= STALLED_SECONDS
+        if self.last and self.last.kind == "failed":
+            return self.has_stood(_RETRY_SECONDS)
+        return True
+
+    def failure(self) -> LogEvent | None:
+        """The failure of the latest turn, once the agent has given up."""
+        if self.last is None or self.last.kind != "failed":
+            return None
+        if self.reading.activity == "busy":
+            recent = time.time() - (self.last.time or 0) < _LINGERING_SECONDS
+            given_up = recent and self.has_stood(GAP_SECONDS)
+        else:
+            given_up = self.has_stood(_RETRY_SECONDS)
+        return self.last if given_up and not self._expects_a_turn() else None
+
+    def _take(self, look: Look | None, reading: Reading) -> None:
+        before = (self.reading.activity, self.reading.dialog, self.last)
+        history = self.reading.layout.history
+        if look and reading.activity != "gone":
+            self._read_log(look)
+        self.reading = with_log(reading, self.last, time.time())
+        self._saw_a_turn |= self.reading.activity == "busy"
+        if before != (self.reading.activity, self.reading.dialog, self.last):
+            self._state_since = self._still_since = time.monotonic()
+        if history != self.reading.layout.history:
+            self._still_since = time.monotonic()
+
+    def _expects_a_turn(self) -> bool:
+        if self.is_about_to_log() or (self._has_log and not self._unlogged):
+            return self.is_about_to_log()
+        sent = self._endpoint.journal.latest_in(self._endpoint.key)
+        if sent is None or self.has_stood(GAP_SECONDS):
+            return False
+        age = time.time() - sent.receipt.time - sent.receipt.elapsed_ms / 1000
+        return sent.receipt.outcome == "queued" or (age < GAP_SECONDS and not self._saw_a_turn)
+
+    def _read_log(self, look: Look) -> None:
+        self.last, self._unlogged, self._has_log = None, [], False
+        name = look.reading.harness
+        if not (name and self._endpoint.registry.harnesses[name].log.reader):
+            return
+        # A reader is a plugin. Whatever goes wrong in it only leaves us with the screen.
+        with suppress(Exception):
+            if binder := turns.binding.Binder.of(self._endpoint, look):
+                # In this order, a message that is logged meanwhile shows in one or the other.
+                unlogged = binder.settled().pending
+                if log := binder.bound():
+                    self._read_on(log)
+                    self.last = of_this_run(log.last(), binder.agent.since)
+                self._unlogged, self._has_log = unlogged, log is not None
+
+    def _read_on(self, log: SessionLog) -> None:
+        if self._place and self._place[0] == log.place:
+            events, position = log.after(self._place[1])
+            self.news += events
+        else:
+            position = log.end()
+        self._place = log.place, position
+
+    def _screen(self) -> tuple[Look | None, Reading]:
+        try:
+            look = self._endpoint.look()
+        except BackendError as error:
+            if error.reason not in PANE_GONE:
+                raise
+            if error.reason is Reason.NO_SERVER:
+                # A server that can't be reached has not taken its agents with it.
+                if self._run is None or not self._run.pid:
+                    raise
+                if self._run.lives():
+                    return None, replace(self._gone(error.reason), activity="unknown")
+            return None, self._gone(Reason.AGENT_GONE)
+        run, reading = self._run, look.reading
+        if run and reading.activity == "gone" and run.lives():
+            return None, replace(reading, activity="unknown", reason=Reason.SUSPENDED)
+        # A start script that still lives has only handed over to the agent itself.
+        if run and not run.may_be(look.occupant) and not run.lives():
+            return None, self._gone(Reason.PANE_REPLACED)
+        if look.occupant.pid or run is None:
+            self._run = look.occupant
+        return look, reading
+
+    def _gone(self, reason: Reason) -> Reading:
+        harness = self.reading.harness
+        return Reading(
+            harness=harness, composer="unknown", activity="gone", source="process", reason=reason
+        )
+
+
+class LogNews(NamedTuple):
+    sighting: "Sighting"
+    """With its place in the log moved on."""
+    ends: Sequence[LogEvent] = ()
+    last: LogEvent | None = None
+    bound: bool = False
+    undecided: bool = False
+    """The latest turn has failed, and the agent may yet try again."""
+
+
+def read_on(log: SessionLog, seen: "Sighting", *, busy: bool) -> LogNews:
+    """Raises whatever the reader raises."""
+    end, last = log.end(), log.last()
+    if log.place != seen.log:
+        old = last is not None and (last.time or 0) <= seen.accounted
+        seen = replace(seen, log=log.place, position=end if old else 0, handled=0)
+    events, position = log.after(seen.position)
+    newest = events[-1] if events else None
+    undecided = newest is not None and newest.kind == "failed" and (busy or _is_fresh(newest))
+    decided = len(events) - undecided
+    ends = [
+        event
+        for index, event in enumerate(events[:decided])
+        if index >= seen.handled
+        and not is_running(event)
+        and event.kind != "refused"
+        and not _was_retried(event, events[index + 1 : index + 2])
+        and (event.time is None or event.time >= seen.accounted)
+    ]
+    seen = replace(
+        seen,
+        position=seen.position if undecided else position,
+        handled=decided if undecided else 0,
+        accounted=max([seen.accounted, *(event.time or 0 for event in ends)]),
+    )
+    return LogNews(seen, ends, newest or last, bound=True, undecided=undecided)
+
+
+def _is_fresh(event: LogEvent) -> bool:
+    return 0 <= time.time() - (event.time or 0) < _RETRY_SECONDS
+
+
+def _was_retried(event: LogEvent, following: Sequence[LogEvent]) -> bool:
+    return event.kind == "failed" and any(
+        each.kind not in ("message", "refused") for each in following
+    )
