@@ -24,7 +24,7 @@ def work(name: str, task: str, harness: str, args: list[str]) -> dict[str, objec
         pane = fm_deliver.launch(harness, name=name, worktree=True, args=args)
     except fm_deliver.Error as error:
         return row | {"problem": error.detail}
-    row["worktree"] = pane.launched.cwd if pane.launched else None
+    row["worktree"] = pane.launched.cwd if pane.launched is not None else None
 
     reply = pane.ask(task, timeout=HOUR)
     if reply.reason == "dialog":

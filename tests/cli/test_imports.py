@@ -41,8 +41,8 @@ STATE = {"libraries": LIBRARIES, "fm_deliver.cli": "screens"}
 SEND = {
     "libraries": "sqlite3",
     "fm_deliver.cli": "send",
-    "fm_deliver.delivery": "commands details exactness machine message mixed progress proof sight "
-    "transitions",
+    "fm_deliver.delivery": "commands details erasure exactness machine message mixed progress "
+    "proof sight transitions",
     "fm_deliver.journal": "database events marks messages pruning schema",
     "fm_deliver.model": "event",
     "fm_deliver.places": "locks",

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 import fm_deliver
+from fm_deliver.api.pane import served_send
 from fm_deliver.model.request import request_for
 from fm_deliver.places.setup import Setup
 from fm_deliver.sending.send import earlier
@@ -81,3 +82,13 @@ def test_spawn_takes_paths(tmp_path):
     (tmp_path / "note").write_text("from a path")
     with fm_deliver.spawn(["tail", "-f", tmp_path / "note"]) as pane:
         until(lambda: "from a path" in pane.peek(), "the file's text")
+
+
+def test_a_bad_limit_does_not_deny_what_its_id_has_done(tmux_target):
+    assert fm_deliver.send(tmux_target, "One.", id="a").ok
+    assert fm_deliver.send(tmux_target, "One.", id="a", timeout=-1).replayed
+
+
+def test_an_option_from_a_later_version_is_refused(agent, tmux_target):
+    receipt = served_send(target=tmux_target, text="One.", id="a", added_later=1)
+    assert (receipt.outcome, receipt.reason, agent.pastes()) == ("failed", "host_not_set_up", [])

@@ -59,10 +59,10 @@ class Pupil:
         self._rules = config_folder / "harnesses" / "practice.toml"
         self._rules.write_text(rules)
 
-    def keep_a_log(self, monkeypatch, *others):
+    def keep_a_log(self, monkeypatch, *others, reader="Log"):
         """Its runs share one conversation, in a directory that also has the logs `others`."""
         with self._rules.open("a") as file:
-            file.write(f'[log]\nreader = "{practice_log.__name__}:Log"\n')
+            file.write(f'[log]\nreader = "{practice_log.__name__}:{reader}"\n')
         monkeypatch.setenv(practice_log.FILES, ":".join(map(str, (self._events, *others))))
         self.server.run("set-environment", "-g", practice_log.FILES, os.environ[practice_log.FILES])
 

@@ -5,6 +5,7 @@ import psutil
 import pytest
 
 import fm_deliver
+from fm_deliver.api import launch as launching
 from tests.support.command import report, run
 from tests.support.git import git, new_repository
 from tests.support.waiting import until
@@ -128,6 +129,7 @@ def test_a_launch_repeated_under_its_id_starts_and_sends_once(pupil):
     assert again["receipt"]["replayed"]
     assert (len(pupil.starts), pupil.messages) == (1, ["hello"])
     assert refusal(fm_deliver.launch, "practice", message="other", id="first") == "id_conflict"
+    assert refusal(fm_deliver.launch, "practice", message="hello", id="first") == "id_conflict"
     assert refusal(fm_deliver.launch, "practice", id="second") == "bad_argument"
     assert fm_deliver.attach("api").exit().ok
     assert report(*launch, code=1)["reason"] == "agent_gone"
@@ -139,3 +141,31 @@ def test_a_relaunch_repeated_under_its_id_restarts_and_sends_once(pupil):
     relaunch = ("relaunch", "api", "--message", "go on", "--id", "second")
     assert [report(*relaunch)["started"] for _ in range(2)] == [True, False]
     assert (len(pupil.starts), pupil.messages) == (2, ["go on"])
+
+
+def test_a_repeated_launch_keeps_its_receipt_while_a_dialog_is_open(pupil):
+    pane = fm_deliver.launch("practice", message="TOOL", id="k")
+    until(lambda: pane.read().dialog, "the dialog")
+    again = fm_deliver.launch("practice", message="TOOL", id="k").launched
+    assert (again.ok, again.receipt.outcome, pupil.messages) == (True, "delivered", ["TOOL"])
+
+
+def test_resolve_does_not_rule_out_the_message_of_a_launch_under_way(pupil, monkeypatch):
+    said, await_agent = [], launching.await_agent
+
+    def resolve_first(*args):
+        said.append(fm_deliver.resolve("k", wait=0))
+        return await_agent(*args)
+
+    monkeypatch.setattr(launching, "await_agent", resolve_first)
+    assert fm_deliver.launch("practice", message="hello", id="k").launched.ok
+    assert [(each.outcome, each.reason) for each in said] == [("unconfirmed", "locked")]
+
+
+def test_an_ask_collects_its_reply_after_a_relaunch(pupil, monkeypatch):
+    pupil.keep_a_log(monkeypatch)
+    pane = fm_deliver.launch("practice")
+    first = pane.ask("Why?", id="k")
+    assert pane.relaunch().ok
+    assert (pane.ask("Why?", id="k").reply, pupil.messages) == (first.reply, ["Why?"])
+    assert first.reply

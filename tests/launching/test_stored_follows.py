@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -65,10 +66,10 @@ def queued_as_its_agent_dies(pupil):
 
 
 def test_a_queued_message_that_died_with_its_agent_follows_a_relaunch(pupil, monkeypatch):
-    pupil.keep_a_log(monkeypatch)
+    pupil.keep_a_log(monkeypatch, reader="WithoutTheQueue")
     assert queued_as_its_agent_dies(pupil).relaunch().ok
     assert after_one_pass().outcome == "delivered"
-    assert pupil.messages == ["SLOW 99", "after that"]
+    assert "after that" in fm_deliver.attach("api").peek()
 
 
 def test_without_a_log_its_owner_is_told(pupil):
@@ -76,3 +77,26 @@ def test_without_a_log_its_owner_is_told(pupil):
     assert after_one_pass().outcome == "unconfirmed"
     assert "message_unconfirmed" in [event.kind for event in fm_deliver.events()]
     assert fm_deliver.stored_text("kept") == "after that"
+
+
+def test_one_that_another_conversation_may_have_taken_is_not_sent_again(
+    pupil, monkeypatch, tmp_path
+):
+    old, new = tmp_path / "events", tmp_path / "new"
+    new.touch()
+    pupil.keep_a_log(monkeypatch, new)
+    pane = fm_deliver.launch("practice")
+    assert pane.ask("first").ok
+    # As when a person begins a new conversation: the agent writes to the other log from now on.
+    old.rename(new)
+    shutil.copy(new, old)
+    pane.key(*"SLOW", "Space", *"99")
+    until(lambda: pane.read().text == "SLOW 99", "the person's message")
+    pane.key("Enter")
+    until(lambda: pane.read().activity == "busy", "its turn")
+    assert pane.send("only once", id="kept", durable=True).outcome == "queued"
+    os.kill(pupil.running[0]["pid"], signal.SIGKILL)
+    until(lambda: not pupil.running, "the agent to end")
+    assert pane.relaunch().ok
+    assert after_one_pass().outcome == "unconfirmed"
+    assert "only once" not in pupil.messages

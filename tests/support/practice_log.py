@@ -28,6 +28,13 @@ class Log(JsonLinesLog):
             )
 
 
+class WithoutTheQueue(Log):
+    """As a real agent's log, it doesn't have a message that is only queued."""
+
+    def events(self, record, around):
+        return () if record.get("queued") else super().events(record, around)
+
+
 class Broken(Log):
     def after(self, position):
         raise RuntimeError("a bug in a plugin")

@@ -2,8 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, nullcontext, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 from msgspec.structs import replace
@@ -32,9 +32,10 @@ from fm_deliver.places.setup import Setup
 from fm_deliver.places.targets import NAME, surrounding_backend
 from fm_deliver.places.waiting import heeding_signals
 from fm_deliver.plugin.files import anchored
-from fm_deliver.sending.send import deliver
+from fm_deliver.sending.send import deliver, sending_now
 
 START_SECONDS = 60
+_UNSENT = ("deferred", "failed")
 
 
 def launch(
@@ -102,13 +103,16 @@ def launch_here(
     if request:
         payload_for(request.text, kind, command=False)  # Refuse it before the start.
     branch = (name or f"{harness}-{new_id()[:6]}") if worktree is True else (worktree or None)
-    with ExitStack() as locks:
-        for subject in (id and f"the launch of {id}", name and f"the name {name}"):
-            if subject:
-                locks.enter_context(lock(setup.state, subject, started + seconds))
-        if repeated := request and earlier_launch(setup, request):
-            endpoint, record = repeated
-        else:
+    with _alone_with(setup, id, started + seconds):
+        if request and (repeated := _earlier_launch(setup, request)):
+            endpoint, was = repeated[0], repeated[1].profile
+            elsewhere = not branch and was.cwd != profile.cwd
+            if elsewhere or (repeated[1].name, was.harness) != (name, profile.harness):
+                raise id_conflict(request.id, f"a message to {endpoint.target}")
+            pane = Pane(endpoint)
+            pane.launched = _greet_again(*repeated, request, started, seconds)
+            return pane
+        with lock(setup.state, f"the name {name}", started + seconds) if name else nullcontext():
             if name is not None:
                 check_name(setup, name)
             backend = backend_for_launch(setup)
@@ -118,24 +122,34 @@ def launch_here(
             endpoint.asked = name or endpoint.asked
             if request and id:
                 _claim(endpoint, request)
-    if opened and not repeated:
-        opened(endpoint, record.profile)
-    result = await_agent(endpoint, setup.journal, record, seconds)
-    if not repeated:
+        if opened:
+            opened(endpoint, record.profile)
+        result = await_agent(endpoint, setup.journal, record, seconds)
         result = aliases.announce(setup.registry, result, model, [])
-    pane = Pane(endpoint)
-    pane.launched = _greet(endpoint, replace(result, started=not repeated), request, started)
-    return pane
+        pane = Pane(endpoint)
+        pane.launched = _greet(endpoint, result, request, started)
+        return pane
 
 
-def earlier_launch(setup: Setup, request: Request) -> tuple[Endpoint, Launch] | None:
+@contextmanager
+def _alone_with(setup: Setup, id: str | None, deadline: float) -> Iterator[None]:
+    if id is None:
+        yield
+        return
+    with lock(setup.state, f"the launch of {id}", deadline), sending_now(setup, id):
+        yield
+
+
+def _earlier_launch(setup: Setup, request: Request) -> tuple[Endpoint, Launch] | None:
     """The agent that was started for this message, if its id has been used."""
     if (entry := setup.journal.find(request.id)) is None:
         return None
     record = launches.latest_in(setup.journal, entry.pane)
     if record is None or not entry.is_of(request):
         raise id_conflict(request.id, "another message")
-    if endpoint := names.pane_of(setup, record):
+    endpoint, unsent = names.pane_of(setup, record), entry.receipt.outcome in _UNSENT
+    # An agent that has yet to get its message may still be starting.
+    if endpoint and (unsent or endpoint.look().reading.activity != "gone"):
         return endpoint, record
     raise Error(
         Reason.AGENT_GONE,
@@ -165,12 +179,11 @@ def relaunch(
     endpoint.before_write()
     if request:
         endpoint.check_takes_messages()
-    with lock(setup.state, f"the launch of {id}", started + seconds) if id else nullcontext():
-        if request and (repeated := earlier_launch(setup, request)):
+    with _alone_with(setup, id, started + seconds):
+        if request and (repeated := _earlier_launch(setup, request)):
             if repeated[0].key != endpoint.key:
                 raise id_conflict(request.id, f"a message to {repeated[0].target}")
-            result = await_agent(endpoint, setup.journal, repeated[1], seconds)
-            return _greet(endpoint, replace(result, started=False), request, started)
+            return _greet_again(endpoint, repeated[1], request, started, seconds)
         changes = Changes(resume=resume, harness=successor, model=model, args=words)
         try:
             text = request.text if request else None
@@ -181,12 +194,12 @@ def relaunch(
             raise
         if request and id and aliases.agent_runs(result):
             _claim(endpoint, request)
-    if endpoint.harness and result.activity != "gone":
-        endpoint.harness = result.harness
-    result = aliases.announce(setup.registry, result, model, known_as)
-    if endpoint.alias and aliases.agent_runs(result):
-        aliases.renew(endpoint)
-    return _greet(endpoint, result, request, started)
+        if endpoint.harness and result.activity != "gone":
+            endpoint.harness = result.harness
+        result = aliases.announce(setup.registry, result, model, known_as)
+        if endpoint.alias and aliases.agent_runs(result):
+            aliases.renew(endpoint)
+        return _greet(endpoint, result, request, started)
 
 
 def backend_for_launch(setup: Setup) -> str:
@@ -259,6 +272,25 @@ def _claim(endpoint: Endpoint, request: Request) -> None:
     with suppress(Error):
         pane = {"pane": endpoint.key, "target": endpoint.target, "asked": endpoint.asked}
         endpoint.journal.claim(request, **pane)
+
+
+def _greet_again(
+    endpoint: Endpoint, record: Launch, request: Request, started: float, seconds: float
+) -> Launched:
+    """Whatever the agent does now, a message that went in or may have keeps its receipt."""
+    if endpoint.journal.get(request.id).receipt.outcome in _UNSENT:
+        result = replace(await_agent(endpoint, endpoint.journal, record, seconds), started=False)
+    else:
+        result = Launched(
+            outcome="done",
+            reason=Reason.READY,
+            target=endpoint.target,
+            harness=record.profile.harness,
+            name=record.name,
+            cwd=record.profile.cwd,
+            detail=f"{record.profile.harness} was started earlier, in {record.profile.cwd}.",
+        )
+    return _greet(endpoint, result, request, started)
 
 
 def _greet(

@@ -73,7 +73,7 @@ def launch_command(
       fm-deliver launch HARNESS --name api --worktree --message "Run the tests."
     """
     doubt = "An agent may have been started: see `fm-deliver list` before you try again."
-    with output.stated("No agent was started.", doubt):
+    with output.stated("No agent was started.", _with_message(doubt, message)):
         start: Callable[..., Pane] = partial(launch, host=host)
         if task is not None and host is None:
             start = partial(
@@ -147,7 +147,7 @@ def relaunch_command(
       fm-deliver relaunch api --resume
     """
     doubt = "The agent may have been stopped: the same command finishes the relaunch."
-    with output.stated("Nothing was stopped or typed.", doubt):
+    with output.stated("Nothing was stopped or typed.", _with_message(doubt, message)):
         pane = options.pane(target, harness, host)
         result = pane.relaunch(
             resume=resume,
@@ -159,3 +159,8 @@ def relaunch_command(
             timeout=timeout,
         )
     return output.verb(result, json)
+
+
+def _with_message(doubt: str, message: str | None) -> str:
+    more = "Its message may have gone in: see `fm-deliver log`, and repeat it only under an --id."
+    return doubt if message is None else f"{doubt} {more}"

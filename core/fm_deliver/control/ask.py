@@ -216,6 +216,10 @@ def ask(endpoint: Endpoint, request: Request) -> Reply:
             if receipt.ok:
                 entry = replace(setup.journal.get(receipt.id), receipt=receipt)
                 return _collect(setup, endpoint, entry, request, started)
+    if receipt.reason is Reason.PANE_REPLACED:  # The earlier agent's log may have the reply.
+        got = without_pane(setup, endpoint.key, request, Error(Reason.NO_PANE, receipt.detail))
+        if got is not None and got.ok:
+            return got
     if receipt.ok:
         detail = "The message went in, and the journal can't be read. Collect the reply later."
         receipt = replace(receipt, outcome="unconfirmed", reason=Reason.NO_REPLY, detail=detail)

@@ -30,7 +30,7 @@ _UNNEEDED_LAUNCH = """time < ?1 AND NOT EXISTS
 def cutoff_for(database: Database, keep_days: float) -> float:
     """What was settled before this time may be forgotten.
 
-    It counts back from the journal's newest record, so a clock that is ahead forgets nothing.
+    It counts back from the journal's newest record, so merely reading under a wrong clock is safe.
     """
     newest = [moment for (moment,) in database.query(_NEWEST) if moment is not None]
     return float(min(time.time(), max(newest, default=time.time())) - keep_days * _DAY)

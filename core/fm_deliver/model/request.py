@@ -82,6 +82,9 @@ class Request(Struct, frozen=True, kw_only=True):
 
 def request_for(text: str | bytes, id: str, **options: object) -> Request:
     """Raises `InputError` for text, an id or a `ttl` that can't be used."""
+    if not options.keys() <= set(Request.__struct_fields__):  # Only another host can ask that.
+        detail = "The host's fm-deliver doesn't know this option. Install the same version on both."
+        raise InputError(Reason.HOST_NOT_SET_UP, detail)
     text = clean(text)
     fields: dict[str, Any] = {"digest": options.pop("digest", None) or digest_of(text), **options}
     fields["command"] = bool(fields.get("command"))

@@ -29,7 +29,8 @@ def pane_lock(key: str, deadline: float) -> AbstractContextManager[None]:
         folder.mkdir(mode=0o700, exist_ok=True)
         facts = folder.lstat()
     except OSError as error:
-        raise unusable(folder, error) from error
+        detail = f"Can't make {folder}, for the pane's lock: {error.strerror}. Mend that."
+        raise Error(Reason.ACCESS_DENIED, detail) from error
     if facts.st_uid != os.getuid() or not stat.S_ISDIR(facts.st_mode):
         raise Error(Reason.ACCESS_DENIED, f"{folder} is not a folder of yours. Have it removed.")
     return lock(folder, key, deadline, stoppable=True)

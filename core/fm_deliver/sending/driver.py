@@ -52,11 +52,11 @@ def recover(endpoint: Endpoint, id: str, terms: Terms, *, own: bool) -> Receipt:
     """
     journal, started = endpoint.journal, time.monotonic()
     entry = journal.get(id)
-    if entry.receipt.outcome != "unconfirmed" or entry.text is None:
+    if entry.receipt.outcome != "unconfirmed":
         return entry.receipt
     terms = replace(terms, command=entry.command, when_busy="auto")
     # Once a later message has gone in, nothing on the screen can be told to be this one's.
-    if not entry.overtaken:
+    if entry.text is not None and not entry.overtaken:
         with suppress(InputError):  # Its harness has gone, or no longer takes such text.
             driver = Driver(endpoint, entry, entry.text, terms)
             if entry.cancelled or not (own or journal.is_durable(id)):
@@ -307,10 +307,10 @@ class Driver:
 
     def _note(self, progress: Progress) -> float:
         """Journal a write unless that was done for an earlier try, and give the time taken."""
-        if self._noted and self._noted.phase is progress.phase:
+        started, id = time.monotonic(), self._entry.receipt.id
+        again = self._noted and self._noted.phase is progress.phase
+        if again and not (progress.phase is Phase.SUBMITTED and self._journal.get(id).cancelled):
             return 0
-        started = time.monotonic()
-        id = self._entry.receipt.id
         self._journal.note(id, self._text, self._harness, self._occupant, progress)
         self._noted = progress
         return time.monotonic() - started

@@ -5,7 +5,7 @@ Every route ends in `deliver`. Whatever stops it, the receipt is what the journa
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 
 from msgspec.structs import replace
 
@@ -38,10 +38,12 @@ def deliver(
     try:
         endpoint.check_takes_messages()
         terms = request.terms(setup.config.send)
-        with present(setup.state, _sender_of(request.id)):
+        with sending_now(setup, request.id), ExitStack() as held:
             entry = setup.journal.claim(
                 request, pane=endpoint.key, target=endpoint.target, asked=endpoint.asked
             )
+            if entry.receipt.id != request.id:  # A broadcast has used the id first.
+                held.enter_context(sending_now(setup, entry.receipt.id))
             if entry.final and not (request.durable and entry.receipt.outcome == "stored"):
                 return _replayed(endpoint, entry, started)
             if request.durable:
@@ -52,7 +54,7 @@ def deliver(
                 return _attempt(endpoint, entry.receipt.id, request, terms, deadline, started)
     except Error as error:
         if entry is None:
-            return outcome_after(error, setup, endpoint.target, request, started, here=True)
+            return outcome_after(error, setup, endpoint.target, request, started)
         refusal = receipt_for(error, entry.receipt.id, endpoint.target, started)
         with suppress(Error):
             return setup.journal.turn_away(replace(refusal, time=entry.receipt.time))
@@ -60,10 +62,10 @@ def deliver(
 
 
 def outcome_after(
-    error: Error, setup: Setup, target: str, request: Request, started: float, *, here: bool = False
+    error: Error, setup: Setup, target: str, request: Request, started: float
 ) -> Receipt:
     """An error that comes before the pane is reached doesn't undo what the id has done there."""
-    if not (here and error.outcome == "failed") and (entry := earlier(setup, target, request)):
+    if error.reason is not Reason.ID_CONFLICT and (entry := earlier(setup, target, request)):
         return replace(entry.receipt, replayed=True)
     return receipt_for(error, request.id, target, started)
 
@@ -113,6 +115,11 @@ def abandon(setup: Setup, id: str, terms: Terms) -> Receipt:
     return receipt
 
 
+def sending_now(setup: Setup, id: str) -> AbstractContextManager[int]:
+    """Meanwhile, `resolve` doesn't rule the message out."""
+    return present(setup.state, _sender_of(id))
+
+
 def _sender_of(id: str) -> str:
     return f"the sender of {id}"
 
@@ -142,10 +149,12 @@ def _replayed(endpoint: Endpoint, entry: Entry, started: float) -> Receipt:
     if entry.receipt.outcome in ("delivered", "queued") and _holds_another(endpoint, entry):
         cause = (
             f"The id {entry.receipt.id!r} went to another agent, which had that pane earlier. "
-            "Give this one a new id."
+            "Nothing was typed now. Give this one a new id."
         )
-        error = Error(Reason.PANE_REPLACED, cause)
-        return receipt_for(error, entry.receipt.id, endpoint.target, started)
+        refusal = receipt_for(
+            Error(Reason.PANE_REPLACED, cause), entry.receipt.id, endpoint.target, started
+        )
+        return replace(refusal, detail=cause)
     return replace(entry.receipt, replayed=True)
 
 

@@ -216,7 +216,7 @@ class Courier:
                 return None
         with pane_lock(self._pane, 0):
             if queued in self._outbox.queued(self._pane):
-                self._outbox.take_back(queued.id, untaken=expected and not lives)
+                self._outbox.take_back(queued.id, untaken=not lives and witness.was_never_taken())
         return None
 
     def _recover_all(self, head: Stored, entry: Entry) -> None:

@@ -12,7 +12,7 @@ from fm_deliver.places.endpoint import Endpoint, Look
 from fm_deliver.places.setup import Setup
 from fm_deliver.places.waiting import looks
 from fm_deliver.turns.binding import Binder, reader_of
-from fm_deliver.turns.tracker import LOG_LAG_SECONDS
+from fm_deliver.turns.tracker import LOG_LAG_SECONDS, is_running
 
 _STAMP_SECONDS = 1
 """An agent that shows a message has given it its time by then, though it may write it later."""
@@ -121,6 +121,23 @@ class Witness:
         """Whether a log was bound at the paste, and so should come to have the message."""
         pin = self._pins.get(self._id)
         return pin is not None and pin.mark.expected is not None and pin.mark.place is None
+
+    def was_never_taken(self) -> bool:
+        """Whether its agent surely ended within the turn that the message was queued behind."""
+        with suppress(Exception):
+            pin = self._pins.get(self._id)
+            reader = pin and reader_of(self._registry.harness(pin.harness))
+            if not (pin and reader and pin.mark.expected and not pin.mark.place):
+                return False
+            # A person may have begun another conversation, so every log counts.
+            for place, position in {pin.mark.expected: 0, **pin.mark.positions}.items():
+                events, _ = reader(place).after(position)
+                if any(pin.mark.fits(event, place) for event in events):
+                    return False
+                if place == pin.mark.expected and not all(map(is_running, events)):
+                    return False
+            return is_running(reader(pin.mark.expected).last())
+        return False
 
     def _living(self, pin: Pin) -> Binder | None:
         if self._binder is None and pin.run.lives():
