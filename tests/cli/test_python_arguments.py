@@ -10,9 +10,9 @@ import fm_deliver
     [
         ({"text": None}, "NoneType"),
         ({"id": 3}, "An id"),
-        ({"wait": float("nan")}, "That wait"),
-        ({"timeout": "3"}, "That timeout"),
-        ({"when_busy": "maybe"}, "That when_busy"),
+        ({"wait": float("nan")}, "Give a wait"),
+        ({"timeout": "3"}, "Give a timeout"),
+        ({"when_busy": "maybe"}, "Give when_busy"),
     ],
 )
 def test_a_send_with_a_wrong_argument(pty_pane, agent, given, says):
