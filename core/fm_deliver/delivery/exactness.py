@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum, auto
+from functools import lru_cache
 from typing import NamedTuple
 
 from fm_deliver.delivery.echo import squeeze
@@ -39,7 +40,7 @@ def endings(text: str, reading: Reading, harness: Harness) -> Endings:
         if prefix := harness.proof.sent.match(row):
             starts.add(len(shown))
             row = row[prefix.end() :]
-        shown += squeeze(_RIGHT_MARGIN.sub("", row))
+        shown += _body_of(row)
         ends.add(len(shown))
     whole = len(ours) < _END_COMPARED
     at_row_end = [
@@ -48,6 +49,12 @@ def endings(text: str, reading: Reading, harness: Harness) -> Endings:
         if not whole or found.start() in starts
     ]
     return Endings(sum(at_row_end), len(at_row_end) - sum(at_row_end))
+
+
+@lru_cache(maxsize=256)
+def _body_of(row: str) -> str:
+    """Most rows are the same from one look to the next."""
+    return squeeze(_RIGHT_MARGIN.sub("", row))
 
 
 def is_same(text: str, other: str) -> bool:

@@ -52,6 +52,7 @@ class Endpoint:
         """The same for every way of naming this pane, from any process."""
         self.alias: Alias | None = None
         """The plugin's name that led here, if one did."""
+        self._last_read: tuple[tuple[Capture, str | None], Reading] | None = None
 
     @property
     def journal(self) -> "Journal":
@@ -68,9 +69,13 @@ class Endpoint:
         return self.look_at(capture, harness)
 
     def look_at(self, capture: Capture, harness: str | None = None) -> Look:
-        captured = time.monotonic()
-        harnesses = self.registry.harnesses
-        reading = replace(read(capture, harnesses, harness or self.harness), target=self.target)
+        captured, harnesses = time.monotonic(), self.registry.harnesses
+        given, last = (capture, harness or self.harness), self._last_read
+        if last and last[0] == given:  # As while an agent has yet to draw.
+            reading = last[1]
+        else:
+            reading = replace(read(capture, harnesses, given[1]), target=self.target)
+            self._last_read = given, reading
         occupant = AgentRun(pane=capture.identity)
         if reading.harness and capture.foreground:
             process = agent_process(capture.foreground, harnesses[reading.harness])
