@@ -1,6 +1,7 @@
 """Bad input gets one clear line, its exit code and valid JSON, and nothing is typed."""
 
 import os
+import shlex
 import signal
 from pathlib import Path
 
@@ -112,13 +113,14 @@ def test_a_stopped_server(tmux_server, tmux_target, typed):
 
 
 @pytest.mark.parametrize("options", [[], ["--harness", "practice"]], ids=["unnamed", "named"])
-def test_a_shell_as_the_target(tmux_server, shell_pane_id, options):
-    target = tmux_server.target(shell_pane_id)
+def test_a_shell_as_the_target(tmux_server, shell_pane_id, options, tmp_path):
+    target, drawn = tmux_server.target(shell_pane_id), tmp_path / "drawn"
+    drawn.touch()
+    tmux_server.run("pipe-pane", "-t", shell_pane_id, f"cat > {shlex.quote(str(drawn))}")
     assert_refused("send", target, SECRET, *options, reason="agent_gone", says="shell")
     tmux_server.run("send-keys", "-t", shell_pane_id, "#")
-    screen = ("capture-pane", "-p", "-t", shell_pane_id)
-    until(lambda: "#" in tmux_server.run(*screen), "the marker key")
-    assert tmux_server.run(*screen).strip() == "❯ #"
+    until(lambda: "#" in drawn.read_text(), "the marker key")
+    assert drawn.read_text() == "#"  # The screen would not show text that was erased again.
 
 
 FILES = {
