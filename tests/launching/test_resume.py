@@ -54,3 +54,14 @@ def test_another_command_leaves_the_conversation_unsure(pupil, other_log):
     assert pane.ask("hello").ok
     assert pane.send("/help", command=True).ok
     assert (pane.relaunch(resume=True).reason, len(pupil.starts)) == ("no_session", 1)
+
+
+def test_an_id_is_replayed_only_to_the_conversation_that_had_it(pupil, other_log):
+    pane = fm_deliver.launch("practice")
+    assert pane.ask("first", id="k").ok
+    assert pane.relaunch(resume=True).ok
+    assert pane.send("first", id="k").replayed
+    assert pane.relaunch().ok
+    assert pane.ask("second").ok
+    assert pane.relaunch(resume=True).ok
+    assert pane.send("first", id="k").reason == "pane_replaced"

@@ -116,12 +116,13 @@ def launch_here(
             if name is not None:
                 check_name(setup, name)
             backend = backend_for_launch(setup)
-            endpoint, record = open_agent(
-                setup, backend, profile, name=name, branch=branch, label=label, added_env=env
-            )
-            endpoint.asked = name or endpoint.asked
-            if request and id:
-                _claim(endpoint, request)
+            with heeding_signals() if id else nullcontext():  # A repeat has to find this pane.
+                endpoint, record = open_agent(
+                    setup, backend, profile, name=name, branch=branch, label=label, added_env=env
+                )
+                endpoint.asked = name or endpoint.asked
+                if request and id:
+                    _claim(endpoint, request)
         if opened:
             opened(endpoint, record.profile)
         result = await_agent(endpoint, setup.journal, record, seconds)

@@ -24,6 +24,8 @@ from fm_deliver.model.request import Terms
 STEADY_SECONDS = 1.0
 _LEAST_RECOVERY_SECONDS = 3 * STEADY_SECONDS
 _MOST_PRESSES = 2
+_SECONDS_PER_KEY = 0.005
+"""An agent may draw after each Backspace of a long erasure."""
 _MOST_EXTRA_SECONDS = 300
 _MOST_BACKSPACES = 20_000
 _NO_SIGNS = Signs()
@@ -122,6 +124,7 @@ class Machine:
         pasted_again = self.progress.phase is Phase.COVERED and write.pieces
         if not (pasted_again or write.then.phase is Phase.HEARD):
             self._deadline = now + self._terms.timeout
+            self._deadline += min(len(write.keys) * _SECONDS_PER_KEY, _MOST_EXTRA_SECONDS)
         if write.then.phase is Phase.SUBMITTED and self._outgoing:
             extra = len(self._text) * self._outgoing.harness.submit.ms_per_char / 1000
             self._deadline += min(extra, _MOST_EXTRA_SECONDS)

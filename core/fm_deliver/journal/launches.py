@@ -102,12 +102,17 @@ def latest_named(journal: Journal, name: str) -> Launch | None:
     return next(_launches(journal, query, name), None)
 
 
-def successor(journal: Journal, pane: str, run: AgentRun) -> AgentRun | None:
-    """The newest run that took over from `run` by relaunches alone. `pane` is `Endpoint.key`."""
+def successor(
+    journal: Journal, pane: str, run: AgentRun, *, resumed: bool = False
+) -> AgentRun | None:
+    """The newest run that took over from `run` by relaunches alone. `pane` is `Endpoint.key`.
+
+    With `resumed`, each of them has to have gone on with the conversation.
+    """
     query = "SELECT * FROM launches WHERE pane = ? AND step = 'started' ORDER BY seq"
     found = None
     for launch in _launches(journal, query, pane):
-        if launch.replaced == (found or run):
+        if launch.replaced == (found or run) and (launch.profile.session or not resumed):
             found = launch.run
     return found
 

@@ -163,9 +163,10 @@ def _holds_another(endpoint: Endpoint, entry: Entry) -> bool:
         look = endpoint.look()
         if look.reading.activity == "gone" or entry.occupant.may_be(look.occupant):
             return False
-        last = tables.launches.latest_in(endpoint.journal, endpoint.key)
-        heir = tables.launches.successor(endpoint.journal, endpoint.key, entry.occupant)
-        return not (last and last.profile.session and heir == look.occupant)
+        heir = tables.launches.successor(
+            endpoint.journal, endpoint.key, entry.occupant, resumed=True
+        )
+        return heir != look.occupant
     return False
 
 

@@ -134,7 +134,8 @@ class Witness:
                 events, _ = reader(place).after(position)
                 if any(pin.mark.fits(event, place) for event in events):
                     return False
-                if place == pin.mark.expected and not all(map(is_running, events)):
+                # Once the turn is over, it may have gone in edited, or joined to another.
+                if place == pin.mark.expected and any(event.kind != "reply" for event in events):
                     return False
             return is_running(reader(pin.mark.expected).last())
         return False
