@@ -84,4 +84,4 @@ def test_enter_as_a_newline_is_reported_and_an_override_mends_it(name):
         lab.home.write({f".config/fm-deliver/harnesses/{name}.toml": 'submit.key = "C-s"\n'})
         deliver(lab, later := token())
         lab.wait(lambda: lab.model.times_received(later), "the later message")
-        assert [turn.strip() for turn in lab.model.turns()] == [text, later]
+        assert [turn.strip() for turn in lab.model.turns()] == [later]
