@@ -17,9 +17,9 @@ GROUPS = ("send", "state", "memory", "size", "others")
 CHOICES = (*GROUPS, "profile")
 ROUNDS_PER_ROUND_OF_SIZES = 5
 RATIOS = (
-    ("`pane.send`", "floor, in-process", 1.3),
+    ("`pane.send`", "floor, in-process", 1.35),
     ("`fm-deliver send`", "blind", 0.8),
-    ("`fm-deliver send`", "floor, as a process", 3),
+    ("`fm-deliver send`", "floor, as a process", 2.3),
     ("`fm-deliver state`", "`python -c pass`", 10),
     ("90 KB message", "short message", 5),
     ("900 KB message", "90 KB message", 12),
