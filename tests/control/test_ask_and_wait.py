@@ -274,3 +274,10 @@ def test_a_server_that_cannot_be_reached_is_not_an_agent_that_has_gone(
         assert report("wait", tmux_target, "--until", "gone", code=1)["reason"] == "no_server"
     finally:
         away.rename(socket)
+
+
+def test_a_message_that_is_the_last_word_of_an_ended_agent_is_not_proven(agent, pane):
+    agent.on("after_submit", "die")
+    receipt = pane.send("hello")
+    assert (agent.messages(), agent.replies()) == (["hello"], [])
+    assert (receipt.outcome, fm_deliver.resolve(receipt.id).outcome) == ("unconfirmed",) * 2

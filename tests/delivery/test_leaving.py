@@ -6,6 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import fm_deliver
+from fm_deliver.delivery.machine import Machine
+from fm_deliver.model.request import Terms
+from tests.delivery.world import empty, harness, pending
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.shells
@@ -55,3 +58,10 @@ def test_lines_that_a_shell_may_have_read_are_never_called_unsent(agent, pane):
     receipt = pane.send("one\ntwo")
     assert (receipt.outcome, receipt.reason) == ("unconfirmed", "agent_gone")
     assert fm_deliver.resolve(receipt.id).outcome == "unconfirmed"
+
+
+def test_nothing_is_typed_for_a_moment_after_a_persons_command():
+    machine = Machine("Run the tests.", Terms(wait=9, timeout=9), {"model": harness()}, 0)
+    assert machine.decide(pending("/quit"), 0) is None
+    assert machine.decide(empty(), 0.5) is None
+    assert machine.decide(empty(), 1.1).pieces == ("¬",)

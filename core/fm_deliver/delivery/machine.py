@@ -65,6 +65,7 @@ class Machine:
         self._withdrawn_for = Reason.NOT_SUBMITTED
         self.waited_for: Reason | None = None
         self._abandoned_for: Reason | None = None
+        self._command_seen: float | None = None
         self._endings: Endings | None = None
         """Before the paste. None if the history can't show what went in."""
         if left:
@@ -88,6 +89,9 @@ class Machine:
         step = self._step(sight, reading, now)
         if self._abandoned_for:
             step = self._instead_of(step, sight)
+        quitting = self.progress.phase is Phase.WAITING and self._may_be_quitting(reading, now)
+        if quitting and step is Step.PASTE:
+            return None if now < self._deadline else _refusal(Reason.DRAFT)
         heard_before = self.progress.phase is Phase.HEARD and step is Step.PASTE
         if heard_before and (signs.typing or now - self._seen_since >= STEADY_SECONDS):
             step = Step.START_OVER  # That the agent was reading a while ago shows nothing.
@@ -136,6 +140,13 @@ class Machine:
 
     def overdue(self, now: float) -> bool:
         return now >= self._deadline + STEADY_SECONDS
+
+    def _may_be_quitting(self, reading: Reading, now: float) -> bool:
+        """After its exit command, an agent may take text for a moment and never act on it."""
+        if reading.composer == "pending":
+            is_command = (reading.text or "").lstrip().startswith("/")
+            self._command_seen = now if is_command else None
+        return self._command_seen is not None and now - self._command_seen < STEADY_SECONDS
 
     def _instead_of(self, step: Step, sight: Sight) -> Step:
         unpressed = not self.progress.presses and self.progress.phase in (

@@ -67,7 +67,7 @@ def recover(endpoint: Endpoint, id: str, terms: Terms, *, own: bool) -> Receipt:
 
 def recover_by_log(setup: Setup, entry: Entry) -> Receipt:
     witness = Witness(setup, entry.receipt.id)
-    if not witness.find():
+    if not witness.find() or not (entry.occupant.lives() or witness.has_sequel()):
         return entry.receipt
     harness = setup.registry.harness(str(entry.receipt.harness))
     change = alteration(entry.text or "", harness)
@@ -120,7 +120,7 @@ class Driver:
         except Error as error:
             verdict = Verdict("unconfirmed" if self._has_written else error.outcome, error.reason)
             detail = detail_from(error.detail, verdict, id)
-        if self._has_written and verdict.outcome not in _PROVEN and self._is_in_log():
+        if self._has_written and verdict.outcome not in _PROVEN and self._is_proven_by_log():
             verdict, detail = _IN_LOG, detail_for(_IN_LOG, id)
         if self._command and verdict.reason is Reason.IN_HISTORY:
             detail = f"{detail} The agent may have no such command, and took it as a message."
@@ -155,6 +155,12 @@ class Driver:
         progress, text = self._machine.progress, (self._reading and self._reading.text) or ""
         probe_shows = progress.probed and text.rstrip().endswith(PROBE)
         return progress.phase in _AFTER_SUBMIT and not probe_shows
+
+    def _is_proven_by_log(self, *, covered: bool = False) -> bool:
+        """A farewell screen `covered` the composer, for all that we know."""
+        if not self._is_in_log():
+            return False
+        return (self._occupant.lives() and not covered) or self._witness.has_sequel()
 
     def _is_in_log(self, *, shown: bool = False) -> bool:
         progress = self._machine.progress
@@ -214,7 +220,7 @@ class Driver:
 
     def _drive(self) -> Verdict:
         # A probe that an earlier sender left has to be erased first.
-        if self._recovering and not self._machine.progress.probed and self._is_in_log():
+        if self._recovering and not self._machine.progress.probed and self._is_proven_by_log():
             return _IN_LOG
         since = log_read = time.monotonic()
         while True:
@@ -238,7 +244,7 @@ class Driver:
                 and self._log_may_settle
                 and not action
             ):
-                if self._is_in_log():
+                if self._is_proven_by_log(covered=self._reading.reason is Reason.NO_COMPOSER):
                     return _IN_LOG
                 log_read = time.monotonic()
             if action and look and fresh and self._write(action, look):

@@ -122,6 +122,16 @@ class Witness:
         pin = self._pins.get(self._id)
         return pin is not None and pin.mark.expected is not None and pin.mark.place is None
 
+    def has_sequel(self) -> bool:
+        """Whether the log goes on after the message. An agent that is quitting may log one and
+        never give it to its model."""
+        with suppress(Exception):
+            if found := self.find():
+                log, mark = found
+                events, _ = log.after(mark.positions.get(log.place, 0))
+                return any(mark.fits(event, log.place) for event in events[:-1])
+        return False
+
     def was_never_taken(self) -> bool:
         """Whether its agent surely ended within the turn that the message was queued behind."""
         with suppress(Exception):
