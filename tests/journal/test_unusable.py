@@ -252,5 +252,5 @@ def test_a_message_whose_harness_was_removed_blocks_no_pane(pty_pane, agent, pat
     assert pty_pane.send("next").ok
     assert fm_deliver.stored_text("a") == "left"
     assert fm_deliver.cancel("a").outcome == "unconfirmed"
-    assert not any(column("SELECT text FROM messages"))
+    assert column("SELECT text FROM messages WHERE id = 'a'") == [None]
     assert agent.messages() == ["next"]
