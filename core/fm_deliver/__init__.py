@@ -46,8 +46,10 @@ if TYPE_CHECKING:
     from fm_deliver.model.errors import PluginError as PluginError
     from fm_deliver.model.event import Event as Event
     from fm_deliver.model.reading import Activity as Activity
+    from fm_deliver.model.reading import Cause as Cause
     from fm_deliver.model.reading import Composer as Composer
     from fm_deliver.model.reading import Dialog as Dialog
+    from fm_deliver.model.reading import LastTurn as LastTurn
     from fm_deliver.model.reading import Reading as Reading
     from fm_deliver.model.reading import Source as Source
     from fm_deliver.model.reading import Until as Until
@@ -70,6 +72,7 @@ _HOMES = {
     "BackendError": "model.errors",
     "BroadcastInterrupted": "fleet.broadcast",
     "Cancellation": "model.result",
+    "Cause": "model.reading",
     "Composer": "model.reading",
     "ConfigError": "model.errors",
     "Copy": "api.doctor",
@@ -83,6 +86,7 @@ _HOMES = {
     "InputError": "model.errors",
     "Interruption": "model.result",
     "JournalError": "model.errors",
+    "LastTurn": "model.reading",
     "Launched": "model.result",
     "Moment": "api.receipts",
     "Outcome": "model.receipt",

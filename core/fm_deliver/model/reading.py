@@ -12,6 +12,15 @@ Activity = Literal["idle", "busy", "blocked", "gone", "unknown"]
 Until = Literal["idle", "busy", "blocked", "gone"]
 """An activity that can be waited for."""
 Source = Literal["process", "log", "screen"]
+Cause = Literal["rate_limit", "overloaded", "login", "context_full", "other"]
+
+
+class LastTurn(Struct, frozen=True, kw_only=True):
+    outcome: Literal["finished", "failed", "interrupted"]
+    cause: Cause | None = None
+    """Why it failed."""
+    retry_at: float | None = None
+    """When the limit ends, in seconds since the epoch, if the agent was told."""
 
 
 class Dialog(Struct, frozen=True, kw_only=True):
@@ -57,6 +66,12 @@ class Reading(Struct, frozen=True, kw_only=True):
     """Where `activity` comes from."""
     reason: Reason
     dialog: Dialog | None = None
+    last_turn: LastTurn | None = None
+    """How the latest turn ended. None while a turn runs, and where no log tells."""
+    model: str | None = None
+    """The model in use, where the log tells."""
+    context_tokens: int | None = None
+    """The size of the model's last request, where the log tells."""
     evidence: tuple[str, ...] = ()
     """The steps to the verdict, for people. They name rows and rules, and quote no typed text."""
     layout: Layout = Layout()

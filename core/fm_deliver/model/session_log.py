@@ -7,6 +7,7 @@ from typing import Literal, Self
 from msgspec import Struct
 
 from fm_deliver.model.capture import Process
+from fm_deliver.model.reading import Cause
 
 
 class LogEvent(Struct, frozen=True, kw_only=True):
@@ -16,6 +17,26 @@ class LogEvent(Struct, frozen=True, kw_only=True):
     text: str = ""
     """The whole message or reply, or what the agent said about the failure or the refusal."""
     time: float | None = None
+    """In seconds since the epoch."""
+    cause: Cause | None = None
+    """Why the turn failed. None counts as `other`."""
+    retry_at: float | None = None
+    """When the limit that failed it ends, in seconds since the epoch."""
+
+
+class Usage(Struct, frozen=True, kw_only=True):
+    model: str | None = None
+    """The model in use, as the agent's option for choosing one takes it."""
+    context_tokens: int | None = None
+    """The size of the last request, with its cached part."""
+
+
+class AgentStatus(Struct, frozen=True, kw_only=True):
+    """What an agent says that it is doing at this moment."""
+
+    activity: Literal["idle", "busy", "blocked"]
+    """`blocked` is a dialog, which may not have been drawn yet."""
+    since: float
     """In seconds since the epoch."""
 
 
@@ -47,6 +68,11 @@ class SessionLog(ABC):
         return None
 
     @classmethod
+    def status_of(cls, agent: RunningAgent) -> AgentStatus | None:
+        """For an agent that keeps its status on record. A send asks before every write."""
+        return None
+
+    @classmethod
     def can_refuse(cls, agent: RunningAgent) -> bool:
         """Whether a hook may still refuse a message that the screen already shows as sent."""
         return False
@@ -75,3 +101,7 @@ class SessionLog(ABC):
 
         After `message` or `reply` a turn is running, unless the agent has died since.
         """
+
+    def usage(self) -> Usage:
+        """As much as the tail tells."""
+        return Usage()

@@ -18,10 +18,13 @@ if TYPE_CHECKING:
     from fm_deliver.model.extensions import Operation as Operation
     from fm_deliver.model.extensions import Started as Started
     from fm_deliver.model.keys import key_bytes as key_bytes
+    from fm_deliver.model.reading import Cause as Cause
     from fm_deliver.model.reasons import Reason as Reason
+    from fm_deliver.model.session_log import AgentStatus as AgentStatus
     from fm_deliver.model.session_log import LogEvent as LogEvent
     from fm_deliver.model.session_log import RunningAgent as RunningAgent
     from fm_deliver.model.session_log import SessionLog as SessionLog
+    from fm_deliver.model.session_log import Usage as Usage
     from fm_deliver.plugin.hooks import API_VERSION as API_VERSION
     from fm_deliver.plugin.hooks import hookimpl as hookimpl
     from fm_deliver.plugin.json_lines import JsonLinesLog as JsonLinesLog
@@ -41,6 +44,7 @@ _HOMES = {
     "BackendError": "model.errors",
     "BackendSpec": "model.backend",
     "Capture": "model.capture",
+    "Cause": "model.reading",
     "Checked": "model.backend",
     "Duty": "model.extensions",
     "Error": "model.errors",
@@ -57,7 +61,9 @@ _HOMES = {
     "RunningAgent": "model.session_log",
     "SessionLog": "model.session_log",
     "Started": "model.extensions",
+    "AgentStatus": "model.session_log",
     "Terminal": "screen.terminal",
+    "Usage": "model.session_log",
     "check_launch": "plugin.programs",
     "foreground_of": "plugin.processes",
     "hookimpl": "plugin.hooks",

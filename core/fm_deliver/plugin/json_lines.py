@@ -16,7 +16,7 @@ Record = dict[str, Any]
 BLOCK = 64 * 1024
 OPENING = 50
 CLOSING = 2000
-"""How many records `first_with` and `last` look at."""
+"""How many records `first_with`, and `last` and `newest`, look at."""
 SETTLING_TIME = 0.25
 """Seconds within which an agent adds the records that it writes back to back."""
 
@@ -103,6 +103,14 @@ class JsonLinesLog(SessionLog):
         with self._open() as file:
             opening = (_record(line) for _, line in islice(_lines_from(file, 0), OPENING))
             return next((record for record in opening if key in record), {})
+
+    def newest(self, *words: str) -> Iterator[Record]:
+        """The closing records that have one of `words` anywhere in their line, newest first."""
+        with self._open() as file:
+            end = _line_start(file, file.seek(0, os.SEEK_END))
+            for _, line in islice(_lines_before(file, end), CLOSING):
+                if any(word.encode() in line for word in words):
+                    yield _record(line)
 
     def end(self) -> int:
         with self._open() as file:

@@ -11,9 +11,9 @@ from fm_deliver import turns
 from fm_deliver.delivery.echo import squeeze
 from fm_deliver.model.capture import AgentRun
 from fm_deliver.model.errors import BackendError
-from fm_deliver.model.reading import Reading
+from fm_deliver.model.reading import LastTurn, Reading
 from fm_deliver.model.reasons import PANE_GONE, Reason
-from fm_deliver.model.session_log import LogEvent, SessionLog
+from fm_deliver.model.session_log import LogEvent, SessionLog, Usage
 from fm_deliver.places.endpoint import Endpoint, Look
 
 if TYPE_CHECKING:
@@ -69,6 +69,16 @@ def with_log(reading: Reading, last: LogEvent | None, now: float) -> Reading:
     return replace(reading, activity="busy", source="log", evidence=(*reading.evidence, step))
 
 
+def last_turn(reading: Reading, last: LogEvent | None) -> LastTurn | None:
+    if last is None or reading.activity == "busy":
+        return None
+    if last.kind == "failed":
+        return LastTurn(outcome="failed", cause=last.cause or "other", retry_at=last.retry_at)
+    if last.kind == "finished" or last.kind == "interrupted":
+        return LastTurn(outcome=last.kind)
+    return None
+
+
 def _was_put_back(reading: Reading, last: LogEvent) -> bool:
     """An early interrupt returns the prompt to the composer."""
     ending = squeeze(last.text)[-_END_COMPARED:]
@@ -88,6 +98,7 @@ class Tracker:
         self.news: list[LogEvent] = []
         """What that log has gained since the first look."""
         self._place: tuple[str, int] | None = None
+        self._usage = Usage()
         self._unlogged: list[Mark] = []
         self._has_log = self._saw_a_turn = False
         self._state_since = self._still_since = time.monotonic()
@@ -145,7 +156,13 @@ class Tracker:
         history = self.reading.layout.history
         if look and reading.activity != "gone":
             self._read_log(look)
-        self.reading = with_log(reading, self.last, time.time())
+        reading = with_log(reading, self.last, time.time())
+        self.reading = replace(
+            reading,
+            last_turn=None if self.is_about_to_log() else last_turn(reading, self.last),
+            model=self._usage.model if self._has_log else None,
+            context_tokens=self._usage.context_tokens if self._has_log else None,
+        )
         self._saw_a_turn |= self.reading.activity == "busy"
         if before != (self.reading.activity, self.reading.dialog, self.last):
             self._state_since = self._still_since = time.monotonic()
@@ -182,7 +199,10 @@ class Tracker:
             self.news += events
         else:
             position = log.end()
-        self._place = log.place, position
+        if self._place != (log.place, position):
+            self._place, self._usage = (log.place, position), Usage()
+            with suppress(Exception):
+                self._usage = log.usage()
 
     def _screen(self) -> tuple[Look | None, Reading]:
         try:

@@ -10,6 +10,7 @@ from typing import Self
 from fm_deliver.plugin import LogEvent, Neighbours, Record, RunningAgent
 from fm_deliver_harnesses.logs import _shared as shared
 from fm_deliver_harnesses.logs._claude_hooks import has_prompt_hook
+from fm_deliver_harnesses.logs._failures import failed
 from fm_deliver_harnesses.logs._withdrawn import WithdrawingLog
 
 PASTE = re.compile(
@@ -118,7 +119,7 @@ class Log(WithdrawingLog):
             case {"attachment": {"type": "queued_command", "commandMode": "prompt"} as queued}:
                 yield from _from_user(queued | {"message": {"content": queued["prompt"]}}, when)
             case {"type": "assistant", "isApiErrorMessage": True, "message": {"content": content}}:
-                yield LogEvent(kind="failed", text=shared.text_of(content), time=when)
+                yield failed(shared.text_of(content), when)
             case {"type": "assistant", "message": {"model": "<synthetic>"}}:
                 pass
             case {"type": "assistant", "message": {"content": content}}:

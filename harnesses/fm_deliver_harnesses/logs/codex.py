@@ -7,6 +7,7 @@ from typing import Self
 from fm_deliver.plugin import JsonLinesLog, LogEvent, Neighbours, Record, RunningAgent
 from fm_deliver_harnesses.logs import _hooks as hooks
 from fm_deliver_harnesses.logs import _shared as shared
+from fm_deliver_harnesses.logs._failures import failed
 
 ID_LENGTH = 36
 # The record of trust in a hook has the second spelling, and outlives the hook's own file.
@@ -81,7 +82,7 @@ class Log(JsonLinesLog):
             case {"type": "item_completed", "item": {"type": "AgentMessage", "content": content}}:
                 yield from shared.reply(shared.text_of(content), time)
             case {"type": "task_complete", "error": {"message": text}}:
-                yield LogEvent(kind="failed", text=text, time=time)
+                yield failed(text, time)
             case {"type": "task_complete", "last_agent_message": None} if _was_empty(around):
                 yield LogEvent(kind="refused", time=time)
             case {"type": "task_complete"}:

@@ -13,6 +13,7 @@ from typing import Self
 from fm_deliver.plugin import JsonLinesLog, LogEvent, Neighbours, Record, RunningAgent
 from fm_deliver_harnesses.logs import _hooks as hooks
 from fm_deliver_harnesses.logs import _shared as shared
+from fm_deliver_harnesses.logs._failures import failed
 
 QUERY = re.compile(r"<user_query>\n?(.*?)\n?</user_query>\s*\Z", re.DOTALL)
 
@@ -56,4 +57,4 @@ class Log(JsonLinesLog):
             case {"type": "turn_ended", "status": "aborted"}:
                 yield LogEvent(kind="interrupted")
             case {"type": "turn_ended"}:
-                yield LogEvent(kind="failed", text=str(record.get("error", "")))
+                yield failed(str(record.get("error", "")), None)

@@ -11,6 +11,7 @@ from typing import Self
 from fm_deliver.plugin import JsonLinesLog, LogEvent, Neighbours, Record, RunningAgent
 from fm_deliver_harnesses.logs import _hooks as hooks
 from fm_deliver_harnesses.logs import _shared as shared
+from fm_deliver_harnesses.logs._failures import failed
 
 INJECTED = ("<session_context>", "I ran the following shell command:\n```sh\n")
 CANCELLED = ("Request cancelled.", "User cancelled the request.")
@@ -113,4 +114,4 @@ class Log(JsonLinesLog):
                 if not _is_sent_on(words := text.removeprefix(BLOCKED).strip(), around):
                     yield LogEvent(kind="refused", text=words, time=time)
             case "error" if text.startswith("[API Error"):
-                yield LogEvent(kind="failed", text=text, time=time)
+                yield failed(text, time)

@@ -12,6 +12,7 @@ from urllib.parse import quote
 from fm_deliver.plugin import LogEvent, Neighbours, Record, RunningAgent
 from fm_deliver_harnesses.logs import _hooks as hooks
 from fm_deliver_harnesses.logs import _shared as shared
+from fm_deliver_harnesses.logs._failures import failed
 from fm_deliver_harnesses.logs._withdrawn import WithdrawingLog
 
 LOG = "updates.jsonl"
@@ -121,7 +122,7 @@ class Log(WithdrawingLog):
             case {"sessionUpdate": "turn_completed", "stop_reason": "error" | "rate_limit"} as end:
                 retry = next(around.earlier(), record)["params"]["update"]
                 text = end.get("agent_result") or retry.get("reason") or end["stop_reason"]
-                yield LogEvent(kind="failed", text=text, time=time)
+                yield failed(text, time)
             case {"sessionUpdate": "turn_completed"}:
                 yield LogEvent(kind="finished", time=time)
 

@@ -10,6 +10,7 @@ from typing import Self
 from fm_deliver.plugin import JsonLinesLog, LogEvent, Neighbours, Record, RunningAgent
 from fm_deliver_harnesses.logs import _hooks as hooks
 from fm_deliver_harnesses.logs import _shared as shared
+from fm_deliver_harnesses.logs._failures import failed
 
 HOOK = "UserPromptSubmit"
 HOOK_TAG = re.compile(r"\A<hook_result[^>]*>\n|\n</hook_result>\Z")
@@ -53,4 +54,4 @@ class Log(JsonLinesLog):
                 yield LogEvent(kind="interrupted", time=time)
             case {"type": "turn.ended", "reason": reason}:
                 text = str((record.get("error") or {}).get("message", reason))
-                yield LogEvent(kind="failed", text=text, time=time)
+                yield failed(text, time)

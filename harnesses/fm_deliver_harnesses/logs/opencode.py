@@ -14,6 +14,7 @@ from typing import Self
 
 from fm_deliver.plugin import LogEvent, Record, RunningAgent, SessionLog
 from fm_deliver_harnesses.logs import _shared as shared
+from fm_deliver_harnesses.logs._failures import failed
 
 ANSWERS = """
     SELECT seq, json_extract(data, '$.info') FROM event
@@ -63,7 +64,7 @@ def _ending(answer: Record, parts: list[Record], time: float | None) -> Iterator
         case {"error": {"name": name} as error}:
             said = error.get("data", {})
             text = f"{said.get('statusCode', name)} {said.get('message', '')}".strip()
-            yield LogEvent(kind="failed", text=text, time=time)
+            yield failed(text, time)
         case _ if any(tool.get("error") in REJECTED for tool in tools):
             yield LogEvent(kind="interrupted", time=time)
         case {"finish": finish} if finish not in ("tool-calls", "unknown") and not tools:

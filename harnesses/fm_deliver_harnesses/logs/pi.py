@@ -6,6 +6,7 @@ from typing import Self
 
 from fm_deliver.plugin import JsonLinesLog, LogEvent, Neighbours, Record, RunningAgent
 from fm_deliver_harnesses.logs import _shared as shared
+from fm_deliver_harnesses.logs._failures import failed
 
 SESSION_FOLDER = "PI_CODING_AGENT_SESSION_DIR"
 
@@ -36,7 +37,7 @@ class Log(JsonLinesLog):
             return
         yield from shared.reply(shared.text_of(message["content"]), time)
         if stop == "error":
-            yield LogEvent(kind="failed", text=message.get("errorMessage", ""), time=time)
+            yield failed(message.get("errorMessage", ""), time)
         elif stop == "aborted":
             yield LogEvent(kind="interrupted", time=time)
         elif not any(block["type"] == "toolCall" for block in message["content"]):

@@ -7,8 +7,8 @@ Gemini. The newest user message picks the reply:
     STALL <n>  stream the answer's text, then hold the turn open for n seconds
     TOOL       call the agent's shell tool (which raises its permission dialog)
     LINES <n>  answer with n lines that no other reply has, each naming the message's last word
-    FAIL 401   refuse the request, as for an expired login
-    FAIL 429   refuse the request, as for a rate limit
+    FAIL <n>   refuse the request, and each retry: 400 for a full context, 401 for an expired
+               login, 429 for a rate limit, 500 for a fault and 529 for too much load
     otherwise  answer at once with a short text
 
 Control endpoints:
@@ -16,6 +16,7 @@ Control endpoints:
     GET  /_turns     user turns of the latest main conversation request
     GET  /_requests  one summary per request received, side requests included
     POST /_reply     the body becomes the text of the next main reply
+    POST /_fail      refuse the next main requests; the body has the arguments of `fail`, as JSON
     POST /_release   end every turn that is being held
 """
 
@@ -30,6 +31,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
+from tests.live.lab.failures import Failure, refusal
 from tests.live.lab.protocols import PROTOCOLS, Reply, Wait, chat, gemini, streams_text
 from tests.live.lab.requests import (
     SUGGESTION_PROMPT,
@@ -46,10 +48,6 @@ SIDE_REPLY = "Demo session"
 SUGGESTION = "run the tests"
 TOOL_FILE = "made-by-tool.txt"
 TOOL_COMMAND = f"touch {TOOL_FILE}"
-FAILURES = {
-    401: {"type": "authentication_error", "message": "The login has expired."},
-    429: {"type": "rate_limit_error", "message": "The rate limit was reached."},
-}
 
 
 def _shell_call(tool: Json) -> Reply:
@@ -73,12 +71,15 @@ class FakeModel(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests: list[Request] = []
+        self.refused: list[Request] = []  # those of them that were failed
         self.replies: deque[str] = deque()  # texts for the next main replies
         self.long_replies: list[str] = []  # what LINES has answered
         self.calls: deque[Reply] = deque()  # tool calls that come before those texts
         self.suggestion = SUGGESTION  # what the user might type next, if an agent asks
         self.held = 0  # turns that SLOW or STALL is holding open
         self._released = threading.Condition()
+        self._failure: Failure | None = None
+        self._failures_left = 0.0
 
     def __enter__(self) -> Self:
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -103,6 +104,25 @@ class FakeModel(ThreadingHTTPServer):
         with self._released:
             self._released.notify_all()
 
+    def fail(
+        self,
+        status: int,
+        times: int | None = None,
+        *,
+        resets_at: float | None = None,
+        retry: bool = False,
+    ) -> None:
+        """Refuse the next `times` main requests, or all of them until `resets_at` or `recover`.
+
+        A 429 with `resets_at`, in seconds since the epoch, is a plan's usage limit. Without `retry`
+        the agent is asked not to try again, which only some heed. Each attempt counts in `times`.
+        """
+        self._failure = Failure(status, resets_at, retry)
+        self._failures_left = float("inf") if times is None else times
+
+    def recover(self) -> None:
+        self._failures_left = 0
+
     def record(self, path: str, body: Json) -> Request:
         request = Request(time.time(), path, body, is_main(body), user_turns(body))
         self.requests.append(request)
@@ -116,10 +136,18 @@ class FakeModel(ThreadingHTTPServer):
                 self._released.wait(float(asked[1]))
                 self.held -= 1
 
-    def failure(self, request: Request) -> int | None:
-        """The status that refuses this request, and each retry of it."""
-        asked = re.search(r"FAIL (401|429)", unanswered(request.body))
-        return int(asked[1]) if asked and request.main else None
+    def failure(self, request: Request) -> Failure | None:
+        if not request.main:
+            return None
+        failure = self._failure
+        if failure and self._failures_left and time.time() < (failure.resets_at or float("inf")):
+            self._failures_left -= 1
+        else:
+            asked = re.search(r"FAIL (400|401|429|500|529)", unanswered(request.body))
+            failure = Failure(int(asked[1])) if asked else None
+        if failure:
+            self.refused.append(request)
+        return failure
 
     def answer(self, request: Request) -> Reply:
         if not request.main:
@@ -148,12 +176,12 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):  # an interrupted agent hangs up mid-turn
             super().handle()
 
-    def _json(self, value: Any, status: int = 200) -> None:
+    def _json(self, value: Any, status: int = 200, headers: dict[str, str] | None = None) -> None:
         data = json.dumps(value).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
-        if status in FAILURES:
-            self.send_header("X-Should-Retry", "false")
+        for name, said in (headers or {}).items():
+            self.send_header(name, said)
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()
         self.wfile.write(data)
@@ -180,6 +208,9 @@ class _Handler(BaseHTTPRequestHandler):
         elif path == "/_reply":
             self.server.replies.append(data.decode())
             self._json({})
+        elif path == "/_fail":
+            self.server.fail(**json.loads(data))
+            self._json({})
         elif path == "/_release":
             self.server.release()
             self._json({})
@@ -189,12 +220,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._json({"error": {"message": "not found"}}, 404)
 
     def _generate(self, protocol: Callable[[str, Wait], Iterator[Json]], request: Request) -> None:
-        if status := self.server.failure(request):
-            error = dict(FAILURES[status])
-            if status == 429 and protocol is gemini:
-                # Gemini tries again without end, unless it is told to wait longer than it will.
-                error["message"] += " Please retry in 120s."
-            self._json({"type": "error", "error": error}, status)
+        if failure := self.server.failure(request):
+            self._json(*refusal(failure, request.path))
             return
         events = protocol(request.body.get("model", ""), lambda: self.server.answer(request))
         if request.path.endswith(":generateContent"):
