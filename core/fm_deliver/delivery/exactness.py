@@ -10,6 +10,7 @@ from fm_deliver.model.harness import Harness
 from fm_deliver.model.reading import Reading
 
 _END_COMPARED = 24
+_MOST_SHOWN = 12_000
 _MOST_LOST = 2
 # A time stamp, a scrollbar or a sidebar stands well apart from the text.
 _RIGHT_MARGIN = re.compile(r"(?<=\S) {3,}\S.*|  \d?\d:\d\d(?: [AP]M)?\W*$")
@@ -34,7 +35,7 @@ class Endings(NamedTuple):
 
 
 def endings(text: str, reading: Reading, harness: Harness) -> Endings:
-    ours = squeeze(text[-40 * _END_COMPARED :])[-_END_COMPARED:]
+    ours = _telling_end(text)
     shown, starts, ends = "", set(), set()
     for row in filter(None, reading.layout.history):
         if prefix := harness.proof.sent.match(row):
@@ -49,6 +50,14 @@ def endings(text: str, reading: Reading, harness: Harness) -> Endings:
         if not whole or found.start() in starts
     ]
     return Endings(sum(at_row_end), len(at_row_end) - sum(at_row_end))
+
+
+def _telling_end(text: str) -> str:
+    """An end that the text has nowhere else: there, more of our own would follow it."""
+    ours, size = squeeze(text[-_MOST_SHOWN:]), _END_COMPARED
+    while size < len(ours) and ours[-size:] in ours[:-1]:
+        size *= 2
+    return ours[-size:]
 
 
 @lru_cache(maxsize=256)
