@@ -32,7 +32,7 @@ PLACEHOLDER = {
 BUSY = {
     "claude": r"esc to interrupt",
     "codex": r"esc to interrupt",
-    "pi": r"─ \S Working",
+    "pi": r"─ \S Working|\S Working\.\.\.",
     "grok": r"\[stop\]",
     "opencode": r"esc\s+interrupt",
     "kimi": r"[🌑-🌘]|Working…",

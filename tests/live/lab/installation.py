@@ -22,7 +22,7 @@ CMUX_TUI_VERSION = "0.13.4"
 CONDA_PACKAGES = ("nodejs=24.16.0", "tmux=3.6a", "zellij=0.43.1", "fd-find", "ripgrep")
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 UNSHARE = ("unshare", "--map-root-user") if os.geteuid() else ("unshare",)
-UNFINISHED = NPM / ".unfinished"
+RELEASES = PREFIX / "releases"
 
 
 def install() -> None:
@@ -31,16 +31,29 @@ def install() -> None:
         _install_conda_packages()
     if not any(CMUX_TUI.glob(f"lib/*/site-packages/cmux-{CMUX_TUI_VERSION}.dist-info")):
         _install_cmux_tui()
-    if UNFINISHED.exists() or any(_npm_version(r.package) != r.version for r in RECIPES.values()):
-        _install_agents()
+    _install_agents(NPM, {r.package: r.version for r in RECIPES.values()})
+
+
+def release_folder(name: str, version: str) -> Path:
+    """Where npm keeps that release. Only the lab's own shares its folder with other agents."""
+    return NPM if version == RECIPES[name].version else RELEASES / f"{name}-{version}"
+
+
+def install_release(name: str, version: str) -> None:
+    _install_agents(release_folder(name, version), {RECIPES[name].package: version})
+
+
+def newest_version(name: str) -> str:
+    asked = _npm("view", RECIPES[name].package, "version", stdout=subprocess.PIPE)
+    return asked.stdout.strip()
 
 
 def _has_conda_package(pin: str) -> bool:
     return any((CONDA / "conda-meta").glob(f"{pin.replace('=', '-')}-*.json"))
 
 
-def _npm_version(package: str) -> str | None:
-    manifest = NPM / "node_modules" / package / "package.json"
+def _npm_version(folder: Path, package: str) -> str | None:
+    manifest = folder / "node_modules" / package / "package.json"
     return json.loads(manifest.read_bytes())["version"] if manifest.exists() else None
 
 
@@ -59,21 +72,24 @@ def _install_cmux_tui() -> None:
     subprocess.run([CMUX_TUI / "bin/pip", "install", "--quiet", pin], check=True)
 
 
-def _install_agents() -> None:
-    NPM.mkdir(exist_ok=True)
-    UNFINISHED.touch()
-    pins = [f"{r.package}@{r.version}" for r in RECIPES.values()]
-    subprocess.run(
-        [CONDA / "bin/npm", "install", "--save-exact", "--ignore-scripts", "--prefix", NPM, *pins],
-        check=True,
-        env={**os.environ, "PATH": f"{CONDA}/bin:{os.environ['PATH']}"},
-    )
+def _npm(*args: str | Path, stdout: int | None = None) -> subprocess.CompletedProcess[str]:
+    env = {**os.environ, "PATH": f"{CONDA}/bin:{os.environ['PATH']}"}
+    return subprocess.run([CONDA / "bin/npm", *args], check=True, env=env, stdout=stdout, text=True)
+
+
+def _install_agents(folder: Path, versions: dict[str, str]) -> None:
+    unfinished = folder / ".unfinished"
+    if not unfinished.exists() and all(_npm_version(folder, p) == v for p, v in versions.items()):
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    unfinished.touch()
+    pins = [f"{package}@{version}" for package, version in versions.items()]
+    _npm("install", "--save-exact", "--ignore-scripts", "--prefix", folder, *pins)
     # Install scripts may run the agents or write to HOME, so they run offline in a scratch one.
-    packages = [r.package for r in RECIPES.values()]
     with tempfile.TemporaryDirectory() as home:
         subprocess.run(
-            [*UNSHARE, "--net", "npm", "rebuild", "--prefix", NPM, *packages],
+            [*UNSHARE, "--net", "npm", "rebuild", "--prefix", folder, *versions],
             check=True,
             env={"HOME": home, "PATH": f"{CONDA}/bin:{SYSTEM_PATH}"},
         )
-    UNFINISHED.unlink()
+    unfinished.unlink()
