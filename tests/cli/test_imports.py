@@ -6,7 +6,8 @@ from fnmatch import fnmatchcase
 
 import pytest
 
-from fm_deliver.plugin.installed import installed_plugins
+from fm_deliver.plugin.installed import built_in_plugins, installed_plugins
+from fm_deliver.plugin.registry import Registry
 from tests.support.command import EXECUTABLE
 from tests.support.sshd import HOST, Sshd
 
@@ -54,6 +55,7 @@ SEND_TO_HOST = {
     "fm_deliver.cli": "send",
     "fm_deliver.remote": "host ssh wire",
 }
+READING_LOGS = "datetime, glob, json, sqlite3"
 AT_EXIT = "import atexit, sys; atexit.register(lambda: print(*sys.modules))\n"
 # As the installed script does it.
 COMMAND = "import re; from fm_deliver.cli import main; main()"
@@ -88,6 +90,15 @@ def test_state_loads_only_what_it_needs(tmux_target):
 
 def test_send_loads_only_what_it_needs(tmux_target):
     assert needless(["send", tmux_target, "hello"], STARTING, LOOKING, SEND) == []
+
+
+def test_the_log_readers_load_only_what_they_need():
+    """A send to a real agent loads its reader, and one to the practice agent loads none."""
+    harnesses = Registry(built_in_plugins()).harnesses.values()
+    readers = {each.log.reader.partition(":")[0] for each in harnesses if each.log.reader}
+    allowed = loaded_by(f"import {LIBRARIES}, {LOOKING['libraries']}, {READING_LOGS}")
+    others = loaded_by(f"import {', '.join(readers)}") - allowed
+    assert [name for name in sorted(others) if not name.startswith("fm_deliver")] == []
 
 
 @pytest.mark.ssh

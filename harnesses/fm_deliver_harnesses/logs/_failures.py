@@ -3,7 +3,6 @@
 import re
 from contextlib import suppress
 from datetime import datetime, timedelta, tzinfo
-from zoneinfo import ZoneInfo
 
 from fm_deliver.plugin import Cause, LogEvent
 
@@ -71,6 +70,8 @@ def _by_the_clock(text: str, time: float) -> float | None:
     """The end of the minute that is named, since agents drop the seconds."""
     if not (said := re.search(CLOCK, text)):
         return None
+    from zoneinfo import ZoneInfo  # Slow to load, and every send loads a reader.
+
     with suppress(ValueError, LookupError, OSError):
         zone: tzinfo | None = ZoneInfo(said["zone"]) if said["zone"] else None
         now = datetime.fromtimestamp(time, zone)
