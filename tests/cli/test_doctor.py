@@ -5,6 +5,7 @@ import pytest
 import fm_deliver
 from fm_deliver.places.locks import watching
 from fm_deliver.places.setup import Setup
+from fm_deliver.plugin.files import config_folder
 from tests.journal.filling import add_receipts
 from tests.plugin.outsiders import backend_source, install
 from tests.support.command import run
@@ -148,3 +149,37 @@ def test_it_tells_of_stored_messages_that_nobody_will_deliver(folders, agent, tm
         fm_deliver.send(tmux_target, "late", id="late", durable=True, ttl=1e-6)
         fm_deliver.watch(once=True)
         assert "in doubt: 1 (late)" in journal_finding(folders)["notes"][1]
+
+
+def test_it_names_the_override_files_that_change_nothing(folders, monkeypatch):
+    monkeypatch.setenv("PATH", str(folders[0]))
+    config = config_folder()
+    ignored = ["harnesses/claude.TOML", "harnesses/pi.toml.txt", "harnesses/Codex.toml"]
+    ignored += ["harnesses/old/pi.toml", "harness/pi.toml", "gemini.toml"]
+    fine = [
+        "harnesses/kimi.toml",
+        "harnesses/.kimi.toml.swp",
+        "harnesses/kimi.toml~",
+        "config.toml",
+    ]
+    for name in (*ignored, *fine):
+        (config / name).parent.mkdir(parents=True, exist_ok=True)
+        (config / name).write_text("")
+    found = {each.name: each for each in fm_deliver.doctor() if each.kind == "config"}
+    assert set(found) == {str(config), *(str(config / name) for name in ignored)}
+    assert str(config / "harnesses/claude.toml") in found[str(config / ignored[0])].notes[0]
+
+
+def test_a_trial_needs_an_agent_that_starts(folders, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(folders[0]))
+    for name, reason in (("nobody", "unknown_harness"), ("pi", "program_missing")):
+        with pytest.raises(fm_deliver.InputError) as raised:
+            fm_deliver.doctor(try_harness=name)
+        assert raised.value.reason == reason
+    script(folders[0] / "pi", "echo needs node 22; exit 1")
+    (folders[0] / "env").symlink_to("/usr/bin/env")
+    last = fm_deliver.doctor(try_harness="pi")[-1]
+    assert (last.name, last.status, "It ended" in last.notes[0]) == ("start", "problem", True)
+    [recording] = tmp_path.glob("pi-*.ansi")
+    assert "needs node 22" in recording.read_text()

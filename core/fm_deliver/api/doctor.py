@@ -3,12 +3,14 @@
 import os
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from fm_deliver.api.trial import try_agent
 from fm_deliver.journal.outbox import Outbox
 from fm_deliver.model.backend import Checked
 from fm_deliver.model.errors import BackendError, ConfigError, Error
@@ -17,14 +19,16 @@ from fm_deliver.model.reasons import Reason
 from fm_deliver.places.locks import is_watched
 from fm_deliver.places.setup import Setup
 from fm_deliver.places.targets import NOT_RUNNING, ask_each
+from fm_deliver.places.waiting import heeding_signals
 from fm_deliver.plugin.files import config_folder
+from fm_deliver.plugin.harness_files import toml_files
 from fm_deliver.plugin.programs import run_program
 from fm_deliver.plugin.registry import Registry
 
 _VERSION = re.compile(r"\d+(?:\.\d+)+[a-z]?(?:\+\w+)?")
 _VERSION_SECONDS = 15
 Status = Literal["ok", "absent", "warning", "problem"]
-Kind = Literal["config", "journal", "plugin", "backend", "harness"]
+Kind = Literal["config", "journal", "plugin", "backend", "harness", "trial"]
 _MOST_IDS = 10
 _TRY = "Try `fm-deliver state` and one `send` on a spare agent before you rely on it."
 
@@ -87,8 +91,13 @@ class _Note(NamedTuple):
     text: str
 
 
-def doctor() -> list[Finding]:
-    """Check the config, the journal, each plugin, each multiplexer and each agent."""
+def doctor(*, try_harness: str | None = None) -> list[Finding]:
+    """Check the config, the journal, each plugin, each multiplexer and each agent.
+
+    With `try_harness`, start only that agent on a private terminal, and type and erase there.
+    """
+    if try_harness is not None:
+        return _trial(Setup(), try_harness)
     config_faults = []
     try:
         setup = Setup()
@@ -105,11 +114,44 @@ def doctor() -> list[Finding]:
     agents = ask_each(sorted(harnesses), lambda name: _harness(harnesses[name]))
     return [
         _plain("config", str(config_folder()), *config_faults),
+        *_ignored_overrides(registry),
         _journal(setup),
         *(_plain("plugin", problem.plugin, problem.detail) for problem in registry.problems),
         *backends.values(),
         *agents.values(),
     ]
+
+
+def _trial(setup: Setup, name: str) -> list[Finding]:
+    harness = setup.registry.harness(name)
+    with heeding_signals():
+        steps = [
+            Finding(kind="trial", name=step, status="ok" if worked else "problem", notes=notes)
+            for step, worked, notes in try_agent(setup, name)
+        ]
+    return [*_ignored_overrides(setup.registry), _harness(harness), *steps]
+
+
+def _ignored_overrides(registry: Registry) -> Iterator[Finding]:
+    """Files that seem meant to change a harness, and don't."""
+    folder, offered = config_folder() / "harnesses", registry.harnesses_as_offered()
+    paths, used = [], []
+    with suppress(OSError, ConfigError):
+        used = toml_files(folder)
+        paths = sorted([*folder.parent.glob("*"), *folder.parent.glob("*/*"), *folder.glob("*/*")])
+    for path in paths:
+        stem = path.name.partition(".")[0]
+        name = stem.lower() if stem.lower() in offered else stem
+        if not stem or path.name.endswith("~") or path.is_dir():
+            continue
+        if path in used:
+            # Under another spelling, it makes a second harness and leaves the first as it was.
+            if name == stem or registry.origins.get(("harness", stem)) != str(path):
+                continue
+        elif folder not in path.parents and name not in offered:
+            continue
+        note = f"It changes no harness. To use it, save it as {folder / name}.toml."
+        yield Finding(kind="config", name=str(path), status="warning", notes=(note,))
 
 
 def _plain(kind: Kind, name: str, *faults: str) -> Finding:

@@ -39,8 +39,14 @@ _INSTALL = (
 
 
 @click.command("doctor")
+@click.option(
+    "--try",
+    "try_harness",
+    metavar="HARNESS",
+    help="Start that agent on a private terminal, and type and erase there. Submits nothing.",
+)
 @options.json
-def doctor_command(json: bool) -> int:
+def doctor_command(try_harness: str | None, json: bool) -> int:
     """Check the set-up, and say what to do about each fault.
 
     It shows each multiplexer's and agent's version against those checked, every copy on PATH,
@@ -48,11 +54,15 @@ def doctor_command(json: bool) -> int:
     agents on PATH for their versions, and types into no pane. Exit 1 means a problem; a warning,
     or a program that is absent, is none.
 
+    --try checks one agent's version and settings, in the current folder. It answers no dialog. If
+    a step fails, it saves a recording of the screen there.
+
     \b
-    Example:
+    Examples:
       fm-deliver doctor
+      fm-deliver doctor --try claude
     """
-    findings = doctor()
+    findings = doctor(try_harness=try_harness)
     for finding in findings:
         if json:
             output.as_json(finding)
