@@ -62,7 +62,8 @@ def say(lab):
 
 
 def owned(lab):
-    log = reader(lab.name).owned_by(running(lab))
+    logs, agent = reader(lab.name), running(lab)
+    log = logs.owned_by(agent) or logs.titled(agent, lab.show("#{pane_title}"))
     return log and log.place
 
 

@@ -1,27 +1,23 @@
 """Which panes a broadcast is for."""
 
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-import psutil
 from msgspec import Struct
 
 from fm_deliver.fleet.listing import name_of
 from fm_deliver.fleet.survey import survey
-from fm_deliver.model.capture import Capture
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.places import aliases
 from fm_deliver.places.endpoint import Endpoint, Look
 from fm_deliver.places.find import locate
 from fm_deliver.places.setup import Setup
+from fm_deliver.turns.caller import Ancestor, caller_of
 from fm_deliver.turns.tracker import read
 
 _ACTIVITIES = ("idle", "busy", "blocked", "unknown")
-Process = tuple[int, float]
-"""An id and a start time, which on another host stand for no process."""
 
 
 class Audience(Struct, frozen=True, kw_only=True):
@@ -33,7 +29,7 @@ class Audience(Struct, frozen=True, kw_only=True):
     only_harness: tuple[str, ...] = ()
     only_name: tuple[str, ...] = ()
     only_activity: tuple[str, ...] = ()
-    callers: tuple[Process, ...] = ()
+    callers: tuple[Ancestor, ...] = ()
     """The sender's ancestors. An agent may hide its pane's variables from what it runs."""
 
 
@@ -65,9 +61,10 @@ def choose(setup: Setup, audience: Audience) -> Chosen:
     if audience.all:
         agents, unreadable = survey(setup, remembered=True)
         chosen.missed.update(unreadable)
+        caller = caller_of(setup.registry, audience.callers)
         for endpoint, look in agents:
             try:
-                if is_own(endpoint, audience.callers, look.capture):
+                if caller.is_in(endpoint, look):
                     chosen.passed_over.add(endpoint.key)
                 else:
                     # Nobody gave this pane's address, so a name that takes no messages holds.
@@ -110,25 +107,3 @@ def _fits(
             return False
     wanted = audience.only_activity
     return not wanted or read(endpoint).activity in wanted
-
-
-def callers() -> tuple[Process, ...]:
-    """This process and its ancestors."""
-    found, own = [], psutil.Process()
-    with suppress(psutil.Error):
-        for process in (own, *own.parents()):
-            found.append((process.pid, process.create_time()))
-    return tuple(found)
-
-
-def is_own(
-    endpoint: Endpoint, lineage: Collection[Process], capture: Capture | None = None
-) -> bool:
-    if endpoint.backend.own_pane() == endpoint.address:
-        return True
-    # An agent may hide the variables that name its pane from what it runs.
-    for process in (capture or endpoint.backend.capture(endpoint.address)).foreground or ():
-        with suppress(psutil.Error):
-            if process.pid and (process.pid, psutil.Process(process.pid).create_time()) in lineage:
-                return True
-    return False

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from fm_deliver.fleet.audience import Audience, Chosen, callers, choose
+from fm_deliver.fleet.audience import Audience, Chosen, choose
 from fm_deliver.fleet.fan_out import fan_out
 from fm_deliver.journal.messages import Entry, id_conflict
 from fm_deliver.model.errors import Error, InputError
@@ -26,6 +26,7 @@ from fm_deliver.places.setup import Setup
 from fm_deliver.places.waiting import heeding_signals
 from fm_deliver.remote.host import Host
 from fm_deliver.sending.signature import signed
+from fm_deliver.turns.caller import ancestors
 
 _LONGEST_ID = 180
 
@@ -79,7 +80,7 @@ def broadcast(
         only_harness=_words(only_harness),
         only_name=_words(only_name),
         only_activity=_words(only_activity),
-        callers=callers() if all else (),
+        callers=ancestors() if all else (),
     )
     receipts: list[Receipt] = []
     try:

@@ -20,6 +20,15 @@ class LogRules(Rules, frozen=True, kw_only=True):
     """The `SessionLog` subclass that reads the agent's own log, as `module:Class`."""
 
 
+class SharedRules(Rules, frozen=True, kw_only=True):
+    arguments: Pattern | None = None
+    """Found in the arguments of a process of the agent that runs the tools of several panes."""
+    variables: tuple[str, ...] = ()
+    """Variables in which that process gives a command the id of the calling conversation."""
+    meta: tuple[str, ...] = ()
+    """Keys of an MCP call's `_meta` that hold such an id."""
+
+
 class LaunchRules(Rules, frozen=True, kw_only=True):
     command: tuple[str, ...] = ()
     """The program, by the name that it has on PATH, and the arguments that it always gets."""
@@ -88,6 +97,7 @@ class Harness(Rules, frozen=True, kw_only=True):
     hazards: dict[str, Hazard] = {}  # noqa: RUF012
     """By any name. The first that matches decides."""
     log: LogRules = LogRules()
+    shared: SharedRules = SharedRules()
     launch: LaunchRules = LaunchRules()
     interrupt: InterruptRules = InterruptRules()
     exit: ExitRules = ExitRules()

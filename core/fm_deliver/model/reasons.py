@@ -173,6 +173,8 @@ class Reason(StrEnum):
     """The answer was sent, and the status log could not be written. Do not resend."""
     OWN_PANE = "own_pane"
     """The target is the caller's own pane, which the MCP server only looks at."""
+    CALLER_UNKNOWN = "caller_unknown"
+    """The target may be the caller's own pane, since one process serves several agents."""
     TURNED_OFF = "turned_off"
     """The MCP server was started without the flag that allows that."""
     NO_MATCH = "no_match"

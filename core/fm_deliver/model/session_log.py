@@ -73,6 +73,11 @@ class SessionLog(ABC):
         return None
 
     @classmethod
+    def titled(cls, agent: RunningAgent, title: str) -> Self | None:
+        """The conversation that the pane's title names, unless it could name another too."""
+        return None
+
+    @classmethod
     def can_refuse(cls, agent: RunningAgent) -> bool:
         """Whether a hook may still refuse a message that the screen already shows as sent."""
         return False

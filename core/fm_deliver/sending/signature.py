@@ -2,10 +2,12 @@
 
 import os
 import shlex
+from collections.abc import Iterator
 from contextlib import suppress
 
 from msgspec.structs import replace
 
+from fm_deliver import turns
 from fm_deliver.journal import launches
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
@@ -45,10 +47,19 @@ def _reply_address(setup: Setup, sender: str) -> str | None:
         if launch and names.pane_of(setup, launch):
             return sender
     with suppress(Error):
-        name = surrounding_backend(registry)
-        if name and (address := registry.backend(name).own_pane()):
-            endpoint = locate(setup, f"{name}:{address}")
-            reading = endpoint.look().reading
-            if reading.harness and reading.activity != "gone":
-                return endpoint.key
+        if name := surrounding_backend(registry):
+            own = list(_own_panes(setup, name))
+            return own[0] if len(own) == 1 else None
     return None
+
+
+def _own_panes(setup: Setup, name: str) -> Iterator[str]:
+    backend, caller = setup.registry.backend(name), turns.caller.caller_of(setup.registry)
+    shown = [pane.address for pane in backend.panes()] if caller.shared else [backend.own_pane()]
+    for address in filter(None, shown):
+        with suppress(Error):
+            endpoint = locate(setup, f"{name}:{address}")
+            look = endpoint.look()
+            has_agent = look.reading.harness and look.reading.activity != "gone"
+            if has_agent and caller.is_in(endpoint, look):
+                yield endpoint.key

@@ -5,7 +5,7 @@ import json
 import os
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from importlib.metadata import version
 from typing import Any, TypeVar
@@ -19,7 +19,8 @@ from fm_deliver.model.errors import Error
 from fm_deliver.model.reasons import Reason
 from fm_deliver.places.waiting import CALLED_OFF
 from fm_deliver.serving import menu
-from fm_deliver.serving.tool import Fields, HostTool, OnCancel, Permissions
+from fm_deliver.serving.tool import Fields, HostTool, OnCancel, Permissions, Tool
+from fm_deliver.turns.caller import CALL_META
 
 T = TypeVar("T")
 _MOST_AT_ONCE = 100
@@ -143,6 +144,10 @@ def _server(permissions: Permissions, calls: Calls) -> Server[Any]:
         ]
         return types.ListToolsResult(tools=tools)
 
+    def run(call: Tool, meta: Mapping[str, object]) -> Fields:
+        CALL_META.set(meta)
+        return call.run(permissions.setup())
+
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
@@ -151,7 +156,7 @@ def _server(permissions: Permissions, calls: Calls) -> Server[Any]:
             # Another host sees a request through without us.
             far = isinstance(call, HostTool) and call.host
             fields = await calls.run(
-                lambda: call.run(permissions.setup()), "leave" if far else call.on_cancel
+                lambda: run(call, params.meta or {}), "leave" if far else call.on_cancel
             )
         except Error as error:
             fields = {"outcome": error.outcome, "reason": error.reason, "detail": error.detail}

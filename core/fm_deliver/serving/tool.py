@@ -6,11 +6,11 @@ import msgspec
 from msgspec import Meta, Struct
 
 from fm_deliver.api.pane import Pane, attach
-from fm_deliver.fleet.audience import callers, is_own
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import PANE_GONE, Reason
 from fm_deliver.places.find import locate
 from fm_deliver.places.setup import Setup
+from fm_deliver.turns.caller import caller_of
 
 Fields = dict[str, Any]
 Seconds = Annotated[float, Meta(ge=0, le=86_400, description="Seconds.")]
@@ -57,7 +57,7 @@ class PaneTool(HostTool, frozen=True, kw_only=True):
 
 def is_own_pane(setup: Setup, target: str) -> bool:
     try:
-        return is_own(locate(setup, target), callers())
+        return caller_of(setup.registry).is_in(locate(setup, target))
     except Error as error:
         if isinstance(error, InputError) or error.reason in PANE_GONE:
             return False  # The verb says that there is no such pane.

@@ -6,6 +6,7 @@ from fm_deliver.model import lazy_modules
 
 if TYPE_CHECKING:
     from fm_deliver.turns import binding as binding
+    from fm_deliver.turns import caller as caller
     from fm_deliver.turns import tracker as tracker
 else:
     __getattr__ = lazy_modules(__name__)

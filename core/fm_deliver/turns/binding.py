@@ -1,8 +1,8 @@
 """Which log is this pane's. A log is bound only when that is certain.
 
-Either the reader ties it to the process, or a message that we gave to this run of the agent has
-appeared in exactly one of the directory's logs. Readers are plugins, and logs are other programs'
-files, so any failure of either means only that no log is bound.
+Either the reader ties it to the process or to the pane's title, or a message that we gave to this
+run of the agent has appeared in exactly one of the directory's logs. Readers are plugins, and logs
+are other programs' files, so any failure of either means only that no log is bound.
 """
 
 import os
@@ -92,6 +92,7 @@ class Binder:
             raise LookupError(f"{harness.name} has no log reader")
         self.harness, self.reader, self.run, self._state = harness, reader, run, state
         self.agent = ended or _running(run, processes)
+        self.title: str | None = None
 
     @cached_property
     def records(self) -> Records:
@@ -103,12 +104,18 @@ class Binder:
         harness = endpoint.registry.harnesses[name] if name else None
         if not (harness and harness.log.reader and look.occupant.pid):
             return None
-        return cls(harness, look.occupant, look.capture.foreground or (), endpoint.setup.state)
+        binder = cls(harness, look.occupant, look.capture.foreground or (), endpoint.setup.state)
+        binder.title = look.capture.title
+        return binder
 
     def bound(self) -> SessionLog | None:
         if owned := self.reader.owned_by(self.agent):
             return owned
         record = self.settled()
+        # A title can show a message before any log has it, and so name a twin's conversation.
+        title = None if any(mark.idle for mark in record.pending) else self.title
+        if title and (titled := self.reader.titled(self.agent, title)):
+            return titled
         if record.place is None:
             return None
         log = self.reader(record.place)

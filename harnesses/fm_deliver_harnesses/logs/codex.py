@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from fm_deliver.plugin import JsonLinesLog, LogEvent, Neighbours, Record, RunningAgent
+from fm_deliver_harnesses.logs import _codex_titles as titles
 from fm_deliver_harnesses.logs import _hooks as hooks
 from fm_deliver_harnesses.logs import _shared as shared
 from fm_deliver_harnesses.logs._failures import failed
@@ -44,6 +45,25 @@ class Log(JsonLinesLog):
             return None
         main = [log for log in logs if log._directory()]
         return main[0] if len(main) == 1 else None
+
+    @classmethod
+    def titled(cls, agent: RunningAgent, title: str) -> Self | None:
+        home = _home(agent)
+        threads = titles.loaded_threads(home)
+        names, fitting = titles.names_of(home, threads), []
+        for thread in threads:
+            if thread in names and not any(titles.shows(title, name) for name in names[thread]):
+                continue
+            # After an edit of an earlier prompt, a thread goes on in a newer file.
+            path = max(home.glob(f"sessions/*/*/*/rollout-*{thread}*.jsonl"), default=None)
+            log = cls(str(path)) if path else None
+            if log and log._directory() and (thread in names or titles.shows(title, log._prompt())):
+                fitting.append(log)
+        return fitting[0] if len(fitting) == 1 else None
+
+    def _prompt(self) -> str:
+        """The first message stands for the name, until the thread has one."""
+        return next((event.text for event in self.after(0)[0] if event.kind == "message"), "")
 
     @classmethod
     def can_refuse(cls, agent: RunningAgent) -> bool:

@@ -75,6 +75,10 @@ class Home:
             with suppress(OSError):
                 if mark in environ.read_bytes().split(b"\0"):
                     os.kill(int(environ.parent.name), signal.SIGKILL)
+        for link in self.path.glob(".codex/app-server-*/*.sock"):  # They lead to the shared /tmp.
+            socket = link.resolve()
+            for left in (socket, socket.with_suffix(".lock")):
+                left.unlink(missing_ok=True)
         shutil.rmtree(self.path, ignore_errors=True)
 
     def write(self, files: Mapping[str, str]) -> None:

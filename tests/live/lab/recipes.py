@@ -56,7 +56,7 @@ def _claude(o: Options) -> Launch:
 
 def _codex(o: Options) -> Launch:
     # Codex has no light/dark setting: it asks the terminal for its colours.
-    # Without --no-daemon it starts a background server with sockets in the shared /tmp.
+    # The Codexes of one home share a daemon, which ends with that home.
     config = f"""\
 model = "fake-model"
 model_provider = "lab"
@@ -72,7 +72,7 @@ env_key = "LAB_API_KEY"
 """
     if not o.trust_dialog:
         config += f'\n[projects."{o.project}"]\ntrust_level = "trusted"\n'
-    return Launch(["codex", "--no-daemon"], {".codex/config.toml": config}, {"LAB_API_KEY": KEY})
+    return Launch(["codex"], {".codex/config.toml": config}, {"LAB_API_KEY": KEY})
 
 
 def _pi(o: Options) -> Launch:
