@@ -11,23 +11,47 @@ from fm_deliver.model.harness import Harness
 from fm_deliver.model.rules import Pattern
 
 _SHELLS = Pattern(r"(?:ba|da|a|z|k|mk|c|tc|fi|xon|elvi|pw|o|ya)?sh|nu")
-_INTERPRETERS = Pattern(r"node(?:js)?|MainThread|bun|deno|[Pp]ython[\d.]*")
+_INTERPRETERS = Pattern(r"node(?:js)?|MainThread|bun|deno|[Pp]ython[\d.]*|ld-(?:linux|musl).*")
+_RELAYS = Pattern(
+    r"(?:auto)?ssh|sshpass|mosh(?:-client)?|et|tsh|telnet|dbclient|kitten|tailscale|socat|nc|wsl"
+    r"|docker(?:-compose)?|com\.docker\.cli|podman(?:-remote)?|nerdctl|container|kubectl|oc|lxc"
+    r"|lxc-attach|incus|machinectl|systemd-(?:run|nspawn)|toolbox|distrobox(?:-enter)?|devcontainer"
+    r"|devpod|limactl|colima|orb|multipass|vagrant|gcloud|aws|gh|coder|fly(?:ctl)?|sbx"
+    r"|tmux(?:: client)?|tmate|screen|zellij|herdr|dtach|abduco|shpool"
+    r"|script|asciinema|ttyrec|expect|rlwrap|luit|run0|flatpak(?:-spawn)?|runsc"
+)
+"""They can pass keys on to a program that is not among the pane's foreground processes."""
+_SANDBOXES = Pattern(r"sudo|doas|su|runuser|bwrap|firejail|nsjail|nsenter|unshare")
+"""Their options decide whether their program is among those processes."""
+_STARTERS = Pattern(
+    r"env|time|timeout|nice|nohup|stdbuf|caffeinate|flock|login|direnv|mise|make|just|uvx?"
+    r"|(?:npm|npx|pnpm|yarn|bunx)(?: .*)?"
+)
+"""What they start stays in the foreground beside them, and says who is there."""
 _PLAIN_PROGRAMS = Pattern(
     r"cat|bat|tac|less|more|most|man|pager|head|tail|tee|watch|sleep|grep|sed|awk|git"
     r"|n?vim?(?:\.\w+)?|view|nano|pico|emacs|hx|micro|[hb]?top"
 )
 """They can show an agent's screen, but never pass keys on to one."""
 _DECORATED_NAME = Pattern(r"(?s)[-.]?(.*?)(?:-wrapped_*)?(?:\.(?:[cm]?js|exe|py))?")
+_PACKAGED_NAME = Pattern(
+    r"(?s)\.*(.*?)(?:[-._](?:(?:un)?wrapped_*|bin(?:ary)?|real|orig(?:inal)?|raw|native|latest"
+    r"|stable|nightly|v?\d+|linux|darwin|macos|musl|x64|x86_64|amd64|arm64|aarch64|[cm]?js|exe))*"
+)
 _SHELL_OPTIONS_WITH_VALUE = {"--rcfile", "--init-file", "--init-command", "-o", "-O", "+o", "+O"}
-_INTERPRETER_OPTIONS_WITH_VALUE = {"-r", "--require", "--import", "--loader", "-X", "-W"}
+_INTERPRETER_OPTIONS_WITH_VALUE = {
+    *("-r", "--require", "--import", "--loader", "-X", "-W"),
+    *("--library-path", "--argv0", "--preload"),
+}
 _INLINE_CODE = Pattern(r"(?s)-[a-zA-Z]*c[a-zA-Z]*|--command(?:=.*)?|-e|--eval")
 
 
 class Occupant(Struct, frozen=True, kw_only=True):
     kind: Literal["agent", "shell", "program", "unknown"]
-    """`shell`: only interactive shells. `program`: something known to be neither an agent nor a
+    """`shell`: only interactive shells. `program`: something that is neither a known agent nor a
     way to one. `unknown`: a wrapper, a start script, or processes that can't be seen."""
     harness: str | None = None
+    """With `unknown`, the agent that a wrapper runs on a terminal of its own."""
     process: Process | None = None
 
 
@@ -41,9 +65,23 @@ def identify(foreground: Sequence[Process] | None, harnesses: Mapping[str, Harne
                 return Occupant(kind="agent", harness=name, process=process)
     if all(map(_is_interactive_shell, foreground)):
         return Occupant(kind="shell")
-    others = [_program(process) for process in foreground if not _is_shell(process)]
-    plain = bool(others) and all(map(_PLAIN_PROGRAMS.fullmatch, others))
-    return Occupant(kind="program" if plain else "unknown")
+    programs = [each for each in foreground if _paths(each) and not _only_starts(each)]
+    # Parents come first, and an agent that we don't know may well run ssh as a tool.
+    first = next((each for each in programs if not _is_called(each, _PLAIN_PROGRAMS)), None)
+    if first is None:
+        return Occupant(kind="program" if programs else "unknown")
+    relayed = next((each.relays_to for each in programs if each.relays_to), None)
+    behind = identify(relayed, harnesses)
+    if behind.harness:
+        return Occupant(kind="unknown", harness=behind.harness)
+    # A sandbox leaves its program in sight, where `ssh` may have a proxy beside it.
+    in_sight = _is_called(first, _SANDBOXES) and [
+        each for each in programs if not _is_called(each, _SANDBOXES)
+    ]
+    if in_sight:
+        return identify(in_sight, harnesses)
+    wrapper = _is_called(first, _RELAYS) or _is_called(first, _SANDBOXES)
+    return Occupant(kind="unknown" if wrapper and behind.kind != "program" else "program")
 
 
 def agent_process(foreground: Sequence[Process] | None, harness: Harness) -> Process | None:
@@ -57,8 +95,7 @@ def is_agent(process: Process, harness: Harness) -> bool:
 def _runs(paths: Sequence[str], harness: Harness) -> bool:
     rules = harness.process
     for path in paths:
-        name = _name(path)
-        if any(each.fullmatch(name) for each in rules.names):
+        if any(each.fullmatch(name) for name in _spellings(path) for each in rules.names):
             return True
         if any(each.search(path) for each in rules.paths):
             return True
@@ -97,6 +134,22 @@ def _script(argv: Sequence[str], options_with_value: set[str]) -> str | None:
 def _name(path: str) -> str:
     found = _DECORATED_NAME.fullmatch(path.strip().rpartition("/")[2])
     return found[1] if found else path
+
+
+@lru_cache(maxsize=256)
+def _spellings(path: str) -> frozenset[str]:
+    """Its name, with and without what a packager has added."""
+    name = _name(path)
+    found = _PACKAGED_NAME.fullmatch(name)
+    return frozenset((name, found[1] if found else name))
+
+
+def _is_called(process: Process, names: Pattern) -> bool:
+    return any(names.fullmatch(_name(path)) for path in _paths(process))
+
+
+def _only_starts(process: Process) -> bool:
+    return _is_shell(process) or _is_called(process, _STARTERS)
 
 
 def _program(process: Process) -> str:

@@ -12,6 +12,8 @@ class Process(Struct, frozen=True, kw_only=True):
     """Opaque. With `pid`, it tells this process from a later one with the same number."""
     executable: str | None = None
     stopped: bool = False
+    relays_to: "tuple[Process, ...]" = ()
+    """The foreground of a terminal that it has opened for a child, as `script` does."""
 
 
 class Capture(Struct, frozen=True, kw_only=True):

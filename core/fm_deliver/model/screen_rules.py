@@ -15,7 +15,8 @@ Place = Literal[
 class ProcessRules(Rules, frozen=True, kw_only=True):
     names: tuple[Pattern, ...] = ()
     """One matches the whole name of the program, or of the script or module that it interprets.
-    The name has no folder, no `.js` or `.exe`, and no `.NAME-wrapped` around it."""
+    The name has no folder, no `.js` or `.exe`, and no `.NAME-wrapped` around it. It is also tried
+    without what packagers add, such as `-unwrapped`, `-bin`, `.real`, a version or a platform."""
     paths: tuple[Pattern, ...] = ()
     """One is found in the path of that program or script, whatever its name."""
 

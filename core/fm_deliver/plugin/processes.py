@@ -51,13 +51,14 @@ def foreground_by_proc(pid: int, whole: bool = True) -> tuple[Process, ...] | No
     leader = own if pid == group else _stat(group)
     if leader and not whole and (first := _describe(leader)):
         return (first,)
+    hosted: dict[int, int] = {}
     if leader and os.path.exists(f"/proc/{group}/task/{group}/children"):
-        members = _walk_group(leader)
+        members = _walk_group(leader, hosted)
     else:
         everyone = (_stat(int(name)) for name in os.listdir("/proc") if name.isdigit())
         members = [stat for stat in everyone if stat and stat.group == group]
     members.sort(key=lambda stat: (stat.pid != group, int(stat.started), stat.pid))
-    return tuple(filter(None, map(_describe, members))) or None
+    return tuple(filter(None, (_describe(each, hosted.get(each.pid)) for each in members))) or None
 
 
 def foreground_by_ps(pid: int) -> tuple[Process, ...] | None:
@@ -89,15 +90,22 @@ def foreground_by_ps(pid: int) -> tuple[Process, ...] | None:
     return tuple(members) or None
 
 
-def _walk_group(leader: _Stat) -> list[_Stat]:
-    """The leader, the rest of its pipeline, and their descendants that stayed in the group."""
+def _walk_group(leader: _Stat, hosted: dict[int, int]) -> list[_Stat]:
+    """The leader, the rest of its pipeline, and their descendants that stayed in the group.
+
+    `hosted` gains, by its parent, each child that has a terminal of its own.
+    """
     members = {leader.pid: leader}
     parents = [leader.pid] if leader.pid == leader.session else [leader.pid, leader.parent]
     while parents:
         for child in _children(parents.pop()):
-            if child not in members and (stat := _stat(child)) and stat.group == leader.pid:
+            if child in members or (stat := _stat(child)) is None:
+                continue
+            if stat.group == leader.pid:
                 members[child] = stat
                 parents.append(child)
+            elif stat.session == child and stat.foreground_group > 0:
+                hosted[stat.parent] = child
     return list(members.values())
 
 
@@ -117,7 +125,7 @@ def _stat(pid: int) -> _Stat | None:
     return _Stat(pid, state, int(parent), int(group), int(session), int(foreground), fields[19])
 
 
-def _describe(stat: _Stat) -> Process | None:
+def _describe(stat: _Stat, hosted: int | None = None) -> Process | None:
     # A process that set its title pads the rest with NULs. In mid-exec it has only a name.
     command = _read(f"/proc/{stat.pid}/cmdline").rstrip(b"\0")
     command = command or _read(f"/proc/{stat.pid}/comm").rstrip(b"\n")
@@ -133,6 +141,7 @@ def _describe(stat: _Stat) -> Process | None:
         started=stat.started,
         executable=executable,
         stopped=stat.state == "T",
+        relays_to=(foreground_by_proc(hosted) or ()) if hosted else (),
     )
 
 
