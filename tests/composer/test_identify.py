@@ -22,7 +22,22 @@ from tests.composer.screens import HARNESSES, processes
         ("sh -lc claude", "unknown"),
         ("ssh host claude", "unknown"),
         ("docker run -it codex", "unknown"),
-        ("node server.js claude", "unknown"),
+        ("node server.js claude", "program"),
+        ("/nix/store/abc/bin/.claude-unwrapped", "claude"),
+        ("/nix/store/abc/bin/..codex-wrapped-wrapped", "codex"),
+        ("/opt/opencode-linux-x64", "opencode"),
+        ("/opt/claude.real", "claude"),
+        ("/lib/ld-linux-x86-64.so.2 --library-path /lib /opt/claude-2.1.3", "claude"),
+        ("claude-monitor", "program"),
+        ("bun /x/@oh-my-pi/pi-coding-agent/dist/cli.js", "program"),
+        ("python3", "program"),
+        ("python /bin/hermes; ssh host ls", "program"),
+        ("npm exec qwen; sh -c qwen; node /bin/qwen", "program"),
+        ("sudo qwen; node /bin/qwen", "program"),
+        ("sudo -i", "unknown"),
+        ("sudo ssh host; ssh host", "unknown"),
+        ("ssh host; cloudflared access", "unknown"),
+        ("python3 /sdk/gcloud.py compute ssh; ssh host", "unknown"),
         ("vim claude", "program"),
         ("less codex", "program"),
         ("sh -c x; sleep 9", "program"),
@@ -37,6 +52,21 @@ def test_who_is_there(commands, expected):
 @pytest.mark.parametrize("foreground", [None, (), (Process(argv=()),)])
 def test_unseen_processes_are_unknown(foreground):
     assert identify(foreground, HARNESSES).kind == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "inner", "expected"),
+    [
+        ("script", "qwen", ("program", None)),
+        ("script", "bash", ("unknown", None)),
+        ("script", "claude", ("unknown", "claude")),
+        ("own-recorder", "claude", ("unknown", "claude")),
+        ("vim", "claude", ("program", None)),
+    ],
+)
+def test_a_wrappers_own_terminal_is_looked_into(wrapper, inner, expected):
+    found = identify([Process(argv=(wrapper,), relays_to=processes([inner]))], HARNESSES)
+    assert (found.kind, found.harness) == expected
 
 
 def test_the_executable_names_a_retitled_process():

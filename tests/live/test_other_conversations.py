@@ -108,7 +108,8 @@ def test_a_message_waits_for_the_main_conversation(last_lab, enter):
     back = enter(lab)
     reading = lab.steady_reading()
     assert (reading.composer, reading.reason) == ("unknown", "other_conversation")
-    assert reading.activity in ("busy", "unknown")
+    # Beside a side chat, the main conversation stays in sight.
+    assert (reading.activity == "idle") == (enter is codex_side_chat)
 
     refused = assert_refused(lab, 4, "other_conversation")
     for verb, *rest in (("ask", "--wait", "0.2", refused), ("interrupt",), ("exit",)):
@@ -116,7 +117,7 @@ def test_a_message_waits_for_the_main_conversation(last_lab, enter):
         assert (result.exit_code, result.json["reason"]) == (4, "other_conversation"), verb
         assert "another conversation" in result.json["detail"]
     [row] = lab.home.fm("list", "--json", env={"TMUX": f"{lab.server.socket},0,0"}).objects
-    assert (row["reason"], row["activity"] == "idle") == ("other_conversation", False)
+    assert (row["reason"], row["activity"]) == ("other_conversation", reading.activity)
 
     with ThreadPoolExecutor() as pool:
         patient = ("--wait", "90", "--timeout", "40")

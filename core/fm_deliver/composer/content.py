@@ -13,7 +13,7 @@ from fm_deliver.model.screen_rules import ComposerRules
 from fm_deliver.screen.debris import count_cell_sharers, is_scrap, may_be_debris
 from fm_deliver.screen.graphemes import count_disputed, index_at, is_narrow
 from fm_deliver.screen.grid import Grid
-from fm_deliver.screen.style import Style
+from fm_deliver.screen.style import PLAIN, Style
 
 Point = tuple[int, int]
 """A line of the composer, and an index in its text."""
@@ -173,16 +173,16 @@ class Interior:
         known = len(words) <= WIDEST_ROW and any(
             placeholder.fullmatch(words) for placeholder in self._rules.placeholders
         )
-        if not self._grid.styled:
-            if around.show(self._rules.suggestion):
-                return "the agent marks its text as a suggestion"
-            return "its text is wholly a known placeholder" if known else ""
         styles = {style for point, style in self._ink() if point != self._caret}
+        if styles <= {PLAIN} and around.show(self._rules.suggestion):
+            return "the agent marks its text as a suggestion"
+        if not self._grid.styled:
+            return "its text is wholly a known placeholder" if known else ""
         if styles and all(map(self._is_ghost, styles)):
             return "its text is in a style that typing never has"
         if known and all(style.faded for style in styles):
             return "its text is a known placeholder, in a faded colour"
-        set_apart = known and self._caret and words[0] == " "
+        set_apart = known and (self._caret or self._rules.parks_unfocused) and words[0] == " "
         if set_apart and (self._is_colourless() or all(style.dull_white for style in styles)):
             return "its text is a known placeholder, set apart from the caret"
         return ""

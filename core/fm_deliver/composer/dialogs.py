@@ -19,7 +19,10 @@ _AFTER_LABEL = re.compile(
     r"  .*| ✔.*| ← current| \((?:[a-z]|esc|tab|enter|shift\+tab)(?: or \w)*\)"
 )
 _UNMARKED = Pattern(r"^ +\d+\. +(?P<label>.*)")
+_QUESTION = Pattern(r"(?P<question>\w.*\?)(?: \(.*\))?[ │]*$")
 _TALLEST = 60
+_TALLEST_QUESTION = 16
+_ROWS_FROM_FOOTER = 4
 _MOST_ROWS_BETWEEN_CHOICES = 5
 
 
@@ -57,6 +60,9 @@ def find_dialog(grid: Grid, harness: Harness, above: int | None = None) -> Sight
 def _sight(
     grid: Grid, rows: dict[int, str], kind: str, rule: DialogRule
 ) -> Iterator[tuple[int, Sighting]]:
+    if rule.footer:
+        yield from _sight_by_footer(rows, kind, rule, rule.footer)
+        return
     choices = _marked_list(rows, rule.marks)
     if rule.question is None:
         if choices is None or not choices.numbered or len(choices.labels) < 2:
@@ -80,6 +86,18 @@ def _sight(
         row.strip(_MARGIN) for y, row in rows.items() if 0 <= top[0] <= y < choices.first_row
     )
     yield asked, Sighting(dialog=dialog, row=choices.selected_row, rule=rule, text=text)
+
+
+def _sight_by_footer(
+    rows: dict[int, str], kind: str, rule: DialogRule, footer: Pattern
+) -> Iterator[tuple[int, Sighting]]:
+    for y in list(rows)[-_ROWS_FROM_FOOTER:]:
+        if footer.search(rows[y]):
+            near = {at: row for at, row in rows.items() if at >= y - _TALLEST_QUESTION}
+            asked, question = _last_match(near, _QUESTION, y) or (y, "")
+            text = tuple(row.strip(_MARGIN) for at, row in near.items() if asked <= at < y)
+            dialog = Dialog(kind=kind, question=question)
+            yield asked, Sighting(dialog=dialog, row=y, rule=rule, text=text)
 
 
 def _last_match(rows: dict[int, str], pattern: Pattern, end: int) -> tuple[int, str] | None:

@@ -7,7 +7,7 @@ from fm_deliver.composer.content import Interior
 from fm_deliver.composer.frames import FINDERS
 from fm_deliver.composer.frames.frame import Frame
 from fm_deliver.composer.marks import WIDEST_ROW, Surroundings
-from fm_deliver.composer.prompts import is_shell_row
+from fm_deliver.composer.prompts import is_shell_row, waiting_prompt
 from fm_deliver.composer.views import main_column
 from fm_deliver.model.harness import Harness
 from fm_deliver.screen.grid import Grid
@@ -53,10 +53,23 @@ def _locate(grid: Grid, harness: Harness, title: str | None, evidence: list[str]
         if rules.uncoloured and interior.is_coloured():
             evidence.append(f"{place}: it holds coloured text, which typing never is")
             continue
+        if rules.redrawn and rules.redrawn.fullmatch("\n".join(each.text for each in frame.lines)):
+            evidence.append(f"{place}: an extension has drawn its own editor there")
+            continue
         evidence.append(f"{place}: {'it holds the cursor' if cursor else 'nothing is below it'}")
         around = Surroundings(grid, frame, interior.aside, title)
         return Located(harness, frame, interior, around, grid)
+    if _is_parked(grid, harness):
+        evidence.append(f"{harness.name} hides its cursor there in a terminal without focus")
+        return _locate(grid.without_cursor(), harness, title, evidence)
     return None
+
+
+def _is_parked(grid: Grid, harness: Harness) -> bool:
+    if not harness.composer.parks_unfocused or not grid.cursor or grid.cursor_visible is not False:
+        return False
+    (x, y), last = grid.cursor, grid.last_row()
+    return y > last or (y == last and x >= len(grid.rows[last]))
 
 
 def _with_a_full_row(grid: Grid, harness: Harness, title: str | None) -> Located | None:
@@ -72,7 +85,11 @@ def _doubt(grid: Grid, frame: Frame, harness: Harness, cursor: tuple[int, int] |
     if doubt := _visibility_doubt(grid, harness):
         return doubt
     if cursor is None:
-        return _later_output(grid, frame) or _dialog_doubt(grid, frame, harness)
+        return (
+            _later_output(grid, frame)
+            or _focus_doubt(grid, frame, harness)
+            or _dialog_doubt(grid, frame, harness)
+        )
     if doubt := _cursor_doubt(grid, frame, cursor):
         return doubt
     # With its colours lost, a menu's search field looks like a cursor in the middle of a draft.
@@ -104,6 +121,22 @@ def _later_output(grid: Grid, frame: Frame) -> str:
     for y in range(frame.bottom + 1, len(grid.rows)):
         if is_shell_row(grid.rows[y]) or frame.rule.stale.match(grid.rows[y][:WIDEST_ROW]):
             return f"row {y}, below it, is from a later program"
+    if frame.rule.shape == "bare" and frame.top < frame.bottom == grid.last_row():
+        if waiting_prompt(grid.without_cursor()) is not None:
+            return "a shell's prompt has been written over it"
+    return ""
+
+
+def _focus_doubt(grid: Grid, frame: Frame, harness: Harness) -> str:
+    rules = harness.composer
+    elsewhere = rules.focus_elsewhere
+    if elsewhere and any(elsewhere.search(row[:WIDEST_ROW]) for row in grid.rows[: frame.top]):
+        return "another part of the agent has the keyboard"
+    if rules.shaded_by_dialogs:
+        rows = ((y, grid.row(y)) for y in range(frame.top, frame.bottom + 1))
+        ink = [grid.style(y, at) for y, row in rows for at, each in enumerate(row) if each != " "]
+        if all(style.shaded for style in ink):
+            return "it is darkened, as it is behind a dialog"
     return ""
 
 
@@ -114,7 +147,7 @@ def _dialog_doubt(grid: Grid, frame: Frame, harness: Harness) -> str:
     if seen is None:
         return ""
     # Only a frame with no sides, or no glyph, can be mistaken for a list of choices.
-    list_like = frame.rule.shape == "bare" or (
+    list_like = frame.rule.shape in ("bare", "line") or (
         frame.rule.shape == "rules" and not frame.rule.glyphs
     )
     if seen.rule.overlay or seen.row > frame.bottom or (list_like and seen.row >= frame.top):

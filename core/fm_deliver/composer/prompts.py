@@ -4,8 +4,9 @@ from fm_deliver.composer.marks import WIDEST_ROW
 from fm_deliver.model.rules import Pattern
 from fm_deliver.screen.grid import Grid
 
-_WAITING = Pattern(r"[$#%❯λ]|➜ .*|[^\s@]+@.*>|[^\s›❯].*(?:[$#❯]|\D%)")
+_WAITING = Pattern(r"[$#%❯λ]|➜ .*|[^\s@]+@.*>|[^\s›❯].*(?:[$#❯]|\D%)| +.*[~/]\S*(?: ?[$#❯]| %)")
 _WITH_COMMAND = Pattern(r"[$#%❯➜λ] |[^\s@]+@.*[$#%] |\[\d+\][+-]? +[A-Za-z]+  ")
+_RULE = Pattern(r"─{8,}")
 
 
 def is_shell_row(row: str) -> bool:
@@ -17,9 +18,10 @@ def is_shell_row(row: str) -> bool:
 def waiting_prompt(grid: Grid) -> int | None:
     """The row of a prompt with nothing typed: at the cursor, or else last on the screen."""
     if grid.cursor is None:
-        y = max((y for y, row in enumerate(grid.rows) if row), default=0)
+        y = grid.last_row()
         before = grid.row(y)
     else:
         x, y = grid.cursor
         before = grid.row(y)[:x].rstrip(" ")
-    return y if _WAITING.fullmatch(before[:WIDEST_ROW]) else None
+    in_a_frame = all(_RULE.fullmatch(grid.row(y + step)) for step in (-1, 1))
+    return y if _WAITING.fullmatch(before[:WIDEST_ROW]) and not in_a_frame else None

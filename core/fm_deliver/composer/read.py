@@ -1,6 +1,7 @@
 """From a capture to a reading: processes first, then the frame, then what it holds."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -8,11 +9,12 @@ from fm_deliver.composer.content import Content
 from fm_deliver.composer.identify import Occupant, identify, is_agent
 from fm_deliver.composer.locate import Located, locate
 from fm_deliver.composer.marks import Surroundings
-from fm_deliver.composer.prompts import waiting_prompt
+from fm_deliver.composer.prompts import is_shell_row, waiting_prompt
 from fm_deliver.composer.views import other_conversation
 from fm_deliver.model.capture import Capture
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.harness import Harness
+from fm_deliver.model.keys import parse_key
 from fm_deliver.model.reading import Activity, Dialog, Layout, Reading
 from fm_deliver.model.reasons import Reason
 from fm_deliver.screen.grid import Grid
@@ -56,7 +58,9 @@ def _read_screen(
     evidence: list[str],
 ) -> Reading:
     found = [each for harness in candidates if (each := locate(grid, harness, title, evidence))]
-    if located := (found[0] if name and found else _recognise(found)):
+    if occupant.kind != "agent":
+        found = [each for each in found if not _may_be_a_shell(each)]
+    if located := (found[0] if name and found else _recognise(found, candidates)):
         return _read_composer(located, evidence)
     evidence.append("no composer has the keyboard")
     if occupant.kind != "agent" and (row := waiting_prompt(grid)) is not None:
@@ -67,7 +71,7 @@ def _read_screen(
     if name is None:
         return _no_composer(grid, None, Reason.NO_AGENT)
     if view := other_conversation(candidates[0].composer, Surroundings(grid, None, "", title)):
-        return _in_other_conversation(name, view, evidence)
+        return _in_other_conversation(candidates[0], view, evidence)
     return _no_composer(grid, name, Reason.NO_COMPOSER)
 
 
@@ -91,18 +95,44 @@ def _read_dialog(
     return replace(blocked, dialog=seen.dialog, layout=layout)
 
 
-def _recognise(found: Iterable[Located]) -> Located | None:
+def _may_be_a_shell(located: Located) -> bool:
+    """Only the cursor's column tells some prompts from a shell's."""
+    frame, grid = located.frame, located.grid
+    return frame.rule.shape == "line" and not grid.cursor and is_shell_row(grid.rows[frame.top])
+
+
+def _points_into_a_dialog(located: Located, candidates: list[Harness]) -> bool:
+    """A bare glyph may be another agent's pointer, or an arrow in what its dialog asks about."""
+    from fm_deliver.composer.dialogs import find_dialog
+
+    sightings = (find_dialog(located.grid, each) for each in candidates)
+    return any(seen and seen.row >= located.frame.top for seen in sightings)
+
+
+def _recognise(found: Iterable[Located], candidates: list[Harness]) -> Located | None:
     """Choose by the screen alone. A bare glyph comes last: a status line can start with one."""
 
     def signed(located: Located) -> bool:
+        frame = located.frame
+        if frame.rule.no_break_space and frame.glyph:
+            first = frame.lines[0]
+            if located.grid.has_no_break_space(first.y, first.start - 1):
+                return True
         return located.around.show(located.harness.composer.signature)
+
+    def telling(located: Located) -> bool:
+        frame, grid = located.frame, located.grid
+        unheld = not grid.cursor or located.harness.composer.cursor == "parked"
+        if frame.rule.shape == "bare" and unheld and _points_into_a_dialog(located, candidates):
+            return False
+        return frame.distinctive
 
     def rank(located: Located) -> tuple[bool, int, bool]:
         frame = located.frame
         last_row = frame.lines[-1].y if frame.lines else frame.top
         return frame.rule.shape != "bare" or signed(located), last_row, signed(located)
 
-    distinct = [each for each in found if each.frame.distinctive or signed(each)]
+    distinct = [each for each in found if signed(each) or telling(each)]
     return max(distinct, key=rank, default=None)
 
 
@@ -131,13 +161,23 @@ def _read_composer(located: Located, evidence: list[str]) -> Reading:
             stolen_keys="".join(
                 each.keys for each in rules.key_thieves.values() if around.show(each)
             ),
+            submit_key=_offered_key(harness, around),
             key_mode=next(
                 (name for name, mode in rules.key_modes.items() if around.show(mode)), None
             ),
         ),
     )
-    if view := _other_view(located, content):
-        reading = _in_other_conversation(harness.name, view, evidence, busy=bool(busy))
+    if located.unfocused:
+        evidence.append("the keyboard is in another conversation, beside the main one")
+        reading = replace(
+            reading,
+            composer="unknown",
+            text=None,
+            reason=Reason.OTHER_CONVERSATION,
+            layout=Layout(history=reading.layout.history),
+        )
+    elif view := _other_view(located, content):
+        reading = _in_other_conversation(harness, view, evidence, busy=bool(busy))
     if not around.show(rules.beside_dialog):
         return reading
     from fm_deliver.composer.dialogs import find_dialog
@@ -154,9 +194,15 @@ def _read_composer(located: Located, evidence: list[str]) -> Reading:
     )
 
 
+def _offered_key(harness: Harness, around: Surroundings) -> str | None:
+    hint = harness.composer.key_hint
+    for found in around.matches(hint) if hint else ():
+        with suppress(InputError):
+            return parse_key((found.groupdict().get("key") or "").replace(" ", "").replace("^", "C-").replace("⌥", "M-"))
+    return None
+
+
 def _other_view(located: Located, content: Content) -> str | None:
-    if located.unfocused:
-        return "beside the main one"
     lines = located.frame.lines
     # Where styles are lost, a placeholder shows only by the cursor that stands before it.
     if lines and (content.text is None or located.grid.cursor == (lines[0].start, lines[0].y)):
@@ -165,21 +211,25 @@ def _other_view(located: Located, content: Content) -> str | None:
 
 
 def _in_other_conversation(
-    name: str, view: str, evidence: list[str], *, busy: bool = False
+    harness: Harness, view: str, evidence: list[str], *, busy: bool = False
 ) -> Reading:
     """Its text, its rows and its being at rest say nothing about the main conversation."""
     evidence.append(f"another conversation is in view: {view}")
-    return Reading(
-        harness=name,
+    reading = Reading(
+        harness=harness.name,
         composer="unknown",
         activity="busy" if busy else "unknown",
         reason=Reason.OTHER_CONVERSATION,
     )
+    if harness.composer.other_conversations[view].blocks:
+        return replace(reading, activity="blocked", dialog=Dialog(kind="sessions"))
+    return reading
 
 
 def _busy_mark(located: Located) -> str | None:
     rules, show = located.harness.activity, located.around.show
-    for name, mark in rules.busy.items():
+    marks = rules.busy if located.around.title else rules.busy | rules.busy_untitled
+    for name, mark in marks.items():
         if show(mark) and not (mark.where == "title" and show(rules.stale_title)):
             return name
     return None

@@ -317,7 +317,7 @@ class Machine:
             forced=not idle and not outgoing.safe_mid_turn,
             baseline=replace(baseline, idle=baseline.idle and idle),
         )
-        return Write(then=submitted, keys=(parse_key(outgoing.submit_key),))
+        return Write(then=submitted, keys=(parse_key(outgoing.submit_key(reading, self.progress)),))
 
     def _withdraw(self, outgoing: Outgoing, reading: Reading, reason: Reason) -> Write:
         self._withdrawn_for = reason

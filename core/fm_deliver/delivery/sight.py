@@ -39,8 +39,10 @@ class Outgoing:
         self.signs = Signs()
         self._terms = terms
         self._knock = Pasted(PROBE, harness.paste)
-        self.submit_key = harness.submit.command_key if terms.command else harness.submit.key
-        self._typed_submit = TypedSubmit(self.submit_key)
+        self._submit_key = harness.submit.command_key if terms.command else harness.submit.key
+        self._typed_submit = TypedSubmit(self._submit_key)
+        self._second_key: str | None = None
+        """Set once an idle agent has left our text standing after the submit key."""
         self._let_go = False
         """The composer was seen empty after the submit key."""
         self._in_question = False
@@ -51,6 +53,12 @@ class Outgoing:
         rules = self.harness.submit
         refusable = self.signs.hooked and rules.hooks_run_late
         return rules.mid_turn and not (self._terms.command or refusable)
+
+    def submit_key(self, reading: Reading, progress: Progress) -> str:
+        if self._terms.command:
+            return self._submit_key
+        second = self._second_key if progress.presses else None
+        return second or reading.layout.submit_key or self._submit_key
 
     def sight(self, reading: Reading, progress: Progress) -> Sight:
         if progress.phase is Phase.WAITING:
@@ -88,6 +96,10 @@ class Outgoing:
         if progress.phase is Phase.SUBMITTED and self._may_be_back(held, progress):
             self._in_question = True
             return Sight.OURS_AFTER_EARLY_KEY
+        second = None if self._terms.command else self.harness.submit.second_key
+        if progress.phase is Phase.SUBMITTED and held is Sight.OURS and second:
+            self._second_key = second
+            return Sight.OURS_AFTER_EARLY_KEY if progress.presses == 1 else held
         return held
 
     def refusals(self, reading: Reading) -> list[str]:

@@ -68,7 +68,8 @@ class Sight(Enum):
     OURS_BUT_BUSY = auto()
     OURS_AFTER_EARLY_KEY = auto()
     """The agent took the submit key for the end of the paste, or said that it is not ready.
-    Or a hook may have given the text back. A probe shows whether the key has been read."""
+    Or a hook may have given the text back, or the key may be rebound. A probe shows whether
+    the key has been read."""
     PART_OF_OURS = auto()
     """Nothing but pieces of our text, and chips that may stand for the rest."""
     MIXED = auto()

@@ -64,6 +64,8 @@ class PasteRules(Rules, frozen=True, kw_only=True):
 class SubmitRules(Rules, frozen=True, kw_only=True):
     key: str = "Enter"
     """Submits a message."""
+    second_key: str | None = None
+    """Submits a message to an idle agent that has read `key` and ignored it, as it is rebound."""
     command_key: str = "Enter"
     """Submits text sent with `--command`."""
     mid_turn: bool = False

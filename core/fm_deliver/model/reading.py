@@ -51,6 +51,8 @@ class Layout(Struct, frozen=True, kw_only=True):
     """Characters that something on screen takes as its answer if the text starts with one."""
     key_mode: str | None = None
     """The one of the harness's `key_modes` that the composer is in."""
+    submit_key: str | None = None
+    """The key that the agent offers for queueing the composer's text."""
 
 
 class Reading(Struct, frozen=True, kw_only=True):

@@ -24,9 +24,10 @@ class ProcessRules(Rules, frozen=True, kw_only=True):
 class FrameRule(Rules, frozen=True, kw_only=True):
     """One way in which the agent draws its composer."""
 
-    shape: Literal["rules", "band", "box", "bar", "bare"]
+    shape: Literal["rules", "band", "box", "bar", "bare", "line"]
     """`rules`: between two rows of `─`. `band`: between a row of `▄` and one of `▀`. `box`: with
-    corners and sides. `bar`: right of `┃`, over a status row and `╹`. `bare`: only a glyph."""
+    corners and sides. `bar`: right of `┃`, over a status row and `╹`. `bare`: only a glyph.
+    `line`: a `prompt` and unindented rows at the end of the screen, as for a screen reader."""
     glyphs: str = ""
     """The characters that can stand before the text, with one space between. None if blank."""
     shell_glyphs: str = ""
@@ -40,6 +41,15 @@ class FrameRule(Rules, frozen=True, kw_only=True):
     stale: Pattern = Pattern(r"^[^\s\[]")
     """Matches a row under the frame that only a later program would write. It is used when there
     is no cursor to go by."""
+    prompt: Pattern | None = None
+    """Matches the first row of a `line`, up to where the text starts."""
+    header: Pattern | None = None
+    """Found in the eight rows above a `line`, less blank ones. It tells the `prompt` from a
+    shell's, and from a row of a draft."""
+    common: bool = False
+    """Other programs draw the same. Where no process names the agent, it needs the `signature`."""
+    no_break_space: bool = False
+    """This agent puts U+00A0 after the glyph, which serves as its `signature` too."""
 
 
 class Mark(Rules, frozen=True, kw_only=True):
@@ -85,6 +95,8 @@ class OtherConversation(Mark, frozen=True, kw_only=True):
 
     unless: Mark | None = None
     """Says that it is the main conversation after all."""
+    blocks: bool = False
+    """It is a list that waits for a person's choice, so the agent is `blocked`."""
 
 
 class ScrollRules(Rules, frozen=True, kw_only=True):
@@ -104,6 +116,14 @@ class ComposerRules(Rules, frozen=True, kw_only=True):
     cursor: Literal["inside", "visible", "parked"] = "inside"
     """While the composer has the keyboard, the terminal's cursor is at the insertion point
     (`inside`), there and never hidden (`visible`), or hidden somewhere else (`parked`)."""
+    parks_unfocused: bool = False
+    """In a terminal without focus it draws no caret, and hides the cursor after its last row."""
+    focus_elsewhere: Pattern | None = None
+    """With `parks_unfocused`: found in a row while another part of the agent has the keyboard."""
+    shaded_by_dialogs: bool = False
+    """A dialog darkens the rest of the screen. That gives it away where there is no cursor."""
+    redrawn: Pattern | None = None
+    """Matches all the text of a frame in which an extension has drawn its own editor."""
     arrows: bool = False
     """Left and Right move through the text, so ours can be taken out of a person's."""
     late_right: bool = False
@@ -115,8 +135,9 @@ class ComposerRules(Rules, frozen=True, kw_only=True):
     """One matches the whole of a placeholder, with its rows joined by a space."""
     always_placeholder: bool = False
     """An empty composer always shows one, so a blank composer holds white space."""
-    ghost_styles: tuple[Literal["dim", "italic"], ...] = ("dim",)
-    """Styles that typed text never has. A faded colour counts only for placeholders and hints."""
+    ghost_styles: tuple[Literal["dim", "italic", "muted"], ...] = ("dim",)
+    """Styles that typed text never has. `muted` is a faded grey. Any other faded colour counts only
+    for placeholders and hints."""
     uncoloured: bool = False
     """Typed text has no colour, so coloured text in the frame is a menu."""
     decoration: Pattern | None = None
@@ -126,7 +147,9 @@ class ComposerRules(Rules, frozen=True, kw_only=True):
     scroll: ScrollRules = ScrollRules()
     """How a composer shows that it holds more than fits."""
     suggestion: Mark | None = None
-    """Says that the text in the composer is only suggested."""
+    """Says that the text in the composer is only suggested. It counts if styles can't tell."""
+    key_hint: Mark | None = None
+    """Names, in a group called `key`, the key that queues a message in place of `submit.key`."""
     shell_mode: Mark | None = None
     """Says that the composer is in shell mode, where no glyph does."""
     beside_dialog: Mark | None = None
@@ -149,6 +172,8 @@ class ComposerRules(Rules, frozen=True, kw_only=True):
 class ActivityRules(Rules, frozen=True, kw_only=True):
     busy: dict[str, Mark] = {}  # noqa: RUF012
     """By any name. Any one of them shows that a turn is running."""
+    busy_untitled: dict[str, Mark] = {}  # noqa: RUF012
+    """Weaker marks, which count only where the backend gives no title."""
     stale_title: Mark | None = None
     """Says that no turn is running, whatever the pane's title still shows."""
 
@@ -157,6 +182,9 @@ class DialogRule(Rules, frozen=True, kw_only=True):
     question: Pattern | None = None
     """Matches the question's row; a group named `question` narrows it. Without this, the rule
     takes any numbered list with a selected row."""
+    footer: Pattern | None = None
+    """In place of `question`, for a dialog in the model's own words: matches its row of key hints,
+    among the last four on the screen. Its choices are not read."""
     marks: str = ""
     """The characters that can stand before the selected choice. Its neighbours are the others."""
     choice: Pattern | None = None

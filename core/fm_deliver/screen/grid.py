@@ -20,13 +20,13 @@ _FARTHEST = 100_000
 class Grid:
     def __init__(self, capture: Capture) -> None:
         screen = _OTHER_ESCAPE.sub("", capture.screen.removeprefix("\ufeff"))
-        screen = _CONTROL.sub("", screen).replace("\xa0", " ").removesuffix("\n")
+        screen = _CONTROL.sub("", screen).removesuffix("\n")
         self._source = screen.split("\n")
         if "\t" in screen:
             self._source = [_expand_tabs(row) for row in self._source]
         if capture.rows_joined and capture.cols and capture.cols > 1:
             self._source = [part for row in self._source for part in _wrap(row, capture.cols)]
-        plain = _SGR.sub("", "\n".join(self._source))
+        plain = _SGR.sub("", "\n".join(self._source)).replace("\xa0", " ")
         self.rows = [row.rstrip(" ") for row in plain.split("\n")]
         """Without styles or trailing spaces. A no-break space is a space."""
         self.cols = capture.cols
@@ -50,6 +50,13 @@ class Grid:
     def row(self, y: int) -> str:
         """A row off the screen is blank."""
         return self.rows[y] if 0 <= y < len(self.rows) else ""
+
+    def last_row(self) -> int:
+        """The last that is not blank."""
+        return next((y for y in range(len(self.rows) - 1, 0, -1) if self.rows[y]), 0)
+
+    def has_no_break_space(self, y: int, index: int) -> bool:
+        return _SGR.sub("", self._source[y]).startswith("\xa0", index)
 
     def style(self, y: int, index: int) -> Style:
         """The style of a character. Past the row's end, the style that was left open there."""

@@ -21,6 +21,7 @@ _FIRST_OF_EIGHT = {30: ("fg", 0), 40: ("bg", 0), 90: ("fg", 8), 100: ("bg", 8)}
 _EXTENDED = {38: "fg", 48: "bg", 58: None}
 _FADED_BELOW = 0.66
 _GREY_SPREAD = 40
+_BRIGHTEST_SHADED = 110
 
 
 class Style(NamedTuple):
@@ -49,6 +50,15 @@ class Style(NamedTuple):
     @property
     def grey(self) -> bool:
         return self.fg is not None and max(self.fg) - min(self.fg) < _GREY_SPREAD
+
+    @property
+    def muted(self) -> bool:
+        return self.grey and self.faded
+
+    @property
+    def shaded(self) -> bool:
+        """Both colours are as dark as any is under the backdrop of an overlay."""
+        return self.fg is not None and max(*self.fg, *(self.bg or ())) <= _BRIGHTEST_SHADED
 
 
 PLAIN = Style()

@@ -6,6 +6,7 @@ from fm_deliver.composer.frames.bar import find_bar
 from fm_deliver.composer.frames.bare import find_bare
 from fm_deliver.composer.frames.edged import find_between_edges, find_box
 from fm_deliver.composer.frames.frame import Frame
+from fm_deliver.composer.frames.line import find_line
 from fm_deliver.model.screen_rules import ComposerRules, FrameRule
 from fm_deliver.screen.grid import Grid
 
@@ -17,5 +18,6 @@ FINDERS: dict[str, Finder] = {
     "box": find_box,
     "bar": find_bar,
     "bare": find_bare,
+    "line": find_line,
 }
 """The last argument is the cursor's row. With it a finder looks there, and else at the bottom."""

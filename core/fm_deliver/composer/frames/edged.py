@@ -55,9 +55,10 @@ def find_box(
 def _edges(grid: Grid, rule: FrameRule) -> tuple[list[int], list[int]]:
     """The rows that could be a top edge, and a bottom one. Edges may carry a label."""
     upper, lower = _EDGES[rule.shape]
+    rows = [row.lstrip(" ") for row in grid.rows] if rule.shape == "band" else grid.rows
     edges = [
         y
-        for y, row in enumerate(grid.rows)
+        for y, row in enumerate(rows)
         if row.startswith((upper, lower)) and row[-1] == row[0] and len(row) >= _SHORTEST_EDGE
     ]
     if not rule.glyphs:
@@ -65,8 +66,8 @@ def _edges(grid: Grid, rule: FrameRule) -> tuple[list[int], list[int]]:
         full = max((width(grid.rows[y]) for y in edges), default=0)
         edges = [y for y in edges if width(grid.rows[y]) == full]
     return (
-        [y for y in edges if grid.rows[y][0] == upper],
-        [y for y in edges if grid.rows[y][0] == lower],
+        [y for y in edges if rows[y][0] == upper],
+        [y for y in edges if rows[y][0] == lower],
     )
 
 

@@ -33,6 +33,8 @@ class Frame(Struct, frozen=True, kw_only=True):
     @property
     def distinctive(self) -> bool:
         """It says something about who drew it, as a mere pair of rules does not."""
+        if self.rule.common:
+            return False
         whole = bool(self.rule.glyphs) and not self.cut_off
         return whole or bool(self.glyph) or self.rule.shape == "bar"
 
