@@ -26,7 +26,10 @@ def test_it_reads_as_its_truth(recording):
         assert reading.composer == "unknown"
         return
     assert (reading.composer, reading.activity) == (truth["composer"], true_activity(truth))
-    if truth["text"] and not reading.layout.clipped:
+    if "scrolled" in recording.name:
+        assert reading.text
+        assert squeeze(truth["text"]).endswith(squeeze(reading.text))
+    elif truth["text"]:
         assert squeeze(reading.text) == squeeze(truth["text"])
 
 

@@ -151,7 +151,11 @@ def test_half_blocks_around_a_parked_composer():
 
 
 def test_text_in_plain_is_unproven():
-    assert verdict(screens.plain(screen("claude/idle-ghost")))[::2] == ("pending", "unproven_draft")
+    assert verdict(screens.plain(screen("claude/draft-short")))[::2] == ("pending", "unproven_draft")
+
+
+def test_a_footer_can_vouch_for_a_suggestion():
+    assert verdict(screens.plain(screen("claude/idle-ghost")))[::2] == ("empty", "placeholder")
 
 
 def test_an_unknown_harness_is_an_error():

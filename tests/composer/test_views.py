@@ -43,8 +43,14 @@ def reason(capture):
 def test_another_conversation_says_nothing_of_the_main_one(recording):
     reading = read(recording.capture, HARNESSES)
     assert (reading.composer, reading.reason) == ("unknown", "other_conversation")
-    assert reading.activity in ("busy", "unknown") or reading.dialog.kind == "sessions"
-    assert (reading.harness, reading.text, reading.layout.history) == (recording.harness, None, ())
+    assert (reading.harness, reading.text) == (recording.harness, None)
+    if recording.name in ("codex/side", "codex/side-busy"):  # The main one is at rest beside it.
+        assert reading.activity == "idle"
+        assert "Side chat" not in "".join(reading.layout.history)
+    else:
+        listed = recording.harness == "claude" and "sessions" in recording.name
+        assert reading.activity in (("blocked",) if listed else ("busy", "unknown"))
+        assert reading.layout.history == ()
 
 
 @pytest.mark.parametrize("recording", MAIN, ids=name_of)

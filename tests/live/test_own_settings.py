@@ -7,6 +7,7 @@ import pytest
 
 from tests.live.judging import assert_arrives, assert_refused, deliver
 from tests.live.lab import Lab
+from tests.live.lab.session import START_TIMEOUT
 from tests.live.staging import token
 
 TALL_STATUS = "❯ 1. task\n────────────\n$ 0.12\n> x\nfive\nsix\nseven\nlast row"
@@ -21,6 +22,10 @@ ENTER_IS_A_NEWLINE = {
     "pi": {
         ".pi/agent/keybindings.json": {"tui.input.submit": "ctrl+s", "tui.input.newLine": "enter"}
     },
+}
+SCREEN_READERS = {
+    "claude": ({"env": {"CLAUDE_AX_SCREEN_READER": "1"}}, "manual mode on"),
+    "gemini": ({"args": ("--screen-reader",)}, "Type your"),
 }
 
 
@@ -85,3 +90,47 @@ def test_enter_as_a_newline_is_reported_and_an_override_mends_it(name):
         deliver(lab, later := token())
         lab.wait(lambda: lab.model.times_received(later), "the later message")
         assert [turn.strip() for turn in lab.model.turns()] == [later]
+
+
+def test_a_queue_key_that_is_rebound():
+    with Lab("codex", args=("-c", 'tui.keymap.composer.queue="ctrl-q"')) as lab:
+        assert_arrives(lab, token())
+        lab.submit("SLOW 300")
+        assert lab.send(text := token(), wait=30, timeout=30).outcome == "queued"
+        lab.model.release()
+        lab.wait(lambda: lab.model.times_received(text), "the queued message")
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("colours", ["truecolor", "none"])
+def test_a_terminal_without_focus(colours):
+    with Lab("gemini", colours=colours) as lab:
+        assert_arrives(lab, token())
+        lab.type("\x1b[O")
+        lab.wait(lambda: "\x1b[7m" not in lab.screen(ansi=True), "the caret to go")
+        assert_arrives(lab, token())
+        assert_arrives(lab, "one\ntwo")
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("name", SCREEN_READERS)
+def test_a_screen_reader_mode(name):
+    options, ready = SCREEN_READERS[name]
+    with Lab(name, autostart=False, **options) as lab:
+        lab.type(shlex.join(lab.agent.argv) + "\r")
+        lab.wait_for(ready, START_TIMEOUT)
+        assert_arrives(lab, token())
+        assert_arrives(lab, "one\n\ntwo " + "long words " * 14 + "end")
+        lab.paste(draft := token())
+        lab.wait_for(draft)
+        assert_refused(lab, 4, "draft")
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("look", [{"colours": "none"}, {"colours": "256", "theme": "light"}])
+def test_a_suggestion_that_is_not_dim(look):
+    with Lab("claude", env={"CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "1"}, **look) as lab:
+        assert_arrives(lab, token())
+        assert_arrives(lab, token())
+        lab.wait_for(lab.model.suggestion)
+        assert_arrives(lab, token())
