@@ -1,7 +1,13 @@
+import os
+import subprocess
+import sys
+import time
+
 import pytest
 
 from fm_deliver.composer.identify import agent_process, identify
 from fm_deliver.model.capture import Process
+from fm_deliver.plugin.processes import foreground_of
 from tests.composer.screens import HARNESSES, processes
 
 
@@ -78,3 +84,21 @@ def test_the_agent_is_preferred_to_a_start_script_of_its_name():
     script, agent = processes(["sh", "/bin/codex"], ["/opt/codex"])
     assert agent_process([script, agent], HARNESSES["codex"]) == agent
     assert agent_process([script, agent], HARNESSES["pi"]) is None
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only /proc is asked for inner terminals.")
+def test_the_program_on_an_inner_terminal_is_seen():
+    terminal, its_side = os.openpty()
+    code = "import os, pty; os.login_tty(0); pty.spawn(['cat'])"
+    relay = subprocess.Popen([sys.executable, "-c", code], stdin=its_side)
+    pid = relay.pid
+    try:
+        deadline = time.monotonic() + 30
+        while [each.argv for top in foreground_of(pid) or () for each in top.relays_to] != [("cat",)]:
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+    finally:
+        relay.kill()
+        relay.wait()
+        os.close(its_side)
+        os.close(terminal)

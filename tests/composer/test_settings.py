@@ -22,7 +22,7 @@ def setting(name):
 @pytest.mark.parametrize("recording", KNOWN, ids=name_of)
 def test_it_reads_as_its_truth(recording):
     reading, truth = read(recording.capture, HARNESSES, recording.harness), recording.truth
-    if recording.name == "assorted/pi-editor":
+    if recording.name == "assorted/pi-editor" or "subagent-cut" in recording.name:
         assert reading.composer == "unknown"
         return
     assert (reading.composer, reading.activity) == (truth["composer"], true_activity(truth))

@@ -20,6 +20,8 @@ def other_conversation(rules: ComposerRules, around: Surroundings) -> str | None
 def _shows(mark: OtherConversation, around: Surroundings) -> bool:
     if not around.show(mark) or around.show(mark.unless):
         return False
+    if mark.also and not around.show(mark.also):
+        return False
     if mark.where != "below" or {"separator", "label"} - mark.pattern.compiled.groupindex.keys():
         return True
     return any(_is_label(found, around) for found in around.matches(mark))

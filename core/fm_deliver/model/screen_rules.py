@@ -93,6 +93,8 @@ class OtherConversation(Mark, frozen=True, kw_only=True):
     of one colour it is not taken from the pane's title.
     """
 
+    also: Mark | None = None
+    """Has to show as well."""
     unless: Mark | None = None
     """Says that it is the main conversation after all."""
     blocks: bool = False
