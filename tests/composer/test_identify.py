@@ -94,7 +94,9 @@ def test_the_program_on_an_inner_terminal_is_seen():
     pid = relay.pid
     try:
         deadline = time.monotonic() + 30
-        while [each.argv for top in foreground_of(pid) or () for each in top.relays_to] != [("cat",)]:
+        while [each.argv for top in foreground_of(pid) or () for each in top.relays_to] != [
+            ("cat",)
+        ]:
             assert time.monotonic() < deadline
             time.sleep(0.01)
     finally:

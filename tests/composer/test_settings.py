@@ -66,7 +66,9 @@ def test_a_shell_is_not_the_screen_readers_prompt(prompt):
     assert read(screens.no_cursor(shell), HARNESSES, "claude").composer == "unknown"
 
 
-@pytest.mark.parametrize(("row", "cursor", "text"), [("$", (4, 7), " "), ("$  a\n$", (1, 8), "a\n$")])
+@pytest.mark.parametrize(
+    ("row", "cursor", "text"), [("$", (4, 7), " "), ("$  a\n$", (1, 8), "a\n$")]
+)
 def test_a_screen_readers_draft_may_look_like_its_prompt(row, cursor, text):
     draft = screens.with_rows(setting("claude/screen-reader-idle"), {7: row}, cursor=cursor)
     assert read(draft, HARNESSES).text == text

@@ -151,7 +151,11 @@ def test_half_blocks_around_a_parked_composer():
 
 
 def test_text_in_plain_is_unproven():
-    assert verdict(screens.plain(screen("claude/draft-short")))[::2] == ("pending", "unproven_draft")
+    draft = screens.plain(screen("claude/draft-short"))
+    assert verdict(draft)[::2] == (
+        "pending",
+        "unproven_draft",
+    )
 
 
 def test_a_footer_can_vouch_for_a_suggestion():

@@ -44,8 +44,8 @@ def test_another_conversation_says_nothing_of_the_main_one(recording):
     reading = read(recording.capture, HARNESSES)
     assert (reading.composer, reading.reason) == ("unknown", "other_conversation")
     assert (reading.harness, reading.text) == (recording.harness, None)
-    if recording.name in ("codex/side", "codex/side-busy"):  # The main one is at rest beside it.
-        assert reading.activity == "idle"
+    if recording.name in ("codex/side", "codex/side-busy"):  # The main one is in sight.
+        assert reading.activity == ("busy" if "busy" in recording.name else "idle")
         assert "Side chat" not in "".join(reading.layout.history)
     else:
         listed = recording.harness == "claude" and "sessions" in recording.name

@@ -96,7 +96,8 @@ def test_a_queue_key_that_is_rebound():
     with Lab("codex", args=("-c", 'tui.keymap.composer.queue="ctrl-q"')) as lab:
         assert_arrives(lab, token())
         lab.submit("SLOW 300")
-        assert lab.send(text := token(), wait=30, timeout=30).outcome == "queued"
+        receipt = lab.send(text := token(), wait=30, timeout=30)
+        assert receipt.outcome == "queued"
         lab.model.release()
         lab.wait(lambda: lab.model.times_received(text), "the queued message")
 

@@ -163,6 +163,8 @@ class Interior:
         return self._point in (None, _ORIGIN) and not any(line.text for line in self._lines)
 
     def _is_ghost(self, style: Style) -> bool:
+        if self._rules.grey_ghosts and style.grey and style.faded:
+            return True
         return any(getattr(style, name) for name in self._rules.ghost_styles)
 
     def _ghost_proof(self, around: Surroundings) -> str:

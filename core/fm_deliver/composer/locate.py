@@ -121,9 +121,9 @@ def _later_output(grid: Grid, frame: Frame) -> str:
     for y in range(frame.bottom + 1, len(grid.rows)):
         if is_shell_row(grid.rows[y]) or frame.rule.stale.match(grid.rows[y][:WIDEST_ROW]):
             return f"row {y}, below it, is from a later program"
-    if frame.rule.shape == "bare" and frame.top < frame.bottom == grid.last_row():
-        if waiting_prompt(grid.without_cursor()) is not None:
-            return "a shell's prompt has been written over it"
+    footless = frame.rule.shape == "bare" and frame.top < frame.bottom == grid.last_row()
+    if footless and waiting_prompt(grid.without_cursor()) is not None:
+        return "a shell's prompt has been written over it"
     return ""
 
 

@@ -198,7 +198,12 @@ def _offered_key(harness: Harness, around: Surroundings) -> str | None:
     hint = harness.composer.key_hint
     for found in around.matches(hint) if hint else ():
         with suppress(InputError):
-            return parse_key((found.groupdict().get("key") or "").replace(" ", "").replace("^", "C-").replace("⌥", "M-"))
+            return parse_key(
+                (found.groupdict().get("key") or "")
+                .replace(" ", "")
+                .replace("^", "C-")
+                .replace("⌥", "M-")
+            )
     return None
 
 

@@ -137,9 +137,10 @@ class ComposerRules(Rules, frozen=True, kw_only=True):
     """One matches the whole of a placeholder, with its rows joined by a space."""
     always_placeholder: bool = False
     """An empty composer always shows one, so a blank composer holds white space."""
-    ghost_styles: tuple[Literal["dim", "italic", "muted"], ...] = ("dim",)
-    """Styles that typed text never has. `muted` is a faded grey. Any other faded colour counts only
-    for placeholders and hints."""
+    ghost_styles: tuple[Literal["dim", "italic"], ...] = ("dim",)
+    """Styles that typed text never has. A faded colour counts only for placeholders and hints."""
+    grey_ghosts: bool = False
+    """Nor is typed text ever a faded grey."""
     uncoloured: bool = False
     """Typed text has no colour, so coloured text in the frame is a menu."""
     decoration: Pattern | None = None

@@ -52,10 +52,6 @@ class Style(NamedTuple):
         return self.fg is not None and max(self.fg) - min(self.fg) < _GREY_SPREAD
 
     @property
-    def muted(self) -> bool:
-        return self.grey and self.faded
-
-    @property
     def shaded(self) -> bool:
         """Both colours are as dark as any is under the backdrop of an overlay."""
         return self.fg is not None and max(*self.fg, *(self.bg or ())) <= _BRIGHTEST_SHADED
