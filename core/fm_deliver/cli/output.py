@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import TextIO
@@ -136,6 +137,13 @@ def reading(subject: Mapping[str, object], reading: Reading, json: bool, explain
         f"{reading.activity} by the {reading.source}, "
         f"composer {reading.composer} ({reading.reason})"
     ]
+    if turn := reading.last_turn:
+        cause = f" ({turn.cause})" if turn.cause else ""
+        again = turn.retry_at and time.strftime("%a %H:%M", time.localtime(turn.retry_at))
+        lines.append(f"  last turn {turn.outcome}{cause}" + (f", until {again}" if again else ""))
+    if reading.model:
+        size = f", {reading.context_tokens} tokens of context" if reading.context_tokens else ""
+        lines.append(f"  model {reading.model}{size}")
     lines += [f"  > {row}" for row in (reading.text or "").splitlines()]
     if dialog := reading.dialog:
         lines.append(f"  {dialog.kind} dialog: {dialog.question}")

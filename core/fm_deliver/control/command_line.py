@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Mapping, Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 import psutil
 
@@ -80,6 +80,11 @@ def _size(words: Sequence[str]) -> int:
 
 def chooses_model(args: Sequence[str], rules: LaunchRules) -> bool:
     return any(word.partition("=")[0] in _model_options(rules) for word in args)
+
+
+def model_in(args: Sequence[str], rules: LaunchRules) -> str | None:
+    words = (part for word in args for part in word.split("=", 1))
+    return next((name for word, name in pairwise(words) if word in _model_options(rules)), None)
 
 
 def repeatable(args: Sequence[str], rules: LaunchRules, *, new_model: bool) -> tuple[str, ...]:

@@ -21,6 +21,7 @@ from fm_deliver.control.command_line import (
     command_line,
     inheritable,
     may_hide_arguments,
+    model_in,
     repeatable,
 )
 from fm_deliver.control.exit import exit_agent, refusal_to_exit
@@ -40,7 +41,7 @@ from fm_deliver.places import names
 from fm_deliver.places.endpoint import Endpoint, Look
 from fm_deliver.places.locks import lock, pane_lock
 from fm_deliver.plugin.processes import environment_of
-from fm_deliver.turns.binding import bound_log, last_log
+from fm_deliver.turns.binding import Binder, bound_log, last_log, status_of
 
 _LOCK_SECONDS = 10
 
@@ -119,6 +120,12 @@ def _check_pane(endpoint: Endpoint, look: Look, *, may_be_leaving: bool) -> None
         )
     if (_is_gone(look) or not may_be_leaving) and (refusal := refusal_to_exit(endpoint, look)):
         raise refusal
+    if (status := status_of(endpoint, look)) and status.detached:
+        raise InputError(
+            Reason.UNSUPPORTED,
+            "The agent has moved its conversation to the background, where its exit command "
+            "doesn't end it. Stop it there and leave the agent, or use `launch`.",
+        )
     if _is_gone(look) and look.reading.source != "process":
         raise InputError(Reason.UNSUPPORTED, "Another program has the pane. Leave it first.")
 
@@ -144,7 +151,7 @@ def _next_profile(endpoint: Endpoint, old: Profile, request: Changes) -> Profile
         old,
         model=request.model if new_model else old.model,
         session=old.session if request.resume else None,
-        args=repeatable(old.args, harness.launch, new_model=new_model)
+        args=repeatable(old.args, harness.launch, new_model=new_model or old.model is not None)
         if request.args is None
         else request.args,
     )
@@ -207,6 +214,8 @@ def origin_of(
     env = environment_of(pid) or {**os.environ, **environment_of(_first(look))}
     if request.resume and not pid:
         log = last_log(endpoint.registry.harness(profile.harness), run, profile.cwd, env, state)
+    if pid and request.model is None:
+        profile = replace(profile, model=_chosen_model(endpoint, look, profile) or profile.model)
     # An agent that never came up can't have left the conversation that it was given.
     unused = profile.session if last and not (pid or last.run.pid) else None
     return Origin(
@@ -226,6 +235,16 @@ def _check_arguments_show(look: Look, harness: Harness) -> None:
             f"{harness.name} hides the arguments that it was started with. Give them after `--`, "
             f"or give --as {harness.name} to start it with none.",
         )
+
+
+def _chosen_model(endpoint: Endpoint, look: Look, profile: Profile) -> str | None:
+    """The model that a person has changed to inside the agent."""
+    rules = endpoint.registry.harness(profile.harness).launch
+    with suppress(Exception):  # A reader is a plugin.
+        if rules.model and (binder := Binder.of(endpoint, look)) and (log := binder.bound()):
+            given = profile.model or model_in(profile.args, rules)
+            return log.chosen_model(binder.agent.since, given)
+    return None
 
 
 def _session(log: SessionLog) -> str | None:

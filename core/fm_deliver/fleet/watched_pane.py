@@ -22,7 +22,6 @@ from fm_deliver.places.setup import Setup
 from fm_deliver.turns.binding import Binder, reader_of
 from fm_deliver.turns.tracker import (
     GAP_SECONDS,
-    STALLED_SECONDS,
     LogNews,
     is_running,
     of_this_run,
@@ -32,6 +31,8 @@ from fm_deliver.turns.tracker import (
 
 QuietExcuse = Callable[[Endpoint, Look], bool]
 """Asked on each round while `quiet_too_long` is due for that pane. True holds the event off."""
+_UNENDED_SECONDS = 3
+"""How long the log of an idle agent is given to say how its turn ended."""
 _LOG_LAG_SECONDS = 3
 """The log is read for this long after the screen's last change."""
 _GONE = {
@@ -55,6 +56,7 @@ class WatchedPane:
         self.unsettled = False
         """An event may follow from waiting a moment, with no change on the screen."""
         self._look: Look | None = None
+        self._moved = time.monotonic()
         self._stirred = self._unreadable = False
 
     def capture(self) -> None:
@@ -69,6 +71,7 @@ class WatchedPane:
             self._look = None
             return
         self._look = look = self.endpoint.look_at(capture)
+        self._moved = self.captured
         self._stirred |= before is not None and _content(before) != _content(look)
 
     def has_lost_its_process(self) -> bool:
@@ -128,13 +131,14 @@ class WatchedPane:
     def _notice(
         self, seen: Sighting, look: Look, now: float, *, unbroken: bool
     ) -> tuple[Sighting, list[Event]]:
-        news = LogNews(seen)
+        news, status = LogNews(seen), None
         with suppress(Exception):
             binder = Binder.of(self.endpoint, look)
+            status = binder.reader.status_of(binder.agent) if binder else None
             if binder and (log := binder.bound()):
                 news = read_on(log, seen, busy=look.reading.activity == "busy")
                 news = news._replace(last=of_this_run(news.last, binder.agent.since))
-        reading = with_log(look.reading, news.last, now)
+        reading = with_log(look.reading, news.last, now, status, time.monotonic() - self._moved)
         if reading.activity == "gone":  # It lives, so it has only been put in the background.
             reading = replace(reading, activity="unknown")
         seen, found = notice(news, reading, now, stirred=self._stirred, unbroken=unbroken)
@@ -188,7 +192,7 @@ def notice(
     if not unbroken:
         seen = replace(seen, since=None)
 
-    stood = now - seen.noticed >= (STALLED_SECONDS if news.bound else GAP_SECONDS)
+    stood = now - seen.noticed >= (_UNENDED_SECONDS if news.bound else GAP_SECONDS)
     if news.bound and not is_running(news.last):
         seen = replace(seen, turn_open=False)
     elif activity == "busy":

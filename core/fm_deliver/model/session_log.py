@@ -38,6 +38,8 @@ class AgentStatus(Struct, frozen=True, kw_only=True):
     """`blocked` is a dialog, which may not have been drawn yet."""
     since: float
     """In seconds since the epoch."""
+    detached: bool = False
+    """The conversation runs in the background, and the exit command doesn't end it."""
 
 
 class RunningAgent(Struct, frozen=True, kw_only=True):
@@ -110,3 +112,15 @@ class SessionLog(ABC):
     def usage(self) -> Usage:
         """As much as the tail tells."""
         return Usage()
+
+    def chosen_model(self, since: float, given: str | None) -> str | None:
+        """The model that a person has changed to, in a run that began at `since` with `given`."""
+        return None
+
+    def recent(self) -> Sequence[LogEvent]:
+        """The last events, in order. A reader may leave out as many of the older as it likes."""
+        return self.after(0)[0]
+
+    def queued(self, position: int) -> Sequence[str]:
+        """The messages that the agent has put in its queue since `position`, and not taken back."""
+        return ()

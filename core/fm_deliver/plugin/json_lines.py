@@ -14,6 +14,7 @@ from fm_deliver.model.session_log import LogEvent, SessionLog
 Record = dict[str, Any]
 
 BLOCK = 64 * 1024
+RECENT_BYTES = 8 * BLOCK
 OPENING = 50
 CLOSING = 2000
 """How many records `first_with`, and `last` and `newest`, look at."""
@@ -104,13 +105,20 @@ class JsonLinesLog(SessionLog):
             opening = (_record(line) for _, line in islice(_lines_from(file, 0), OPENING))
             return next((record for record in opening if key in record), {})
 
-    def newest(self, *words: str) -> Iterator[Record]:
+    def newest(self, *words: str, whole: bool = False) -> Iterator[Record]:
         """The closing records that have one of `words` anywhere in their line, newest first."""
         with self._open() as file:
             end = _line_start(file, file.seek(0, os.SEEK_END))
-            for _, line in islice(_lines_before(file, end), CLOSING):
+            for _, line in islice(_lines_before(file, end), None if whole else CLOSING):
                 if any(word.encode() in line for word in words):
                     yield _record(line)
+
+    def records_after(self, position: int) -> Iterator[Record]:
+        with self._open() as file:
+            yield from (_record(line) for _, line in _lines_from(file, position))
+
+    def recent(self) -> Sequence[LogEvent]:
+        return self.after(max(self.end() - RECENT_BYTES, 0))[0]
 
     def end(self) -> int:
         with self._open() as file:

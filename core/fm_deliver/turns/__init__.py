@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from fm_deliver.model import lazy_modules
 
 if TYPE_CHECKING:
+    from fm_deliver.turns import alone as alone
     from fm_deliver.turns import binding as binding
     from fm_deliver.turns import caller as caller
     from fm_deliver.turns import tracker as tracker

@@ -1,8 +1,9 @@
 """Which log is this pane's. A log is bound only when that is certain.
 
 Either the reader ties it to the process or to the pane's title, or a message that we gave to this
-run of the agent has appeared in exactly one of the directory's logs. Readers are plugins, and logs
-are other programs' files, so any failure of either means only that no log is bound.
+run of the agent has appeared in exactly one of the directory's logs. Or the agent is alone in its
+directory, and its screen shows what the newest log ends with. Readers are plugins, and logs are
+other programs' files, so any failure of either means only that no log is bound.
 """
 
 import os
@@ -17,10 +18,11 @@ from typing import Self
 from msgspec import json
 from msgspec.structs import replace
 
+from fm_deliver import turns
 from fm_deliver.journal.marks import Mark, Pins, Records, RunRecord
 from fm_deliver.model.capture import AgentRun, Process
 from fm_deliver.model.harness import Harness
-from fm_deliver.model.session_log import RunningAgent, SessionLog
+from fm_deliver.model.session_log import AgentStatus, LogEvent, RunningAgent, SessionLog
 from fm_deliver.places.endpoint import Endpoint, Look
 from fm_deliver.places.locks import lock
 from fm_deliver.plugin.processes import facts_of
@@ -28,6 +30,9 @@ from fm_deliver.plugin.processes import facts_of
 _LOCK_SECONDS = 2
 _UNPROVEN_SECONDS = 60
 """Later than this, text that we never saw go in may be a person's, typed to another agent."""
+_COMPARED = 40
+_TELLING_REPLY = 20
+"""In letters and digits. A shorter reply may be any conversation's."""
 
 
 def bound_log(endpoint: Endpoint, look: Look) -> SessionLog | None:
@@ -35,6 +40,13 @@ def bound_log(endpoint: Endpoint, look: Look) -> SessionLog | None:
     with suppress(Exception):
         if binder := Binder.of(endpoint, look):
             return binder.bound()
+    return None
+
+
+def status_of(endpoint: Endpoint, look: Look) -> AgentStatus | None:
+    with suppress(Exception):
+        if binder := Binder.of(endpoint, look):
+            return binder.reader.status_of(binder.agent)
     return None
 
 
@@ -93,6 +105,8 @@ class Binder:
         self.harness, self.reader, self.run, self._state = harness, reader, run, state
         self.agent = ended or _running(run, processes)
         self.title: str | None = None
+        self.shown: Sequence[str] = ()
+        """The conversation on its screen."""
 
     @cached_property
     def records(self) -> Records:
@@ -106,6 +120,7 @@ class Binder:
             return None
         binder = cls(harness, look.occupant, look.capture.foreground or (), endpoint.setup.state)
         binder.title = look.capture.title
+        binder.shown = look.reading.layout.history
         return binder
 
     def bound(self) -> SessionLog | None:
@@ -116,10 +131,11 @@ class Binder:
         title = None if any(mark.idle for mark in record.pending) else self.title
         if title and (titled := self.reader.titled(self.agent, title)):
             return titled
-        if record.place is None:
-            return None
-        log = self.reader(record.place)
-        return log if record.final or not self._may_have_left(log, record) else None
+        if record.place is not None:
+            log = self.reader(record.place)
+            if record.final or not self._may_have_left(log, record):
+                return log
+        return self._recognised() if self.shown else None
 
     def settled(self) -> RunRecord:
         """The run's record, after looking in the logs for each message that was on its way."""
@@ -176,6 +192,28 @@ class Binder:
         processes = tuple(replace(process, argv=()) for process in self.agent.processes)
         return RunRecord(run=self.run, processes=processes, since=self.agent.since)
 
+    def _recognised(self) -> SessionLog | None:
+        """The screen rules out an agent that has been in the directory, and has gone again."""
+        logs = self.reader.candidates(self.agent)
+        lasts = [(last, log) for log in logs if (last := log.last()) and last.time]
+        lasts.sort(key=lambda each: each[0].time or 0)
+        # An agent shows the words of another that it runs as a tool, in a turn of its own.
+        if not lasts or any(last.kind in ("message", "reply") for last, _ in lasts[:-1]):
+            return None
+        log = lasts[-1][1]
+        if not (self.run.pid and _is_shown(log.recent(), self.agent.since, self.shown)):
+            return None
+        if not turns.alone.is_alone(self.run.pid, self.agent.cwd, self.harness):
+            return None
+        with self.editing() as record:
+            # One that had it after this run began was a neighbour, and no forerunner.
+            for other in self.neighbours():
+                if other.place == log.place and other.since > self.agent.since:
+                    return None
+            record.place = log.place
+            record.others = {each.place: each.end() for each in logs if each is not log}
+        return log
+
     def _may_have_left(self, log: SessionLog, record: RunRecord) -> bool:
         """Whether a log that is nobody else's has had the last word in this directory."""
         grown = [
@@ -191,6 +229,21 @@ class Binder:
         since = (ours and ours.time) or 0
         strangers = (other.last() for other in grown if other.place not in taken)
         return any(last is None or last.time is None or last.time > since for last in strangers)
+
+
+def _is_shown(events: Sequence[LogEvent], since: float, rows: Sequence[str]) -> bool:
+    """Whether the rows have the newest message of this run, or the end of the newest reply."""
+    newest = {event.kind: _letters(event.text) for event in events if (event.time or 0) >= since}
+    message, reply = newest.get("message", ""), newest.get("reply", "")
+    shown = _letters("".join(rows))
+    if message and (message[:_COMPARED] in shown or message[-_COMPARED:] in shown):
+        return True
+    return len(reply) >= _TELLING_REPLY and reply[-_COMPARED:] in shown
+
+
+def _letters(text: str) -> str:
+    """Agents wrap text, frame it, and draw its Markdown."""
+    return "".join(filter(str.isalnum, text))
 
 
 def _running(run: AgentRun, processes: Sequence[Process]) -> RunningAgent:

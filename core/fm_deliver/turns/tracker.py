@@ -11,9 +11,9 @@ from fm_deliver import turns
 from fm_deliver.delivery.echo import squeeze
 from fm_deliver.model.capture import AgentRun
 from fm_deliver.model.errors import BackendError
-from fm_deliver.model.reading import LastTurn, Reading
+from fm_deliver.model.reading import Activity, LastTurn, Reading
 from fm_deliver.model.reasons import PANE_GONE, Reason
-from fm_deliver.model.session_log import LogEvent, SessionLog, Usage
+from fm_deliver.model.session_log import AgentStatus, LogEvent, SessionLog, Usage
 from fm_deliver.places.endpoint import Endpoint, Look
 
 if TYPE_CHECKING:
@@ -24,8 +24,10 @@ LOG_LAG_SECONDS = 5
 """How long an idle agent may take to log a message that it has taken."""
 GAP_SECONDS = 1
 """How long a screen can look idle before a turn that is certain to start."""
-STALLED_SECONDS = 3
-"""An idle screen that stands still for this long overrules a turn that the log never ended."""
+STALLED_SECONDS = 30
+"""An idle screen in which nothing moves for this long overrules a turn that the log never ended."""
+_DRAWING_SECONDS = 2
+"""How long an agent's status can tell of a dialog before the screen shows it."""
 _HIDDEN_SECONDS = 600
 """The same, where a draft or copy mode hides the busy mark."""
 _RETRY_SECONDS = 0.5
@@ -48,25 +50,59 @@ def of_this_run(last: LogEvent | None, since: float) -> LogEvent | None:
     return None if last and last.time is not None and last.time < since else last
 
 
-def with_log(reading: Reading, last: LogEvent | None, now: float) -> Reading:
-    """The screen alone says `blocked` and `gone`, and its busy mark is always believed."""
+def with_log(
+    reading: Reading,
+    last: LogEvent | None,
+    now: float,
+    status: AgentStatus | None = None,
+    still: float = 0,
+) -> Reading:
+    """The screen alone says `gone`, and its dialogs and its busy mark are always believed.
+
+    `still` is for how many seconds nothing on the screen has been seen to move.
+    """
+
+    def by_log(activity: Activity, step: str) -> Reading:
+        return replace(reading, activity=activity, source="log", evidence=(*reading.evidence, step))
+
+    if reading.activity in ("blocked", "gone"):
+        return reading
+    if status and status.activity == "blocked":
+        if now - status.since > _DRAWING_SECONDS:
+            return by_log("blocked", "the agent's status says that it waits for an answer")
+        undrawn = reading.activity == "idle"
+        return by_log("busy", "the agent is about to show a dialog") if undrawn else reading
+    if status and status.activity == "busy":
+        return by_log("busy", "the agent's status says so")
+    if last is None or (is_running(last) and _has_rested(status, last, now)):
+        return reading
     scrolled = reading.activity == "unknown" and reading.reason is Reason.COPY_MODE
     # Behind another conversation, an ended turn may still be waiting for its subagents.
     elsewhere = reading.reason is Reason.OTHER_CONVERSATION and is_running(last)
     covered = scrolled or elsewhere
-    if last is None or not (covered or reading.activity in ("idle", "busy")):
+    if not (covered or reading.activity in ("idle", "busy")):
         return reading
     if not is_running(last):
         if reading.activity == "busy":
             return reading
-        step = f"the log's latest turn has ended: {last.kind}"
-        return replace(reading, activity="idle", source="log", evidence=(*reading.evidence, step))
-    hidden = covered or (reading.composer == "pending" and not _was_put_back(reading, last))
-    limit = _HIDDEN_SECONDS if hidden else GAP_SECONDS
-    if reading.activity != "busy" and (last.time is None or now - last.time > limit):
-        return reading
-    step = "a turn is running in the log"
-    return replace(reading, activity="busy", source="log", evidence=(*reading.evidence, step))
+        return by_log("idle", f"the log's latest turn has ended: {last.kind}")
+    if reading.activity != "busy":
+        drafted = reading.composer == "pending"
+        age = now - last.time if last.time is not None else still
+        if drafted and _was_put_back(reading, last) and age > GAP_SECONDS:
+            return reading
+        # A draft or copy mode can hide all that moves in a turn.
+        if still >= (_HIDDEN_SECONDS if covered or drafted else STALLED_SECONDS):
+            return reading
+        if age > _HIDDEN_SECONDS:
+            return by_log("unknown", "the log has an old turn that never ended")
+    return by_log("busy", "a turn is running in the log")
+
+
+def _has_rested(status: AgentStatus | None, last: LogEvent, now: float) -> bool:
+    """Whether the agent has said that it is idle, and the log has had time to say how."""
+    idle = status is not None and status.activity == "idle"
+    return bool(status and idle and (last.time or now) <= status.since < now - GAP_SECONDS)
 
 
 def last_turn(reading: Reading, last: LogEvent | None) -> LastTurn | None:
@@ -99,6 +135,8 @@ class Tracker:
         """What that log has gained since the first look."""
         self._place: tuple[str, int] | None = None
         self._usage = Usage()
+        self._status: AgentStatus | None = None
+        self._drawn: str | None = None
         self._unlogged: list[Mark] = []
         self._has_log = self._saw_a_turn = False
         self._state_since = self._still_since = time.monotonic()
@@ -135,7 +173,7 @@ class Tracker:
         if self.reading.activity != "idle" or self._expects_a_turn():
             return False
         if is_running(self.last):
-            return time.monotonic() - self._still_since >= STALLED_SECONDS
+            return self.has_stood(GAP_SECONDS)
         if self.last and self.last.kind == "failed":
             return self.has_stood(_RETRY_SECONDS)
         return True
@@ -153,10 +191,12 @@ class Tracker:
 
     def _take(self, look: Look | None, reading: Reading) -> None:
         before = (self.reading.activity, self.reading.dialog, self.last)
-        history = self.reading.layout.history
+        if look and look.capture.screen != self._drawn:
+            self._drawn, self._still_since = look.capture.screen, time.monotonic()
         if look and reading.activity != "gone":
             self._read_log(look)
-        reading = with_log(reading, self.last, time.time())
+        still = time.monotonic() - self._still_since
+        reading = with_log(reading, self.last, time.time(), look and self._status, still)
         self.reading = replace(
             reading,
             last_turn=None if self.is_about_to_log() else last_turn(reading, self.last),
@@ -165,8 +205,8 @@ class Tracker:
         )
         self._saw_a_turn |= self.reading.activity == "busy"
         if before != (self.reading.activity, self.reading.dialog, self.last):
-            self._state_since = self._still_since = time.monotonic()
-        if history != self.reading.layout.history:
+            self._state_since = time.monotonic()
+        if before[-1] != self.last:
             self._still_since = time.monotonic()
 
     def _expects_a_turn(self) -> bool:
@@ -180,12 +220,14 @@ class Tracker:
 
     def _read_log(self, look: Look) -> None:
         self.last, self._unlogged, self._has_log = None, [], False
+        self._status = None
         name = look.reading.harness
         if not (name and self._endpoint.registry.harnesses[name].log.reader):
             return
         # A reader is a plugin. Whatever goes wrong in it only leaves us with the screen.
         with suppress(Exception):
             if binder := turns.binding.Binder.of(self._endpoint, look):
+                self._status = binder.reader.status_of(binder.agent)
                 # In this order, a message that is logged meanwhile shows in one or the other.
                 unlogged = binder.settled().pending
                 if log := binder.bound():

@@ -21,7 +21,10 @@ def home(agent: RunningAgent) -> Path:
 
 def folder(agent: RunningAgent, variable: str, default: str) -> Path:
     """Where `variable` points for the agent, or else `default` in its home."""
-    given = agent.env.get(variable) or f"~/{default}"
+    return expanded(agent, agent.env.get(variable) or f"~/{default}")
+
+
+def expanded(agent: RunningAgent, given: str) -> Path:
     return home(agent) / given[2:] if given.startswith("~/") else Path(agent.cwd, given)
 
 

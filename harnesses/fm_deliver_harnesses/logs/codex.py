@@ -4,13 +4,22 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
-from fm_deliver.plugin import JsonLinesLog, LogEvent, Neighbours, Record, RunningAgent
+from fm_deliver.plugin import Cause, LogEvent, Neighbours, Record, RunningAgent
 from fm_deliver_harnesses.logs import _codex_titles as titles
 from fm_deliver_harnesses.logs import _hooks as hooks
 from fm_deliver_harnesses.logs import _shared as shared
 from fm_deliver_harnesses.logs._failures import failed
+from fm_deliver_harnesses.logs._metered import Meter, MeteredLog
 
 ID_LENGTH = 36
+CAUSES: dict[str, Cause] = {
+    "usage_limit_exceeded": "rate_limit",
+    "rate_limit_exceeded": "rate_limit",
+    "server_overloaded": "overloaded",
+    "internal_server_error": "overloaded",
+    "unauthorized": "login",
+    "context_window_exceeded": "context_full",
+}
 # The record of trust in a hook has the second spelling, and outlives the hook's own file.
 HOOK = "UserPromptSubmit|user_prompt_submit"
 SETTINGS = (
@@ -29,12 +38,37 @@ def _was_empty(around: Neighbours) -> bool:
         match record.get("payload"):
             case {"type": "task_started"}:
                 return True
-            case {"type": "item_completed" | "token_count" | "task_complete"}:
+            case {"type": "item_completed" | "user_message" | "token_count" | "task_complete"}:
                 return False
     return False
 
 
-class Log(JsonLinesLog):
+def _limit_ends(around: Neighbours) -> float | None:
+    """Its words name only the minute, in a time zone that they don't name."""
+    for record in around.earlier():
+        match record.get("payload"):
+            case {"type": "token_count", "rate_limits": dict(limits)}:
+                windows = (limits.get(name) or {} for name in ("primary", "secondary"))
+                full = [w.get("resets_at") for w in windows if w.get("used_percent", 0) >= 100]
+                return max(filter(None, full), default=None)
+            case {"type": "task_started"}:
+                break
+    return None
+
+
+def _failure(error: Record, time: float | None, around: Neighbours) -> LogEvent:
+    code = error.get("codex_error_info")
+    if isinstance(code, dict):
+        [details] = code.values()
+        return failed(error["message"], time, status=details.get("http_status_code"))
+    cause = CAUSES.get(str(code))
+    retry_at = _limit_ends(around) if cause == "rate_limit" else None
+    return failed(error["message"], time, cause=cause, retry_at=retry_at)
+
+
+class Log(MeteredLog):
+    METERED = ('"turn_context"', '"thread_settings_applied"', '"token_count"')
+
     @classmethod
     def owned_by(cls, agent: RunningAgent) -> Self | None:
         files = shared.open_files(agent, ".jsonl", ".lock")
@@ -90,7 +124,17 @@ class Log(JsonLinesLog):
 
     @property
     def session(self) -> str:
-        return self.path.stem[-ID_LENGTH:]
+        # Once an earlier prompt is edited, the name ends with `_` and an id for the file itself.
+        return self.path.stem.partition("_")[0][-ID_LENGTH:]
+
+    def meter(self, record: Record) -> Meter | None:
+        time = shared.seconds(record.get("timestamp"))
+        match record["type"], record["payload"]:
+            case ("turn_context", {"model": model}) | (_, {"thread_settings": {"model": model}}):
+                return Meter(time, model)
+            case _, {"info": {"last_token_usage": {"input_tokens": tokens}}}:
+                return Meter(time, tokens=tokens)
+        return None
 
     def events(self, record: Record, around: Neighbours) -> Iterator[LogEvent]:
         if record["type"] != "event_msg":
@@ -101,8 +145,13 @@ class Log(JsonLinesLog):
                 yield LogEvent(kind="message", text=shared.text_of(content), time=time)
             case {"type": "item_completed", "item": {"type": "AgentMessage", "content": content}}:
                 yield from shared.reply(shared.text_of(content), time)
-            case {"type": "task_complete", "error": {"message": text}}:
-                yield failed(text, time)
+            # A thread that an older release began has these two instead.
+            case {"type": "user_message", "message": text}:
+                yield LogEvent(kind="message", text=text, time=time)
+            case {"type": "agent_message", "message": text}:
+                yield from shared.reply(text, time)
+            case {"type": "task_complete", "error": {"message": _} as error}:
+                yield _failure(error, time, around)
             case {"type": "task_complete", "last_agent_message": None} if _was_empty(around):
                 yield LogEvent(kind="refused", time=time)
             case {"type": "task_complete"}:

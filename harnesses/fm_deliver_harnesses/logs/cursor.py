@@ -15,7 +15,8 @@ from fm_deliver_harnesses.logs import _hooks as hooks
 from fm_deliver_harnesses.logs import _shared as shared
 from fm_deliver_harnesses.logs._failures import failed
 
-QUERY = re.compile(r"<user_query>\n?(.*?)\n?</user_query>\s*\Z", re.DOTALL)
+QUERY = re.compile(r"<user_query>\n?(.*?)\n?</user_query>(?!.*</user_query>)", re.DOTALL)
+HIDDEN_THOUGHTS = re.compile(r"\s*\[REDACTED\]\s*\Z")
 
 
 def _is_project_of(agent: RunningAgent, marker: Path) -> bool:
@@ -32,7 +33,11 @@ class Log(JsonLinesLog):
 
     @classmethod
     def candidates(cls, agent: RunningAgent) -> Sequence[Self]:
-        markers = (shared.home(agent) / ".cursor/projects").glob("*/.workspace-trusted")
+        homes = {
+            shared.home(agent) / ".cursor",
+            shared.folder(agent, "CURSOR_CONFIG_DIR", ".cursor"),
+        }
+        markers = (path for home in homes for path in home.glob("projects/*/.workspace-trusted"))
         files = (
             session / f"{session.name}.jsonl"
             for marker in markers
@@ -51,7 +56,7 @@ class Log(JsonLinesLog):
                 if query := QUERY.search(shared.text_of(content)):
                     yield LogEvent(kind="message", text=query[1])
             case {"role": "assistant", "message": {"content": content}}:
-                yield from shared.reply(shared.text_of(content), None)
+                yield from shared.reply(HIDDEN_THOUGHTS.sub("", shared.text_of(content)), None)
             case {"type": "turn_ended", "status": "success"}:
                 yield LogEvent(kind="finished")
             case {"type": "turn_ended", "status": "aborted"}:

@@ -8,10 +8,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
-from fm_deliver.plugin import JsonLinesLog, LogEvent, Neighbours, Record, RunningAgent
+from fm_deliver.plugin import LogEvent, Neighbours, Record, RunningAgent
 from fm_deliver_harnesses.logs import _hooks as hooks
 from fm_deliver_harnesses.logs import _shared as shared
 from fm_deliver_harnesses.logs._failures import failed
+from fm_deliver_harnesses.logs._metered import Meter, MeteredLog
 
 INJECTED = ("<session_context>", "I ran the following shell command:\n```sh\n")
 CANCELLED = ("Request cancelled.", "User cancelled the request.")
@@ -70,7 +71,9 @@ def _is_sent_on(words: str, around: Neighbours) -> bool:
     return _is_message(following) and _text(following).strip() == words
 
 
-class Log(JsonLinesLog):
+class Log(MeteredLog):
+    METERED = ('"model"',)
+
     @classmethod
     def can_refuse(cls, agent: RunningAgent) -> bool:
         folders = [str(_home(agent)), *hooks.in_projects(agent, ".gemini"), *SYSTEM]
@@ -81,6 +84,8 @@ class Log(JsonLinesLog):
     @classmethod
     def candidates(cls, agent: RunningAgent) -> Sequence[Self]:
         home = _home(agent)
+        if agent.env.get("SANDBOX") == "sandbox-exec":  # On macOS.
+            home = home.parent / ".cache/.gemini"
         project = shared.read_object(home / "projects.json").get("projects", {}).get(agent.cwd)
         if not project:
             return []
@@ -91,6 +96,14 @@ class Log(JsonLinesLog):
     @property
     def session(self) -> str:
         return str(self.first_with("sessionId").get("sessionId", ""))
+
+    def meter(self, record: Record) -> Meter | None:
+        tokens = (record.get("tokens") or {}).get("input")
+        return Meter(shared.seconds(record["timestamp"]), record["model"], tokens)
+
+    def chosen_model(self, since: float, given: str | None) -> str | None:
+        """It changes models by itself too, and its log doesn't say who did."""
+        return None
 
     def events(self, record: Record, around: Neighbours) -> Iterator[LogEvent]:
         text = _text(record)

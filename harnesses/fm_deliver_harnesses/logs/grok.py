@@ -13,6 +13,7 @@ from fm_deliver.plugin import LogEvent, Neighbours, Record, RunningAgent
 from fm_deliver_harnesses.logs import _hooks as hooks
 from fm_deliver_harnesses.logs import _shared as shared
 from fm_deliver_harnesses.logs._failures import failed
+from fm_deliver_harnesses.logs._metered import Meter
 from fm_deliver_harnesses.logs._withdrawn import WithdrawingLog
 
 LOG = "updates.jsonl"
@@ -56,6 +57,8 @@ def _follows_prompt_hook(around: Neighbours) -> bool:
 
 
 class Log(WithdrawingLog):
+    METERED = ('"modelId"', '"totalTokens"')
+
     @classmethod
     def owned_by(cls, agent: RunningAgent) -> Self | None:
         active = shared.read_json(_home(agent) / "active_sessions.json")
@@ -96,6 +99,17 @@ class Log(WithdrawingLog):
     def session(self) -> str:
         return self.path.parent.name
 
+    def meter(self, record: Record) -> Meter | None:
+        meta = record["params"].get("_meta", {})
+        time = shared.seconds(meta.get("agentTimestampMs"))
+        match record["params"]["update"]:
+            case {"_meta": {"modelId": model}}:
+                return Meter(time, model)
+            # A turn's usage adds up all its requests. For several, its own estimate has to do.
+            case {"usage": {"modelCalls": 1, "inputTokens": tokens}}:
+                return Meter(time, tokens=tokens)
+        return Meter(time, tokens=meta.get("totalTokens"))
+
     def events(self, record: Record, around: Neighbours) -> Iterator[LogEvent]:
         if _is_reply(record):
             return
@@ -122,7 +136,7 @@ class Log(WithdrawingLog):
             case {"sessionUpdate": "turn_completed", "stop_reason": "error" | "rate_limit"} as end:
                 retry = next(around.earlier(), record)["params"]["update"]
                 text = end.get("agent_result") or retry.get("reason") or end["stop_reason"]
-                yield failed(text, time)
+                yield failed(text, time, status=429 if end["stop_reason"] == "rate_limit" else None)
             case {"sessionUpdate": "turn_completed"}:
                 yield LogEvent(kind="finished", time=time)
 

@@ -7,10 +7,11 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Self
 
-from fm_deliver.plugin import JsonLinesLog, LogEvent, Neighbours, Record, RunningAgent
+from fm_deliver.plugin import LogEvent, Neighbours, Record, RunningAgent
 from fm_deliver_harnesses.logs import _hooks as hooks
 from fm_deliver_harnesses.logs import _shared as shared
 from fm_deliver_harnesses.logs._failures import failed
+from fm_deliver_harnesses.logs._metered import Meter, MeteredLog
 
 HOOK = "UserPromptSubmit"
 HOOK_TAG = re.compile(r"\A<hook_result[^>]*>\n|\n</hook_result>\Z")
@@ -20,7 +21,9 @@ def _home(agent: RunningAgent) -> Path:
     return shared.folder(agent, "KIMI_CODE_HOME", ".kimi-code")
 
 
-class Log(JsonLinesLog):
+class Log(MeteredLog):
+    METERED = ('"modelAlias"', '"step.end"')
+
     @classmethod
     def can_refuse(cls, agent: RunningAgent) -> bool:
         # A plugin, which has a root, may be anywhere.
@@ -38,6 +41,15 @@ class Log(JsonLinesLog):
     def session(self) -> str:
         return self.path.parents[2].name
 
+    def meter(self, record: Record) -> Meter | None:
+        time = shared.seconds(record.get("time"))
+        match record:
+            case {"modelAlias": model} if record.get("kind", "loop") == "loop":
+                return Meter(time, model)
+            case {"event": {"type": "step.end", "usage": usage}}:
+                return Meter(time, tokens=sum(usage[k] for k in usage if k.startswith("input")))
+        return None
+
     def events(self, record: Record, around: Neighbours) -> Iterator[LogEvent]:
         time = shared.seconds(record.get("time"))
         match record:
@@ -53,5 +65,6 @@ class Log(JsonLinesLog):
             case {"type": "turn.ended", "reason": "cancelled"}:
                 yield LogEvent(kind="interrupted", time=time)
             case {"type": "turn.ended", "reason": reason}:
-                text = str((record.get("error") or {}).get("message", reason))
-                yield failed(text, time)
+                error = record.get("error") or {}
+                status = (error.get("details") or {}).get("statusCode")
+                yield failed(str(error.get("message", reason)), time, status=status)

@@ -8,13 +8,14 @@ entered the conversation only when an answer to it begins.
 import json
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
-from fm_deliver.plugin import LogEvent, Record, RunningAgent, SessionLog
+from fm_deliver.plugin import Cause, LogEvent, Record, RunningAgent, SessionLog, Usage
 from fm_deliver_harnesses.logs import _shared as shared
 from fm_deliver_harnesses.logs._failures import failed
+from fm_deliver_harnesses.logs._metered import Meter, changed_model, usage_of
 
 ANSWERS = """
     SELECT seq, json_extract(data, '$.info') FROM event
@@ -64,7 +65,9 @@ def _ending(answer: Record, parts: list[Record], time: float | None) -> Iterator
         case {"error": {"name": name} as error}:
             said = error.get("data", {})
             text = f"{said.get('statusCode', name)} {said.get('message', '')}".strip()
-            yield failed(text, time)
+            full = name == "ContextOverflowError"
+            cause: Cause | None = "context_full" if full else None
+            yield failed(text, time, status=said.get("statusCode"), cause=cause)
         case _ if any(tool.get("error") in REJECTED for tool in tools):
             yield LogEvent(kind="interrupted", time=time)
         case {"finish": finish} if finish not in ("tool-calls", "unknown") and not tools:
@@ -78,9 +81,17 @@ class Log(SessionLog):
     @classmethod
     def candidates(cls, agent: RunningAgent) -> Sequence[Self]:
         data = shared.folder(agent, "XDG_DATA_HOME", ".local/share") / "opencode"
-        path = data / (agent.env.get("OPENCODE_DB") or "opencode.db")
-        if not path.exists():
-            return []
+        given = agent.env.get("OPENCODE_DB")
+        # A build from Nix or from source has its channel in the name.
+        paths = [data / given] if given else sorted(data.glob("opencode*.db"))
+        logs: list[Self] = []
+        for path in filter(Path.exists, paths):
+            with suppress(OSError):  # Another build's may have other tables.
+                logs += cls._conversations(path, agent)
+        return logs
+
+    @classmethod
+    def _conversations(cls, path: Path, agent: RunningAgent) -> Sequence[Self]:
         with _reading(path) as database:
             rows = database.execute(
                 "SELECT id, directory FROM session WHERE parent_id IS NULL AND time_updated >= ?",
@@ -113,6 +124,25 @@ class Log(SessionLog):
                 if events := self._events_of(database, *row):
                     return events[-1]
         return None
+
+    def usage(self) -> Usage:
+        with _reading(self._path) as database:
+            return usage_of(self._meters(database))
+
+    def chosen_model(self, since: float, given: str | None) -> str | None:
+        with _reading(self._path) as database:
+            return changed_model(self._meters(database), since, given)
+
+    def _meters(self, database: sqlite3.Connection) -> Iterator[Meter]:
+        everything = (self.session, 0, self._end(database))
+        for _, data in database.execute(f"{ANSWERS} ORDER BY seq DESC", everything):
+            with suppress(LookupError, TypeError, ValueError, AttributeError):
+                answer = json.loads(data)
+                tokens = answer.get("tokens", {})
+                size = tokens.get("input", 0) + sum(tokens.get("cache", {}).values())
+                model = f"{answer['providerID']}/{answer['modelID']}"
+                if not answer.get("summary"):
+                    yield Meter(shared.seconds(answer["time"]["created"]), model, size)
 
     def _end(self, database: sqlite3.Connection) -> int:
         query = "SELECT coalesce(max(seq) + 1, 0) FROM event WHERE aggregate_id = ?"

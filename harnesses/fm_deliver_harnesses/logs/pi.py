@@ -1,24 +1,47 @@
 """Pi: `sessions/--DIRECTORY--/TIME_ID.jsonl`. Nothing ties one to a process."""
 
 import re
+import time as clock
 from collections.abc import Iterator, Sequence
+from itertools import islice, pairwise
+from pathlib import Path
 from typing import Self
 
-from fm_deliver.plugin import JsonLinesLog, LogEvent, Neighbours, Record, RunningAgent
+from fm_deliver.plugin import LogEvent, Neighbours, Record, RunningAgent
 from fm_deliver_harnesses.logs import _shared as shared
 from fm_deliver_harnesses.logs._failures import failed
+from fm_deliver_harnesses.logs._metered import Meter
+from fm_deliver_harnesses.logs._withdrawn import WithdrawingLog
 
 SESSION_FOLDER = "PI_CODING_AGENT_SESSION_DIR"
+LONGEST_PAUSE = 9
+"""Seconds after a failed attempt by which Pi, as it comes, has begun the next."""
 
 
-class Log(JsonLinesLog):
+def _option(agent: RunningAgent, name: str) -> str | None:
+    """Pi writes a title over its arguments, but a start script still shows them."""
+    words = (pair for process in agent.processes for pair in pairwise(process.argv))
+    return next((value for option, value in words if option == name), None)
+
+
+def _folder(agent: RunningAgent) -> Path:
+    given = _option(agent, "--agent-dir") or agent.env.get("PI_CODING_AGENT_DIR")
+    home = shared.expanded(agent, given or "~/.pi/agent")
+    files = (Path(agent.cwd, ".pi/settings.json"), home / "settings.json")
+    settings = (shared.read_object(file).get("sessionDir") for file in files)
+    given = _option(agent, "--session-dir") or agent.env.get(SESSION_FOLDER)
+    if given := given or next(filter(None, settings), None):
+        return shared.expanded(agent, given)
+    name = re.sub(r"[/\\:]", "-", agent.cwd.removeprefix("/"))
+    return home / f"sessions/--{name}--"
+
+
+class Log(WithdrawingLog):
+    METERED = ('"model_change"', '"usage"')
+
     @classmethod
     def candidates(cls, agent: RunningAgent) -> Sequence[Self]:
-        name = re.sub(r"[/\\:]", "-", agent.cwd.removeprefix("/"))
-        folder = shared.folder(agent, "PI_CODING_AGENT_DIR", ".pi/agent") / f"sessions/--{name}--"
-        if agent.env.get(SESSION_FOLDER):
-            folder = shared.folder(agent, SESSION_FOLDER, "")
-        logs = map(cls, shared.changed(agent, folder.glob("*.jsonl")))
+        logs = map(cls, shared.changed(agent, _folder(agent).glob("*.jsonl")))
         return [log for log in logs if shared.in_directory(agent, log.first_with("cwd").get("cwd"))]
 
     @property
@@ -42,3 +65,23 @@ class Log(JsonLinesLog):
             yield LogEvent(kind="interrupted", time=time)
         elif not any(block["type"] == "toolCall" for block in message["content"]):
             yield LogEvent(kind="finished", time=time)
+
+    def meter(self, record: Record) -> Meter | None:
+        time = shared.seconds(record.get("timestamp"))
+        if record["type"] == "model_change":
+            return Meter(time, f"{record['provider']}/{record['modelId']}")
+        said = record["message"]
+        tokens = sum(said["usage"].get(part, 0) for part in ("input", "cacheRead", "cacheWrite"))
+        return Meter(time, f"{said['provider']}/{said['model']}", tokens)
+
+    def unlogged_end(self) -> LogEvent | None:
+        """Nothing is logged if the next attempt is cancelled, or a full context stays full.
+
+        If that attempt is only slow, the screen says so.
+        """
+        match list(islice(self.newest(""), 2)):
+            case [{"type": "context_edit"}, {"message": {"stopReason": "error"} as said} as record]:
+                time = shared.seconds(record.get("timestamp"))
+                if time and clock.time() - time > LONGEST_PAUSE:
+                    return failed(str(said.get("errorMessage", "")), time)
+        return None
