@@ -196,7 +196,7 @@ class Tracker:
         if look and reading.activity != "gone":
             self._read_log(look)
         still = time.monotonic() - self._still_since
-        reading = with_log(reading, self.last, time.time(), look and self._status, still)
+        reading = with_log(reading, self.last, time.time(), self._status if look else None, still)
         self.reading = replace(
             reading,
             last_turn=None if self.is_about_to_log() else last_turn(reading, self.last),
