@@ -78,7 +78,8 @@ def test_a_rate_limit_is_named(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["pi", "gemini", "opencode"])
-def test_a_turn_runs_while_the_agent_retries(name, tmp_path):
+def test_a_turn_runs_while_the_agent_retries(name, tmp_path, monkeypatch):
+    monkeypatch.setattr("fm_deliver_harnesses.logs.pi.LONGEST_PAUSE", float("inf"))
     assert told([recorded_log(name, tmp_path, "failures").last()]) == ["FAIL 429"]
 
 

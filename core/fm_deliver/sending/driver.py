@@ -41,6 +41,9 @@ _LOG_COMPARED_SECONDS = 2
 """How long the log is awaited for the text of a message that the screen doesn't show exactly."""
 _TYPING_SECONDS = 1
 _IN_LOG = Verdict("delivered", Reason.IN_LOG)
+_IN_QUEUE = Verdict("queued", Reason.IN_QUEUE)
+_VETO_SECONDS = 2
+"""For how long our text stays in the composer while the agent says that a dialog is open."""
 _PROVEN = ("delivered", "queued")
 _AFTER_SUBMIT = (Phase.SUBMITTED, Phase.LEFT_SUBMITTED)
 
@@ -104,6 +107,10 @@ class Driver:
         self._hooked: dict[AgentRun, bool] = {}
         self._heard: LogEvent | None = None
         self._refusal_shown = ""
+        self._tracker = Tracker(endpoint)
+        self._in_turn = False
+        """By the agent's own status, at the latest look before the submit key."""
+        self._vetoed_at: float | None = None
         self.detail = ""
         """Of the attempt itself, whatever the journal makes of it."""
 
@@ -114,7 +121,7 @@ class Driver:
         """Gives the receipt as the journal has it."""
         id = self._entry.receipt.id
         try:
-            verdict = self._drive()
+            verdict = self._as_logged(self._drive())
             unsettled = self._recovering and verdict.outcome == "unconfirmed"
             detail = (still_in_doubt if unsettled else detail_for)(verdict, id, self._reading)
         except Error as error:
@@ -214,9 +221,40 @@ class Driver:
         queues = policy == "auto" and rules.mid_turn and not (self._command or late_hook)
         if queues or policy == "force":
             return False
-        tracker = Tracker(self._endpoint)
-        busy = tracker.note(look).activity == "busy"
-        return busy or tracker.is_about_to_log(other_than=self._entry.receipt.id)
+        busy = self._tracker.note(look).activity == "busy"
+        return busy or self._tracker.is_about_to_log(other_than=self._entry.receipt.id)
+
+    def _awaits_dialog(self, look: Look) -> bool:
+        """Whether the agent's status tells of a dialog that the screen has yet to show."""
+        status = self._witness.status(self._endpoint, look)
+        self._in_turn = status is not None and status.activity != "idle"
+        return bool(status and status.activity == "blocked" and look.reading.activity != "blocked")
+
+    def _is_vetoed(self, write: Write, look: Look) -> bool:
+        submits = write.then.presses > self._machine.progress.presses
+        adds = submits or (write.pieces and self._has_written)
+        if not (adds and self._awaits_dialog(look)):
+            self._vetoed_at = None
+            return False
+        self._vetoed_at = self._vetoed_at or time.monotonic()
+        if time.monotonic() - self._vetoed_at > min(_VETO_SECONDS, self._terms.timeout / 2):
+            self.abandon(Reason.DIALOG)
+        return True
+
+    @property
+    def _may_be_queued(self) -> bool:
+        """A hook can still refuse what the queue has taken."""
+        return self._in_turn and not (self._command or self._machine.progress.hooked)
+
+    def _as_logged(self, verdict: Verdict) -> Verdict:
+        """A screen may draw a queued message just like one that has entered the conversation."""
+        if verdict.reason is Reason.IN_HISTORY and self._may_be_queued:
+            for waited in looks(stoppable=False) if self._witness.is_marked() else ():
+                if self._is_in_log(shown=True) or waited > _LOG_COMPARED_SECONDS:
+                    break
+                if self._witness.is_queued():
+                    return _IN_QUEUE
+        return verdict
 
     def _drive(self) -> Verdict:
         # A probe that an earlier sender left has to be erased first.
@@ -232,6 +270,8 @@ class Driver:
                 self._refusal_shown = self._machine.refusal(self._reading) or self._refusal_shown
             if isinstance(action, Verdict):
                 return action
+            if action and look and self._is_vetoed(action, look):
+                action = None
             if not (action or self._has_written):
                 self._marked = False  # The logs move on while we wait.
             fresh = action and look and self._is_recorded_in_time(action, look)
@@ -246,6 +286,8 @@ class Driver:
             ):
                 if self._is_proven_by_log(covered=self._reading.reason is Reason.NO_COMPOSER):
                     return _IN_LOG
+                if self._may_be_queued and self._witness.is_queued():
+                    return _IN_QUEUE
                 log_read = time.monotonic()
             if action and look and fresh and self._write(action, look):
                 since = log_read = time.monotonic()
@@ -268,6 +310,10 @@ class Driver:
         if gone and (self._recovering or unsubmitted) and self._occupant.lives():
             # It is only suspended, and will come back with whatever its composer holds.
             return None, replace(look.reading, activity="unknown", reason=Reason.SUSPENDED)
+        if not self._has_written and look.reading.composer == "empty" and self._awaits_dialog(look):
+            return look, replace(
+                look.reading, composer="unknown", activity="blocked", reason=Reason.DIALOG
+            )
         return look, look.reading
 
     def _gone(self, reason: Reason) -> Reading:

@@ -7,7 +7,7 @@ from fm_deliver.delivery.exactness import resembles
 from fm_deliver.delivery.message import as_kept
 from fm_deliver.journal.marks import Mark, Pin, Pins, Records, RunRecord, fingerprint
 from fm_deliver.model.receipt import Receipt
-from fm_deliver.model.session_log import LogEvent, SessionLog
+from fm_deliver.model.session_log import AgentStatus, LogEvent, SessionLog
 from fm_deliver.places.endpoint import Endpoint, Look
 from fm_deliver.places.setup import Setup
 from fm_deliver.places.waiting import looks
@@ -32,9 +32,7 @@ class Witness:
             return
         with suppress(Exception):
             self._pins.drop(self._id)
-            if not (self._binder and self._binder.run == look.occupant):
-                self._binder = Binder.of(endpoint, look)
-            binder = self._binder
+            binder = self._binder_for(endpoint, look)
             if binder and command:
                 # Any other command may start another conversation.
                 if text != binder.harness.exit.command:
@@ -82,10 +80,30 @@ class Witness:
 
     def can_refuse(self, endpoint: Endpoint, look: Look) -> bool:
         with suppress(Exception):
-            if not (self._binder and self._binder.run == look.occupant):
-                self._binder = Binder.of(endpoint, look)
-            return bool(self._binder and self._binder.reader.can_refuse(self._binder.agent))
+            binder = self._binder_for(endpoint, look)
+            return bool(binder and binder.reader.can_refuse(binder.agent))
         return False
+
+    def status(self, endpoint: Endpoint, look: Look) -> AgentStatus | None:
+        with suppress(Exception):
+            if binder := self._binder_for(endpoint, look):
+                return binder.reader.status_of(binder.agent)
+        return None
+
+    def is_queued(self) -> bool:
+        """Whether the log that was bound at the paste has put the message in the agent's queue."""
+        with suppress(Exception):
+            pin = self._pins.get(self._id)
+            if pin and pin.mark.expected and (binder := self._living(pin)):
+                position = pin.mark.positions.get(pin.mark.expected, 0)
+                texts = binder.reader(pin.mark.expected).queued(position)
+                return pin.mark.digest in map(fingerprint, texts)
+        return False
+
+    def _binder_for(self, endpoint: Endpoint, look: Look) -> Binder | None:
+        if not (self._binder and self._binder.run == look.occupant):
+            self._binder = Binder.of(endpoint, look)
+        return self._binder
 
     def is_marked(self) -> bool:
         return self._pins.get(self._id) is not None

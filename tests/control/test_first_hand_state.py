@@ -1,0 +1,78 @@
+"""What an agent's own status and log do for `state` and `send`, with the practice agent."""
+
+import time
+
+import pytest
+
+from fm_deliver import LastTurn
+from fm_deliver.plugin import AgentStatus
+from fm_deliver.testing import PracticeAgent
+from tests.support.practice_log import Log, log_of, spawn_with_logs, use_reader
+from tests.support.waiting import until
+
+
+def say_by_hand(agent, text):
+    agent.type(text)
+    agent.press("Enter")
+    until(lambda: agent.events("turn_ended"), "the end of the turn")
+
+
+def with_status(monkeypatch, activity):
+    def status_of(running):
+        return AgentStatus(activity=activity(), since=time.time())
+
+    monkeypatch.setattr(Log, "status_of", status_of)
+
+
+@pytest.fixture
+def pane(agent, config_folder, tmp_path, monkeypatch):
+    use_reader(config_folder)
+    monkeypatch.chdir(tmp_path)
+    with spawn_with_logs(agent, tmp_path / "other.jsonl") as pane:
+        yield pane
+
+
+def test_a_lone_agents_log_is_found_without_a_message_of_ours(agent, pane):
+    agent.reply("Error: no luck")
+    say_by_hand(agent, "typed by a person")
+    turn = until(lambda: pane.read().last_turn, "the log")
+    assert turn == LastTurn(outcome="failed", cause="other")
+
+
+def test_it_is_not_guessed_beside_a_twin(agent, pane):
+    with PracticeAgent() as twin, spawn_with_logs(twin, log_of(agent)):
+        say_by_hand(agent, "typed by a person")
+        until(lambda: "Reply 1." in pane.peek(), "the reply")
+        assert pane.read().last_turn is None
+
+
+def test_the_log_of_a_twin_that_has_left_is_not_taken(pane, tmp_path):
+    with PracticeAgent() as twin, spawn_with_logs(twin):
+        say_by_hand(twin, "typed next door")
+        (tmp_path / "other.jsonl").write_bytes(log_of(twin).read_bytes())
+    assert pane.read().last_turn is None
+
+
+def test_nothing_is_pasted_while_the_status_tells_of_a_dialog(agent, pane, monkeypatch):
+    with_status(monkeypatch, lambda: "blocked")
+    receipt = pane.send("hello", wait=0, when_busy="force")
+    assert (receipt.outcome, receipt.reason) == ("deferred", "dialog")
+    assert agent.pastes() == agent.keys() == []
+
+
+def test_nor_is_the_submit_key_pressed(agent, pane, monkeypatch):
+    monkeypatch.setattr("fm_deliver.sending.driver._VETO_SECONDS", 0.05)
+    with_status(monkeypatch, lambda: "blocked" if agent.pastes() else "busy")
+    receipt = pane.send("hello")
+    assert (receipt.outcome, receipt.reason) == ("deferred", "dialog")
+    assert set(agent.keys()) == {"Backspace"}
+    assert (agent.messages(), pane.read().composer) == ([], "empty")
+
+
+def test_the_logs_queue_beats_a_screen_that_shows_it_as_sent(agent, pane, monkeypatch):
+    with_status(monkeypatch, lambda: "busy")
+    monkeypatch.setattr(Log, "owned_by", lambda running: Log(str(log_of(agent))))
+    monkeypatch.setattr(Log, "events", lambda *_: ())
+    monkeypatch.setattr(Log, "queued", lambda *_: agent.messages())
+    receipt = pane.send("hello")
+    assert (receipt.outcome, receipt.reason) == ("queued", "in_queue")
