@@ -70,7 +70,7 @@ def test_a_plans_limit_says_when_it_ends(name):
         lab.model.fail(429, resets_at=(ends := int(time.time()) + 7200))
         assert lab.send(token(), **PATIENT)
         assert last_turn(lab) == LastTurn(outcome="failed", cause="rate_limit", retry_at=ends)
-        [row] = [r for r in lab.home.fm("list", "--json").objects if r.get("harness") == name]
+        row = lab.home.fm("list", "--json", env={"TMUX": f"{lab.server.socket},0,0"}).json
         assert row["last_turn"] == {"outcome": "failed", "cause": "rate_limit", "retry_at": ends}
 
 
@@ -86,7 +86,7 @@ def test_why_a_turn_failed(last_lab, status, cause):
 def test_claude_is_followed_into_the_background_and_not_relaunched_there():
     with Lab("claude") as lab:
         first = fm(lab, "ask", token())
-        assert first["outcome"] == "done"
+        assert first["reason"] == "replied"
         lab.keys("Left")
         lab.wait_for("describe a task for a new session")
         lab.wait(lambda: "parkedJobId" in _status_files(lab), "the move")
@@ -105,7 +105,7 @@ def _status_files(lab):
 def test_codex_resumes_after_an_earlier_prompt_was_edited():
     with Lab("codex") as lab:
         for text in ("the first prompt", "the second prompt"):
-            assert fm(lab, "ask", text)["outcome"] == "done"
+            assert fm(lab, "ask", text)["reason"] == "replied"
         lab.keys("Escape")
         lab.wait_for("(?i)esc again")
         lab.keys("Escape")
@@ -116,7 +116,7 @@ def test_codex_resumes_after_an_earlier_prompt_was_edited():
         assert last_turn(lab).outcome == "finished"
         relaunched = fm(lab, "relaunch", "--resume")
         assert relaunched["outcome"] == "done", (relaunched, lab.screen())
-        assert fm(lab, "ask", "again")["outcome"] == "done"
+        assert fm(lab, "ask", "again")["reason"] == "replied"
         assert lab.model.turns()[-3:] == ["the first prompt", "the second prompt edited", "again"]
 
 
@@ -124,7 +124,7 @@ def test_codex_resumes_after_an_earlier_prompt_was_edited():
 def test_a_relaunch_keeps_the_model_that_a_person_changed_to():
     with Lab("claude", args=("--model", "opus")) as lab:
         assert lab.send("/model sonnet", command=True, **PATIENT)
-        assert fm(lab, "ask", token())["outcome"] == "done"
+        assert fm(lab, "ask", token())["reason"] == "replied"
         assert fm(lab, "relaunch")["outcome"] == "done"
-        assert fm(lab, "ask", token())["outcome"] == "done"
+        assert fm(lab, "ask", token())["reason"] == "replied"
         assert "sonnet" in [r.body["model"] for r in lab.model.requests if r.main][-1]
