@@ -280,9 +280,10 @@ def _await_idle(endpoint: Endpoint, text: str, deadline: float, dialog: float) -
         if tracker.is_idle() or tracker.reading.activity == "gone":
             return
         reading, late = tracker.reading, time.monotonic() >= deadline
-        if reading.activity == "blocked" and (late or tracker.has_stood(dialog)):
+        elsewhere = reading.reason is Reason.OTHER_CONVERSATION
+        if reading.activity == "blocked" and not elsewhere and (late or tracker.has_stood(dialog)):
             raise NotNowError(Reason.DIALOG, "A dialog is open. Answer it, then try again.")
-        if late and (reading.activity == "unknown" or reading.reason is Reason.OTHER_CONVERSATION):
+        if late and (reading.activity == "unknown" or elsewhere):
             return
         if late:
             raise NotNowError(Reason.BUSY, "The agent is in a turn. Try again, or raise --wait.")

@@ -74,5 +74,7 @@ def _ending(tracker: Tracker, until: Until, counts_from: float, dialog: float) -
     if tracker.is_idle() and not (tracker.last and tracker.last.kind == "failed"):
         return "done", Reason.REACHED, f"idle, by the {reading.source}"
     if reading.activity == "blocked" and tracker.has_stood(dialog):
+        if reading.reason is Reason.OTHER_CONVERSATION:
+            return "deferred", reading.reason, "A session list is open. Close it and wait again."
         return "deferred", Reason.DIALOG, "A dialog is open. `fm-deliver answer` it and wait again."
     return None
