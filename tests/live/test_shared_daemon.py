@@ -33,7 +33,8 @@ def mcp(name, **arguments):
 
 
 def shell(command):
-    return Reply("", "exec_command", {"cmd": command, "yield_time_ms": 30_000})
+    """A login shell would reset PATH."""
+    return Reply("", "exec_command", {"cmd": command, "login": False, "yield_time_ms": 30_000})
 
 
 def results_of(lab, *calls):

@@ -48,7 +48,7 @@ def _claude(o: Options) -> Launch:
         {
             "ANTHROPIC_BASE_URL": o.url,
             "ANTHROPIC_API_KEY": KEY,
-            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "1",  # Offline, nothing else turns it on.
             "CLAUDE_CODE_TMPDIR": f"{o.home}/.tmp",
         },
     )
@@ -89,7 +89,7 @@ def _pi(o: Options) -> Launch:
     }
     if o.trust_dialog:  # Pi asks only when the project has settings of its own
         files["demo/.pi/settings.json"] = "{}"
-    return Launch(["pi"], files, {"PI_OFFLINE": "1"})
+    return Launch(["pi"], files)
 
 
 def _grok(o: Options) -> Launch:
