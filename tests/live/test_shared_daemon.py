@@ -89,7 +89,7 @@ def test_a_command_knows_the_pane_of_the_codex_that_ran_it():
     with codex() as first, codex(first) as second:
         sent, relaunched = results_of(
             second,
-            shell("fm-deliver broadcast --all --from second --json 'Hello, all.'"),
+            shell("fm-deliver send --all --from second --json 'Hello, all.'"),
             shell(f"fm-deliver relaunch {second.target} --json"),
         )
         assert sent["outcome"] == "delivered", sent

@@ -42,6 +42,7 @@ from fm_deliver.places.endpoint import Endpoint, Look
 from fm_deliver.places.locks import lock, pane_lock
 from fm_deliver.plugin.processes import environment_of
 from fm_deliver.turns.binding import Binder, bound_log, last_log, status_of
+from fm_deliver.turns.caller import caller_of
 
 _LOCK_SECONDS = 10
 
@@ -111,7 +112,7 @@ def _plan(
 
 
 def _check_pane(endpoint: Endpoint, look: Look, *, may_be_leaving: bool) -> None:
-    if endpoint.backend.own_pane() == endpoint.address:
+    if caller_of(endpoint.registry).is_in(endpoint, look):
         raise InputError(Reason.BAD_TARGET, "That is this command's own pane. Run it from another.")
     if look.capture.foreground is None and not look.capture.dead:
         raise InputError(
