@@ -1,10 +1,12 @@
 """Ending a turn, and proving it.
 
-The key is pressed once, on a fresh look at a running turn whose composer has the keyboard: in an
-idle agent it opens menus or quits, and in a dialog it is an answer.
+The key is pressed only on a fresh look at a running turn whose composer has the keyboard: in an
+idle agent it opens menus or quits, and in a dialog it is an answer. It is pressed once, unless the
+agent is one that asks for a second press.
 """
 
 import re
+from collections.abc import Sequence
 from itertools import takewhile
 from typing import Literal
 
@@ -39,6 +41,7 @@ _PROMPT = {
 _TIME_STAMP = re.compile(r"  \d?\d:\d\d(?: [AP]M)?\W*$")
 # A space at either end of a prompt shows in neither the screen nor the log.
 _OUTER_SPACES = 2
+_MOST_PRESSES, _FORGOTTEN_SECONDS = 4, 3
 
 
 def interrupt(endpoint: Endpoint, timeout: float | None = None) -> Interruption:
@@ -132,19 +135,33 @@ class Interrupter:
         return False
 
     def _press(self, harness: Harness) -> None:
-        grip, again = self._grip, harness.interrupt.again
+        if harness.interrupt.again is None:
+            self._grip.press(harness.interrupt.keys)
+            return
+        for _ in range(_MOST_PRESSES):
+            if not self._needs_another(harness.interrupt.keys, harness.interrupt.again):
+                return
+
+    def _needs_another(self, keys: Sequence[str], again: Pattern) -> bool:
+        """Press, and see the agent ask for a second press or go on as if it had forgotten one.
+
+        A timer left from a press some seconds ago can wipe its count between two of ours.
+        """
+        grip = self._grip
 
         def asks_again(look: Look) -> bool:
-            return bool(again and again.search("\n".join(Grid(look.capture).rows)))
+            return bool(again.search("\n".join(Grid(look.capture).rows)))
 
-        armed = asks_again(grip.seen)
-        grip.press(harness.interrupt.keys)
-        if again is None or armed:
-            return
-        grip.watch(lambda look: asks_again(look) or look.reading.activity in ("idle", "gone"))
-        now = grip.seen.reading
-        if now.activity == "busy" and now.composer != "unknown" and asks_again(grip.seen):
-            grip.press(harness.interrupt.keys)
+        def verdict(look: Look) -> Literal["over", "press"] | None:
+            now = look.reading
+            if now.activity in ("idle", "gone", "blocked"):
+                return "over"
+            due = look.time >= forgotten_at or (asks_again(look) and not was_asked)
+            return "press" if due and now.activity == "busy" and now.composer != "unknown" else None
+
+        was_asked, forgotten_at = asks_again(grip.seen), grip.seen.time + _FORGOTTEN_SECONDS
+        grip.press(keys)
+        return grip.watch(verdict) == "press"
 
     def _end(self, before: Reading, look: Look, log: Tracker) -> tuple[object, ...] | None:
         """Once the turn is over, the parts of the screen that have yet to come to rest."""

@@ -14,7 +14,7 @@ from tests.live.judging import PATIENT, assert_arrives, assert_refused, model_ga
 from tests.live.lab import Lab
 from tests.live.lab.installation import release_folder
 from tests.live.screens import PERMISSION, PICKER
-from tests.live.staging import erase, hold_turn, token, wait_empty, wait_idle
+from tests.live.staging import erase, token, wait_empty, wait_idle
 from tests.live.test_steering import send_again
 from tests.live.versions.releases import CHOSEN, Release
 
@@ -67,6 +67,14 @@ def pane(agent):
         yield fm_deliver.attach(agent.target)
 
 
+def hold_turn(agent, pane, keyword):
+    """Not every release shows a person that a turn runs, so only the model is asked."""
+    assert pane.wait(timeout=60).ok
+    agent.submit(f"{keyword} 120 {token()}")
+    agent.wait(lambda: agent.model.held, "the model to hold the turn")
+    agent.wait(lambda: pane.read().activity == "busy", "the turn to be read")
+
+
 def test_send(agent):
     assert_arrives(agent, f"hello {token()}")
 
@@ -80,7 +88,7 @@ def test_long_messages(agent):
 
 def test_state_in_a_turn(agent, pane):
     for keyword in ("SLOW", "STALL"):
-        hold_turn(agent, keyword=keyword)
+        hold_turn(agent, pane, keyword)
         assert {pane.read().activity for _ in range(10)} == {"busy"}
         assert pane.wait(timeout=0.5).reason == "timed_out"
         assert pane.send(token(), when_busy="refuse", wait=0).reason == "busy"
@@ -92,7 +100,7 @@ def test_state_in_a_turn(agent, pane):
 def test_queue(agent, pane):
     policy = "auto" if agent.name in QUEUES_SAFELY else "force"
     for keyword in ("SLOW", "STALL"):
-        hold_turn(agent, keyword=keyword)
+        hold_turn(agent, pane, keyword)
         with model_gains(agent, text := token()):
             receipt = pane.send(text, when_busy=policy, **PATIENT)
             assert (receipt.outcome, agent.model.times_received(text)) == ("queued", 0), receipt
@@ -132,7 +140,7 @@ def test_dialog(agent, pane):
 
 def test_interrupt(agent, pane):
     for keyword in ("SLOW", "STALL"):
-        hold_turn(agent, keyword=keyword)
+        hold_turn(agent, pane, keyword)
         result = pane.interrupt(timeout=30)
         assert result.reason == "turn_ended", result
         agent.model.release()
