@@ -77,14 +77,12 @@ class Interior:
         return self._pending(Reason.DRAFT, "it holds typed text", self._typed())
 
     def _pending(self, reason: Reason, why: str, text: str) -> Content:
-        full_rows = self._rules.scroll.full_rows
-        full = full_rows is not None and len(self._lines) >= full_rows
         return Content(
             reason=reason,
             why=why,
             text=text,
             cursor_at_end=self._cursor_at_end(),
-            clipped=full or self._marked_scrolled(),
+            clipped=self._is_full() or self._marked_scrolled(),
         )
 
     def _cut_aside(self) -> str:
@@ -255,6 +253,12 @@ class Interior:
         if drift := count_disputed(text[:index]):
             return len(text) - index <= drift
         return point != _ORIGIN and may_be_debris(text[index:])
+
+    def _is_full(self) -> bool:
+        scroll, rows = self._rules.scroll, len(self._lines)
+        if scroll.half_pane_less is None:
+            return scroll.full_rows is not None and rows >= scroll.full_rows
+        return rows == max(self._grid.height // 2 - scroll.half_pane_less, scroll.full_rows or 1)
 
     def _marked_scrolled(self) -> bool:
         above = self._rules.scroll.above

@@ -110,6 +110,9 @@ class ScrollRules(Rules, frozen=True, kw_only=True):
     """The characters of a scrollbar or of arrows at the composer's right edge."""
     full_rows: Annotated[int, Meta(ge=1)] | None = None
     """For an agent that scrolls with no mark: from this many rows on, it may have."""
+    half_pane_less: Annotated[int, Meta(ge=0)] | None = None
+    """For one whose composer grows with the pane: it may have at exactly half the pane's rows less
+    this many. `full_rows` is then the least that this can be."""
 
 
 class ComposerRules(Rules, frozen=True, kw_only=True):

@@ -30,6 +30,7 @@ class Grid:
         self.rows = [row.rstrip(" ") for row in plain.split("\n")]
         """Without styles or trailing spaces. A no-break space is a space."""
         self.cols = capture.cols
+        self.height = capture.rows or len(self.rows)
         self.styled = capture.styled
         self.blank_rows_dropped = capture.blank_rows_dropped
         self.cursor = None if capture.blank_rows_dropped else _bounded(capture.cursor)

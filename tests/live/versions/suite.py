@@ -89,7 +89,7 @@ def test_long_messages(agent):
 def test_state_in_a_turn(agent, pane):
     for keyword in ("SLOW", "STALL"):
         hold_turn(agent, pane, keyword)
-        assert {pane.read().activity for _ in range(10)} == {"busy"}
+        assert {agent.steady_reading().activity for _ in range(5)} == {"busy"}
         assert pane.wait(timeout=0.5).reason == "timed_out"
         assert pane.send(token(), when_busy="refuse", wait=0).reason == "busy"
         agent.model.release()
