@@ -1,5 +1,6 @@
 """The agent's own records say what it is doing, however its screen is drawn."""
 
+import re
 import time
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,7 @@ import fm_deliver
 from fm_deliver import LastTurn
 from tests.live.judging import PATIENT
 from tests.live.lab import Lab
-from tests.live.staging import token
+from tests.live.staging import press_until_gone, token
 from tests.live.tiers import in_ci
 
 TURN = "SLOW 8"
@@ -89,16 +90,18 @@ def test_claude_is_followed_into_the_background_and_not_relaunched_there():
         assert first["reason"] == "replied"
         lab.keys("Left")
         lab.wait_for("describe a task for a new session")
-        lab.wait(lambda: "parkedJobId" in _status_files(lab), "the move")
-        lab.keys("Escape")
+        lab.wait(lambda: _has_moved(lab), "the move", 60)
+        press_until_gone(lab, "Escape", "describe a task for a new session")
         assert lab.send(f"FAIL 401 {token()}", **PATIENT)
         assert last_turn(lab) == LastTurn(outcome="failed", cause="login")
         assert fm(lab, "relaunch", "--resume")["reason"] == "unsupported"
         assert lab.steady_reading().composer == "empty"
 
 
-def _status_files(lab):
-    return "".join(path.read_text() for path in lab.home.path.glob(".claude/sessions/*.json"))
+def _has_moved(lab):
+    runs = "".join(path.read_text() for path in lab.home.path.glob(".claude/sessions/*.json"))
+    job = re.search(r'"parkedJobId":("\w+")', runs)
+    return job and f'"jobId":{job[1]}' in runs
 
 
 @pytest.mark.soak
