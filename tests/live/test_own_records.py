@@ -11,11 +11,14 @@ import pytest
 import fm_deliver
 from fm_deliver import LastTurn
 from tests.live.judging import PATIENT
-from tests.live.lab import Lab
+from tests.live.lab import AGENTS, Lab
 from tests.live.staging import press_until_gone, token
 from tests.live.tiers import in_ci
 
 TURN = "SLOW 8"
+EXPIRED = [(name, 401, "login") for name in AGENTS]
+# OpenCode compacts and tries again without end.
+FULL = [(name, 400, "context_full") for name in AGENTS if name != "opencode"]
 
 
 def remove_busy_marks(lab):
@@ -76,7 +79,7 @@ def test_a_plans_limit_says_when_it_ends(name):
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize(("status", "cause"), [(401, "login"), (400, "context_full")])
+@pytest.mark.parametrize(("name", "status", "cause"), [*EXPIRED, *FULL])
 def test_why_a_turn_failed(last_lab, status, cause):
     last_lab.model.fail(status)
     assert last_lab.send(token(), **PATIENT)
