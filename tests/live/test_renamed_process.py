@@ -18,7 +18,9 @@ RENAMED = {
 @pytest.mark.parametrize("name", RENAMED)
 def test_it_is_still_recognised(name):
     native, new_name = RENAMED[name]
-    with Lab(name, autostart=False) as lab:
+    # Away from its package, Codex refuses to start its daemon.
+    args = ("--no-daemon",) if name == "codex" else ()
+    with Lab(name, args=args, autostart=False) as lab:
         # A link would give the old name away.
         copy = shutil.copy(next(AGENT_BIN.parent.glob(native)), lab.home.path / new_name)
         lab.agent.argv[0] = str(copy)
