@@ -45,6 +45,9 @@ from tests.composer.screens import HARNESSES, processes
         ("ssh host; cloudflared access", "unknown"),
         ("python3 /sdk/gcloud.py compute ssh; ssh host", "unknown"),
         ("vim claude", "program"),
+        ("vim notes; sh -c x; claude -p why", "program"),
+        ("bash start.sh; tail -f log; claude", "claude"),
+        ("python launcher.py; claude", "claude"),
         ("less codex", "program"),
         ("sh -c x; sleep 9", "program"),
         ("ssh host; tee log", "unknown"),
@@ -66,13 +69,20 @@ def test_unseen_processes_are_unknown(foreground):
         ("script", "qwen", ("program", None)),
         ("script", "bash", ("unknown", None)),
         ("script", "claude", ("unknown", "claude")),
-        ("own-recorder", "claude", ("unknown", "claude")),
+        ("hermes", "claude", ("unknown", None)),
         ("vim", "claude", ("program", None)),
     ],
 )
 def test_a_wrappers_own_terminal_is_looked_into(wrapper, inner, expected):
     found = identify([Process(argv=(wrapper,), relays_to=processes([inner]))], HARNESSES)
     assert (found.kind, found.harness) == expected
+
+
+@pytest.mark.parametrize(("parent", "expected"), [("hermes", "program"), ("sh", "agent")])
+def test_an_agent_that_a_stranger_runs_for_its_output_is_not_the_panes(parent, expected):
+    foreground = [Process(argv=(parent,)), Process(argv=("claude", "-p"), redirected=True)]
+    assert identify(foreground, HARNESSES).kind == expected
+    assert (agent_process(foreground, HARNESSES["claude"]) is None) == (expected == "program")
 
 
 def test_the_executable_names_a_retitled_process():

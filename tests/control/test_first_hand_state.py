@@ -76,3 +76,11 @@ def test_the_logs_queue_beats_a_screen_that_shows_it_as_sent(agent, pane, monkey
     monkeypatch.setattr(Log, "queued", lambda *_: agent.messages())
     receipt = pane.send("hello")
     assert (receipt.outcome, receipt.reason) == ("queued", "in_queue")
+
+
+def test_an_agent_in_the_background_is_not_told_to_exit(agent, pane, monkeypatch):
+    status = AgentStatus(activity="idle", since=0, detached=True)
+    monkeypatch.setattr(Log, "status_of", lambda running: status)
+    result = pane.exit()
+    assert (result.outcome, result.reason) == ("failed", "unsupported")
+    assert agent.pastes() == agent.keys() == []

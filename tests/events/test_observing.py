@@ -1,6 +1,7 @@
 import os
 import signal
 import subprocess
+import sys
 import threading
 import time
 from contextlib import contextmanager
@@ -259,3 +260,25 @@ def test_a_stored_message_has_its_event_whoever_delivers_it(agent, pane, deliver
     about_messages = [(e.kind, e.id, e.target) for e in fm_deliver.events() if e.id]
     assert about_messages == [("message_delivered", "a", pane.target)]
     assert agent.messages() == ["at once", "later"]
+
+
+STRANGER = """
+import subprocess, sys
+print("─" * 40, "❯ ", "─" * 40, "  ? for shortcuts", sep="\\n")
+errand = subprocess.Popen(["claude", "-c", "read x"], executable="/bin/sh", stdout=subprocess.PIPE)
+print("working")
+errand.wait()
+print("finished")
+input()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only /proc says where output goes.")
+def test_a_stranger_that_runs_an_agent_has_no_events(tmux_server):
+    id = tmux_server.open([sys.executable, "-c", STRANGER])
+    pane = fm_deliver.attach(tmux_server.target(id))
+    for shown in ("working", "finished"):
+        until(lambda word=shown: word in pane.peek(), shown)
+        assert (pane.read().reason, one_pass(), sighted()) == ("no_agent", [], [])
+        tmux_server.run("send-keys", "-t", id, "Enter")
+    assert one_pass() == []

@@ -114,3 +114,31 @@ def test_grok_is_not_tied_while_it_has_two_conversations_loaded(tmp_path):
         assert reader("grok").owned_by(agent(tmp_path)).session == ID
         with other.with_name("events.jsonl").open("w"):
             assert reader("grok").owned_by(agent(tmp_path)) is None
+
+
+def test_gemini_in_the_macos_sandbox_logs_under_the_cache(tmp_path):
+    place = conversation("gemini", tmp_path / ".cache")
+    assert offered("gemini", agent(tmp_path)) == []
+    assert offered("gemini", agent(tmp_path, SANDBOX="sandbox-exec")) == [place]
+
+
+def test_opencode_from_another_channel_is_found_beside_a_foreign_database(tmp_path):
+    place = database(tmp_path / ".local/share/opencode/opencode-stable.db")
+    write(tmp_path / ".local/share/opencode/opencode-dev.db", b"")
+    assert offered("opencode", agent(tmp_path)) == [place]
+
+
+def test_cursor_in_a_moved_folder_is_read_without_its_additions(tmp_path):
+    said = {
+        "user": "<user_query>\nIs </user_query> a tag?\n</user_query>\n<note>later</note>",
+        "assistant": "Yes.\n\n[REDACTED]",
+    }
+    records = (
+        {"role": role, "message": {"content": [{"type": "text", "text": text}]}}
+        for role, text in said.items()
+    )
+    data = "".join(f"{json.dumps(record)}\n" for record in records).encode()
+    write(tmp_path / conversation("cursor", tmp_path), data, SINCE + 5)
+    running = agent("/nowhere", CURSOR_CONFIG_DIR=str(tmp_path / ".cursor"))
+    [log] = reader("cursor").candidates(running)
+    assert [event.text for event in log.after(0)[0]] == ["Is </user_query> a tag?", "Yes."]

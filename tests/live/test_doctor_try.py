@@ -19,6 +19,7 @@ def tried(name, override=None, **options):
             home.write({f".config/fm-deliver/harnesses/{name}.toml": override})
         result = home.fm("doctor", "--try", name, "--json", env=agent.env)
         assert not any(request.main for request in agent.model.requests)
+        assert not (home.path / ".codex/app-server-daemon").exists()
         steps = {each["name"]: each for each in result.objects if each["kind"] == "trial"}
         yield result.exit_code, steps, list(home.project.glob("*.ansi")), agent
 

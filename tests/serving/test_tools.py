@@ -2,17 +2,20 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import anyio
 import jsonschema
 import pytest
 from mcp import Client, StdioServerParameters
 
+import fm_deliver
 from fm_deliver.journal.events import record
 from fm_deliver.model.event import Event
 from fm_deliver.places.setup import Setup
 from fm_deliver.serving.looking import MOST_EVENTS
 from tests.launching.pupil import Pupil
+from tests.support import practice_log
 from tests.support.command import EXECUTABLE
 from tests.support.sshd import Sshd
 from tests.support.waiting import until
@@ -207,3 +210,26 @@ def test_without_the_extra_it_says_how_to_install():
     assert "pip install 'fm-deliver[mcp]'" in message
     skill = subprocess.run([*command, "--skill"], capture_output=True, text=True, timeout=60)
     assert skill.stdout.startswith("---\nname: fm-deliver\ndescription: ")
+
+
+@pytest.mark.ssh
+def test_what_a_log_tells_comes_from_here_and_from_a_host(
+    serve, agent, tmux_server, config_folder, monkeypatch
+):
+    practice_log.use_reader(config_folder, "Metered")
+    logs = {practice_log.FILES: practice_log.log_of(agent)}
+    target = tmux_server.target(tmux_server.open(agent.argv, env=logs))
+    pane = fm_deliver.attach(target)
+    until(lambda: pane.read().composer == "empty", "the composer")
+    agent.reply("Error: no luck")
+    assert pane.send("hello").ok
+    until(lambda: pane.read().last_turn, "the end of the turn")
+    env = {"PYTHONPATH": str(Path(__file__).parents[2])}
+    with Sshd({**env, "XDG_CONFIG_HOME": os.environ["XDG_CONFIG_HOME"]}) as sshd:
+        for name, value in {**env, **sshd.client_env}.items():
+            monkeypatch.setenv(name, value)
+        wire = serve("--allow-host", "box")
+        for where in ({}, {"host": "box"}):
+            state = wire.call("state", target=target, **where)
+            assert state["last_turn"] == {"outcome": "failed", "cause": "other", "retry_at": None}
+            assert (state["model"], state["context_tokens"]) == ("small", 1234)

@@ -1,7 +1,7 @@
 """The practice agent's record of events, read as a session log that nothing ties to a process."""
 
 import fm_deliver
-from fm_deliver.plugin import JsonLinesLog, LogEvent
+from fm_deliver.plugin import JsonLinesLog, LogEvent, Usage
 from tests.support.waiting import until
 
 FILES = "PRACTICE_LOGS"
@@ -33,6 +33,11 @@ class WithoutTheQueue(Log):
 
     def events(self, record, around):
         return () if record.get("queued") else super().events(record, around)
+
+
+class Metered(Log):
+    def usage(self):
+        return Usage(model="small", context_tokens=1234)
 
 
 class Broken(Log):

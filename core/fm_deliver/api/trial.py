@@ -42,7 +42,9 @@ class Step(NamedTuple):
 def try_agent(setup: Setup, name: str) -> Iterator[Step]:
     """It stops at the first step that fails, and saves that screen in the current folder."""
     harness = setup.registry.harness(name)
-    argv = command_line(harness, Profile(harness=harness.name, cwd="."), os.environ)
+    # A shared process would outlive the trial, and serve the user's panes with its variables.
+    profile = Profile(harness=harness.name, cwd=".", args=harness.shared.avoid)
+    argv = command_line(harness, profile, os.environ)
     unset = [word for marker in agent_markers(setup.registry) for word in ("-u", marker)]
     with spawn(["env", *unset, *argv], setup=setup) as pane:
         endpoint = locate(setup, pane.target)

@@ -28,10 +28,10 @@ _STARTERS = Pattern(
     r"|(?:npm|npx|pnpm|yarn|bunx)(?: .*)?"
 )
 """What they start stays in the foreground beside them, and says who is there."""
-_PLAIN_PROGRAMS = Pattern(
-    r"cat|bat|tac|less|more|most|man|pager|head|tail|tee|watch|sleep|grep|sed|awk|git"
-    r"|n?vim?(?:\.\w+)?|view|nano|pico|emacs|hx|micro|[hb]?top"
-)
+_VIEWERS = r"less|more|most|man|pager|watch|n?vim?(?:\.\w+)?|view|nano|pico|emacs|hx|micro|[hb]?top"
+_KEEPS_THE_PANE = Pattern(_VIEWERS)
+"""Whatever they run, the pane comes back to them."""
+_PLAIN_PROGRAMS = Pattern(rf"cat|bat|tac|head|tail|tee|sleep|grep|sed|awk|git|{_VIEWERS}")
 """They can show an agent's screen, but never pass keys on to one."""
 _DECORATED_NAME = Pattern(r"(?s)[-.]?(.*?)(?:-wrapped_*)?(?:\.(?:[cm]?js|exe|py))?")
 _PACKAGED_NAME = Pattern(
@@ -58,7 +58,7 @@ class Occupant(Struct, frozen=True, kw_only=True):
 def identify(foreground: Sequence[Process] | None, harnesses: Mapping[str, Harness]) -> Occupant:
     if not foreground:
         return Occupant(kind="unknown")
-    for process in _shells_last(foreground):
+    for process in _shells_last(_without_errands(foreground)):
         paths = _paths(process)
         for name, harness in harnesses.items():
             if _runs(paths, harness):
@@ -72,20 +72,22 @@ def identify(foreground: Sequence[Process] | None, harnesses: Mapping[str, Harne
         return Occupant(kind="program" if programs else "unknown")
     relayed = next((each.relays_to for each in programs if each.relays_to), None)
     behind = identify(relayed, harnesses)
+    wrapper = _is_called(first, _RELAYS) or _is_called(first, _SANDBOXES)
     if behind.harness:
-        return Occupant(kind="unknown", harness=behind.harness)
+        # Another agent may give one a terminal too, and keep the pane. The screen has to tell.
+        return Occupant(kind="unknown", harness=behind.harness if wrapper else None)
     # A sandbox leaves its program in sight, where `ssh` may have a proxy beside it.
     in_sight = _is_called(first, _SANDBOXES) and [
         each for each in programs if not _is_called(each, _SANDBOXES)
     ]
     if in_sight:
         return identify(in_sight, harnesses)
-    wrapper = _is_called(first, _RELAYS) or _is_called(first, _SANDBOXES)
     return Occupant(kind="unknown" if wrapper and behind.kind != "program" else "program")
 
 
 def agent_process(foreground: Sequence[Process] | None, harness: Harness) -> Process | None:
-    return next((each for each in _shells_last(foreground or ()) if is_agent(each, harness)), None)
+    processes = _shells_last(_without_errands(foreground or ()))
+    return next((each for each in processes if is_agent(each, harness)), None)
 
 
 def is_agent(process: Process, harness: Harness) -> bool:
@@ -100,6 +102,15 @@ def _runs(paths: Sequence[str], harness: Harness) -> bool:
         if any(each.search(path) for each in rules.paths):
             return True
     return False
+
+
+def _without_errands(foreground: Sequence[Process]) -> list[Process]:
+    """Less what a program runs for its output, as an editor or another agent runs an agent."""
+    for index, process in enumerate(foreground):
+        if not _only_starts(process):
+            later = () if _is_called(process, _KEEPS_THE_PANE) else foreground[index + 1 :]
+            return [*foreground[: index + 1], *(each for each in later if not each.redirected)]
+    return list(foreground)
 
 
 def _shells_last(foreground: Sequence[Process]) -> list[Process]:

@@ -19,7 +19,7 @@ from fm_deliver.model.result import Result
 from fm_deliver.places.endpoint import Endpoint, Look
 from fm_deliver.places.waiting import looks
 from fm_deliver.sending.driver import Driver
-from fm_deliver.turns.binding import ending
+from fm_deliver.turns.binding import ending, status_of
 
 
 def exit_agent(endpoint: Endpoint, timeout: float | None = None) -> Result:
@@ -45,6 +45,8 @@ def refusal_to_exit(endpoint: Endpoint, look: Look) -> Error | None:
         detail = "The agent's process can't be seen from here, so its end can't be proven."
         advice = f"`fm-deliver send --command TARGET {harness.exit.command}` asks it to leave."
         return Error(Reason.UNSUPPORTED, f"{detail} {advice}")
+    if refusal := refusal_if_detached(endpoint, look):
+        return refusal
     # An exit that was cut short may have left its command. Only the journal can tell.
     left = reading.composer == "pending" and (reading.text or "").strip() == harness.exit.command
     if reading.composer != "empty" and not left:
@@ -55,6 +57,16 @@ def refusal_to_exit(endpoint: Endpoint, look: Look) -> Error | None:
         detail = "Messages wait in the agent's queue and would be lost. Wait, or interrupt first."
         return NotNowError(Reason.BUSY, detail)
     return refusal_to_interrupt(harness, look)
+
+
+def refusal_if_detached(endpoint: Endpoint, look: Look) -> Error | None:
+    if (status := status_of(endpoint, look)) and status.detached:
+        return Error(
+            Reason.UNSUPPORTED,
+            "The agent has moved its conversation to the background, where its exit command "
+            "doesn't end it. Stop it there, and leave the agent by hand.",
+        )
+    return None
 
 
 def _exit(grip: Grip, journal: Journal) -> Result:

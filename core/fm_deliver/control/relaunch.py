@@ -24,7 +24,7 @@ from fm_deliver.control.command_line import (
     model_in,
     repeatable,
 )
-from fm_deliver.control.exit import exit_agent, refusal_to_exit
+from fm_deliver.control.exit import exit_agent, refusal_if_detached, refusal_to_exit
 from fm_deliver.control.shell import StartScript
 from fm_deliver.delivery.message import payload_for
 from fm_deliver.journal import launches
@@ -41,7 +41,7 @@ from fm_deliver.places import names
 from fm_deliver.places.endpoint import Endpoint, Look
 from fm_deliver.places.locks import lock, pane_lock
 from fm_deliver.plugin.processes import environment_of
-from fm_deliver.turns.binding import Binder, bound_log, last_log, status_of
+from fm_deliver.turns.binding import Binder, bound_log, last_log
 from fm_deliver.turns.caller import caller_of
 
 _LOCK_SECONDS = 10
@@ -121,12 +121,8 @@ def _check_pane(endpoint: Endpoint, look: Look, *, may_be_leaving: bool) -> None
         )
     if (_is_gone(look) or not may_be_leaving) and (refusal := refusal_to_exit(endpoint, look)):
         raise refusal
-    if (status := status_of(endpoint, look)) and status.detached:
-        raise InputError(
-            Reason.UNSUPPORTED,
-            "The agent has moved its conversation to the background, where its exit command "
-            "doesn't end it. Stop it there and leave the agent, or use `launch`.",
-        )
+    if refusal := refusal_if_detached(endpoint, look):
+        raise refusal
     if _is_gone(look) and look.reading.source != "process":
         raise InputError(Reason.UNSUPPORTED, "Another program has the pane. Leave it first.")
 

@@ -14,6 +14,8 @@ class Process(Struct, frozen=True, kw_only=True):
     stopped: bool = False
     relays_to: "tuple[Process, ...]" = ()
     """The foreground of a terminal that it has opened for a child, as `script` does."""
+    redirected: bool = False
+    """Its output is known to go to a pipe or a file, and not to a terminal."""
 
 
 class Capture(Struct, frozen=True, kw_only=True):

@@ -27,6 +27,8 @@ class SharedRules(Rules, frozen=True, kw_only=True):
     """Variables in which that process gives a command the id of the calling conversation."""
     meta: tuple[str, ...] = ()
     """Keys of an MCP call's `_meta` that hold such an id."""
+    avoid: tuple[str, ...] = ()
+    """Arguments with which the agent starts no such process. `doctor --try` gives them."""
 
 
 class LaunchRules(Rules, frozen=True, kw_only=True):

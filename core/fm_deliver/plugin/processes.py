@@ -142,7 +142,15 @@ def _describe(stat: _Stat, hosted: int | None = None) -> Process | None:
         executable=executable,
         stopped=stat.state == "T",
         relays_to=(foreground_by_proc(hosted) or ()) if hosted else (),
+        redirected=_is_redirected(stat.pid),
     )
+
+
+def _is_redirected(pid: int) -> bool:
+    with suppress(OSError):
+        output = os.readlink(f"/proc/{pid}/fd/1")
+        return not output.startswith(("/dev/pts/", "/dev/tty", "/dev/console"))
+    return False
 
 
 def _read(path: str) -> bytes:

@@ -82,26 +82,33 @@ def ancestors() -> tuple[Ancestor, ...]:
 
 def caller_of(registry: Registry, lineage: Sequence[Ancestor] | None = None) -> Caller:
     lineage = ancestors() if lineage is None else lineage
+    harnesses, under_an_agent = registry.harnesses.values(), False
     for index, ancestor in enumerate(lineage):
-        if harness := _shared_by(registry, ancestor):
-            meta, rules = CALL_META.get(), harness.shared
-            ids = map(os.getenv, rules.variables) if meta is None else map(meta.get, rules.meta)
-            sessions = frozenset(id for id in ids if id and isinstance(id, str))
-            return Caller(lineage[:index], harness.name, sessions)
+        argv = _argv(ancestor)
+        for harness in (each for each in harnesses if is_agent(Process(argv=argv), each)):
+            under_an_agent, arguments = True, harness.shared.arguments
+            if arguments and arguments.compiled.search(" ".join(argv[1:])):
+                return Caller(lineage[:index], harness.name, _sessions(harness))
+    # A command that has outlived its shell has lost the shared process as an ancestor.
+    for harness in () if under_an_agent else harnesses:
+        if sessions := _sessions(harness):
+            return Caller(lineage, harness.name, sessions)
     return Caller(lineage)
 
 
-def _shared_by(registry: Registry, ancestor: Ancestor) -> Harness | None:
+def _sessions(harness: Harness) -> frozenset[str]:
+    meta, rules = CALL_META.get(), harness.shared
+    ids = map(os.getenv, rules.variables) if meta is None else map(meta.get, rules.meta)
+    return frozenset(id for id in ids if id and isinstance(id, str))
+
+
+def _argv(ancestor: Ancestor) -> tuple[str, ...]:
     pid, started = ancestor
     with suppress(psutil.Error):
         process = psutil.Process(pid)
-        argv = tuple(process.cmdline()) if process.create_time() == started else ()
-        for harness in registry.harnesses.values():
-            arguments = harness.shared.arguments
-            fits = argv and arguments and arguments.compiled.search(" ".join(argv[1:]))
-            if fits and is_agent(Process(argv=argv), harness):
-                return harness
-    return None
+        if process.create_time() == started:
+            return tuple(process.cmdline())
+    return ()
 
 
 def _is_among(process: Process, lineage: Sequence[Ancestor]) -> bool:
