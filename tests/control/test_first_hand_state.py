@@ -84,3 +84,13 @@ def test_an_agent_in_the_background_is_not_told_to_exit(agent, pane, monkeypatch
     result = pane.exit()
     assert (result.outcome, result.reason) == ("failed", "unsupported")
     assert agent.pastes() == agent.keys() == []
+
+
+def test_a_twins_short_message_is_not_found_inside_other_words(agent, pane, tmp_path):
+    say_by_hand(agent, "think this over")
+    log_of(agent).write_bytes(b"")
+    with PracticeAgent() as twin, spawn_with_logs(twin):
+        say_by_hand(twin, "hi")
+        (tmp_path / "other.jsonl").write_bytes(log_of(twin).read_bytes())
+    assert "think this over" in pane.peek()
+    assert pane.read().last_turn is None

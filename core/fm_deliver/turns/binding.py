@@ -31,8 +31,8 @@ _LOCK_SECONDS = 2
 _UNPROVEN_SECONDS = 60
 """Later than this, text that we never saw go in may be a person's, typed to another agent."""
 _COMPARED = 40
-_TELLING_REPLY = 20
-"""In letters and digits. A shorter reply may be any conversation's."""
+_TELLING = 20
+"""In letters and digits. Fewer may be a part of any screen."""
 
 
 def bound_log(endpoint: Endpoint, look: Look) -> SessionLog | None:
@@ -236,9 +236,12 @@ def _is_shown(events: Sequence[LogEvent], since: float, rows: Sequence[str]) -> 
     newest = {event.kind: _letters(event.text) for event in events if (event.time or 0) >= since}
     message, reply = newest.get("message", ""), newest.get("reply", "")
     shown = _letters("".join(rows))
-    if message and (message[:_COMPARED] in shown or message[-_COMPARED:] in shown):
+    if len(message) < _TELLING:
+        if message and message in map(_letters, rows):
+            return True
+    elif message[:_COMPARED] in shown or message[-_COMPARED:] in shown:
         return True
-    return len(reply) >= _TELLING_REPLY and reply[-_COMPARED:] in shown
+    return len(reply) >= _TELLING and reply[-_COMPARED:] in shown
 
 
 def _letters(text: str) -> str:
