@@ -60,7 +60,7 @@ def doctor_command(try_harness: str | None, json: bool) -> int:
     \b
     Examples:
       fm-deliver doctor
-      fm-deliver doctor --try claude
+      fm-deliver doctor --try HARNESS
     """
     findings = doctor(try_harness=try_harness)
     for finding in findings:
