@@ -4,10 +4,22 @@ from collections.abc import Mapping, Sequence
 from typing import Self
 
 from tests.live.lab.home import Home
-from tests.live.lab.installation import AGENT_BIN, PREFIX
+from tests.live.lab.installation import AGENT_BIN, NPM, PREFIX
 from tests.live.lab.model import TOOL_FILE, FakeModel
 from tests.live.lab.recipes import RECIPES, Options
 from tests.live.lab.waiting import LabError
+
+CODEX_PACKAGES = ".codex/packages"
+
+
+def _link_codex_daemon(home: Home) -> None:
+    """Codex's first start would copy its whole package into the home, 400 MB, to run it there."""
+    [package] = NPM.glob("node_modules/@openai/codex-*/vendor/*")
+    daemon = home.path / CODEX_PACKAGES / "app-server-daemon"
+    release = daemon / "releases" / f"{RECIPES['codex'].version}-{package.name}"
+    release.parent.mkdir(parents=True)
+    release.symlink_to(package)
+    (daemon / "current").symlink_to(release)
 
 
 class Agent:
@@ -44,6 +56,8 @@ class Agent:
                 if first_of_kind or self.model.url in text
             }
         )
+        if name == "codex" and first_of_kind:
+            _link_codex_daemon(home)
         self.argv = [*launch.argv, *args]
         self.env = {**home.env, **launch.env, **(env or {})}
         self.cwd = home.project

@@ -4,6 +4,7 @@ A release is started once, and again only after a failure. The checks' names hea
 """
 
 import os
+import shutil
 import subprocess
 from contextlib import ExitStack
 
@@ -12,6 +13,7 @@ import pytest
 import fm_deliver
 from tests.live.judging import PATIENT, assert_arrives, assert_refused, model_gains
 from tests.live.lab import Lab
+from tests.live.lab.agent import CODEX_PACKAGES
 from tests.live.lab.installation import release_folder
 from tests.live.screens import PERMISSION, PICKER
 from tests.live.staging import erase, token, wait_empty, wait_idle
@@ -32,6 +34,8 @@ CHOICE = {
 
 def start(stack, release):
     lab = stack.enter_context(Lab(release.name, autostart=False))
+    if release.name == "codex":  # Each release installs its own daemon.
+        shutil.rmtree(lab.home.path / CODEX_PACKAGES)
     program = lab.home.bin / release.name
     program.symlink_to(release_folder(*release) / "node_modules/.bin" / release.name)
     said = subprocess.check_output([program, "--version"], env=lab.agent.env, text=True)
