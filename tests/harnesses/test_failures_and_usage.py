@@ -29,7 +29,14 @@ NOW = datetime.fromisoformat(STAMP).timestamp()
         ("API error (status 503 Service Unavailable): Overloaded", "overloaded", None),
         ("Unauthorized (401) from http://127.0.0.1:429/v1", "login", None),
         ("400: This model's maximum context length is 200000 tokens.", "context_full", None),
-        ("Connection error after 500 ms", "other", None),
+        ("No such tool after 500 ms", "other", None),
+        ("Connection error.", "overloaded", None),
+        ("[API Error: exception TypeError: fetch failed sending request]", "overloaded", None),
+        ("API Error: Unable to connect to API (ECONNRESET)", "overloaded", None),
+        ("stream disconnected before completion: error sending request", "overloaded", None),
+        ("terminated", "overloaded", None),
+        ("Unable to connect to API: Self-signed certificate detected", "other", None),
+        ("400 The tool's connection failed", "other", None),
     ],
 )
 def test_a_failure_in_words(text, cause, wait):

@@ -19,6 +19,13 @@ WORDS: dict[Cause, str] = {
     r"|server.error|bad gateway",
     "login": r"(?i)authenticat|unauthori[sz]ed|\blog ?in\b|\bsign in\b|api.key|token.{0,20}expired",
 }
+NO_CONNECTION = (
+    r"(?i)connection.(?:error|failed|refused|reset|closed|lost)|(?:cannot|unable to) connect"
+    r"|fetch failed|error sending request|network.error|socket (?:hang up|connection was closed)"
+    r"|stream (?:disconnected|closed|ended)|other side closed|premature close|timed out"
+    r"|\bE(?:CONN[A-Z]+|TIMEDOUT|NOTFOUND|AI_AGAIN|PIPE|(?:NET|HOST)UNREACH)\b|\bterminated\]?$"
+)
+UNTRUSTED = r"(?i)certificate"
 STATUS = r"""(?i)(?:^|\b(?:status|code|error|http)[\\"':( ]{1,6})([45]\d\d)\b"""
 DELAY = r"(?i)(?:again|retry|resets?) (?:in|after) ~?((?:[\d.]+ ?[a-z]+,? ?)+)"
 AMOUNT = r"(?i)(\d+(?:\.\d+)?) ?(ms|millis|[smhd])"
@@ -57,7 +64,9 @@ def _cause(text: str, status: object) -> Cause:
         return "login"
     if status >= 500:
         return "overloaded"
-    return next((cause for cause, words in WORDS.items() if re.search(words, text)), "other")
+    lost = status in (0, 408) and re.search(NO_CONNECTION, text) and not re.search(UNTRUSTED, text)
+    unnamed: Cause = "overloaded" if lost else "other"
+    return next((cause for cause, words in WORDS.items() if re.search(words, text)), unnamed)
 
 
 def _after_delay(text: str, time: float) -> float | None:
