@@ -15,6 +15,11 @@ if TYPE_CHECKING:
     from fm_deliver.api.pane import Pane as Pane
     from fm_deliver.api.pane import attach as attach
     from fm_deliver.api.pane import send as send
+    from fm_deliver.api.queue import queue_add as queue_add
+    from fm_deliver.api.queue import queue_list as queue_list
+    from fm_deliver.api.queue import queue_move as queue_move
+    from fm_deliver.api.queue import queue_pause as queue_pause
+    from fm_deliver.api.queue import queue_resume as queue_resume
     from fm_deliver.api.receipts import Moment as Moment
     from fm_deliver.api.receipts import cancel as cancel
     from fm_deliver.api.receipts import log as log
@@ -62,6 +67,7 @@ if TYPE_CHECKING:
     from fm_deliver.model.result import Interruption as Interruption
     from fm_deliver.model.result import Launched as Launched
     from fm_deliver.model.result import QueueFate as QueueFate
+    from fm_deliver.model.result import QueueItem as QueueItem
     from fm_deliver.model.result import Reply as Reply
     from fm_deliver.model.result import Result as Result
     from fm_deliver.places.setup import Setup as Setup
@@ -94,6 +100,7 @@ _HOMES = {
     "Pane": "api.pane",
     "PluginError": "model.errors",
     "QueueFate": "model.result",
+    "QueueItem": "model.result",
     "Reading": "model.reading",
     "Reason": "model.reasons",
     "Receipt": "model.receipt",
@@ -120,6 +127,11 @@ _HOMES = {
     "log": "api.receipts",
     "overview": "fleet.listing",
     "panes": "fleet.listing",
+    "queue_add": "api.queue",
+    "queue_list": "api.queue",
+    "queue_move": "api.queue",
+    "queue_pause": "api.queue",
+    "queue_resume": "api.queue",
     "record": "api.captures",
     "resolve": "api.receipts",
     "send": "api.pane",

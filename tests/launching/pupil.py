@@ -78,6 +78,10 @@ class Pupil:
     def messages(self):
         return [event["text"] for event in records(self._events) if event["event"] == "message"]
 
+    @property
+    def was_given_a_message_in_a_turn(self):
+        return any(event.get("queued") for event in records(self._events))
+
     def screen(self, pane):
         return self.server.run("capture-pane", "-p", "-t", pane)
 

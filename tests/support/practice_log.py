@@ -1,5 +1,7 @@
 """The practice agent's record of events, read as a session log that nothing ties to a process."""
 
+import re
+
 import fm_deliver
 from fm_deliver.plugin import JsonLinesLog, LogEvent, Usage
 from tests.support.waiting import until
@@ -63,3 +65,16 @@ def spawn_with_logs(agent, *others):
     pane = fm_deliver.spawn(agent.argv, env={FILES: places}, size=(80, 24))
     until(lambda: pane.read().composer == "empty", "the practice agent's composer")
     return pane
+
+
+class Failing(Log):
+    """`FAIL CAUSE` in a message fails its turn. With `ALWAYS`, every later turn fails too."""
+
+    def events(self, record, around):
+        if record["event"] != "turn_ended" or record["interrupted"]:
+            return super().events(record, around)
+        said = [each["text"] for each in around.earlier() if each["event"] == "message"]
+        order = next((text for text in said if "ALWAYS" in text), said[0])
+        if found := re.search(r"FAIL (\w+)", order):
+            return [LogEvent(kind="failed", text="Refused", cause=found[1], time=record["time"])]
+        return super().events(record, around)

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from fm_deliver.api.trial import try_agent
+from fm_deliver.control.queue import watch_log
 from fm_deliver.journal.outbox import Outbox
 from fm_deliver.model.backend import Checked
 from fm_deliver.model.errors import BackendError, ConfigError, Error
@@ -183,7 +184,9 @@ def _stored_notes(setup: Setup) -> list[_Note]:
     elif waiting:
         advice = "No watch is running. Start `fm-deliver watch`."
         notes.append(_Note("warning", f"Stored messages that wait: {waiting}. {advice}"))
-    if stuck := [each.id for each in stored if each.state != "waiting"]:
+    if (log := watch_log(setup)).exists():
+        notes.append(_Note("ok", f"The watch that `queue add` starts writes to {log}."))
+    if stuck := [each.id for each in stored if each.state.endswith("reported")]:
         ids = ", ".join(stuck[:_MOST_IDS]) + (", ..." if len(stuck) > _MOST_IDS else "")
         text = f"Stored messages that failed or are in doubt: {len(stuck)} ({ids})."
         notes.append(_Note("warning", f"{text} `resolve` or `cancel` each."))

@@ -21,7 +21,7 @@ from fm_deliver.journal.messages import id_conflict
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import ms_since
-from fm_deliver.model.request import Request, limits, new_id, request_for
+from fm_deliver.model.request import Request, first_message, limits, new_id
 from fm_deliver.model.result import Launched
 from fm_deliver.model.target import Target
 from fm_deliver.places import aliases, names
@@ -93,7 +93,7 @@ def launch_here(
 ) -> Pane:
     """`label` names the pane in its multiplexer. `opened` is called before any waiting."""
     started, seconds = time.monotonic(), _start_seconds(setup, timeout)
-    request, kind = _first_message(message, id), setup.registry.harness(harness)
+    request, kind = first_message(message, id), setup.registry.harness(harness)
     profile = Profile(
         harness=kind.name,
         cwd=os.path.normpath(anchored(cwd or ".")),
@@ -172,7 +172,7 @@ def relaunch(
 ) -> Launched:
     """Raises only while nothing has been stopped or typed."""
     started, setup = time.monotonic(), endpoint.setup
-    seconds, request = _start_seconds(setup, timeout), _first_message(message, id)
+    seconds, request = _start_seconds(setup, timeout), first_message(message, id)
     words = None if args is None else tuple(words_of(args, with_program=False))
     known_as = aliases.by_pane(setup).get(endpoint.key, [])
     for found in known_as:
@@ -260,12 +260,6 @@ def spawn(
 
 def _start_seconds(setup: Setup, timeout: float | None) -> float:
     return limits(setup.config.send, timeout=START_SECONDS if timeout is None else timeout).timeout
-
-
-def _first_message(message: str | bytes | None, id: str | None) -> Request | None:
-    if message is None and id is not None:
-        raise InputError(Reason.BAD_ARGUMENT, "The id is a message's. Give --message too.")
-    return None if message is None else request_for(message, new_id() if id is None else id)
 
 
 def _claim(endpoint: Endpoint, request: Request) -> None:

@@ -20,7 +20,12 @@ from fm_deliver.remote.operations import OPERATIONS, function_of
 T = TypeVar("T")
 R = TypeVar("R", bound=Receipt)
 V = TypeVar("V", bound=Result)
-_UNTOUCHED = {"wait": "", "relaunch": "Nothing was stopped or typed."}
+_UNTOUCHED = {
+    "wait": "",
+    "queue_pause": "",
+    "queue_resume": "",
+    "relaunch": "Nothing was stopped or typed.",
+}
 
 
 class Pane:
@@ -103,9 +108,26 @@ class Pane:
         """Choose the open dialog's option by its label, and see the dialog go."""
         return self._verb("answer", Result, choice=choice, timeout=timeout)
 
-    def interrupt(self, *, timeout: float | None = None) -> Interruption:
-        """End the running turn, and prove it. A person's draft stays as it is."""
-        return self._verb("interrupt", Interruption, timeout=timeout)
+    def interrupt(
+        self,
+        *,
+        timeout: float | None = None,
+        message: str | bytes | None = None,
+        id: str | None = None,
+    ) -> Interruption:
+        """End the running turn, and prove it. A person's draft stays as it is.
+
+        `message` is sent next, ahead of the queue. A repeat with its `id` does neither again.
+        """
+        return self._verb("interrupt", Interruption, timeout=timeout, message=message, id=id)
+
+    def queue_pause(self) -> Result:
+        """Deliver nothing that is stored for this pane, until `queue_resume`."""
+        return self._verb("queue_pause", Result)
+
+    def queue_resume(self) -> Result:
+        """Let the queue go on. If a turn has failed, the agent is first told to go on with that."""
+        return self._verb("queue_resume", Result)
 
     def exit(self, *, timeout: float | None = None) -> Result:
         """End the agent, and prove that its process has gone. The pane and the work stay."""
@@ -278,6 +300,8 @@ def _to_place(kind: type[Receipt], place: Place, request: Request) -> Receipt:
         return remote.host.hand_over(place, "ask" if kind is Reply else "send", kind, request)
     if kind is Reply:
         return control.ask.ask(place, request)
+    if request.task:
+        return control.queue.add(place, request)
     return sending.send.deliver(place, request)
 
 

@@ -129,16 +129,21 @@ def _home() -> PurePath:
     return PurePath(os.path.expanduser("~"))
 
 
-_STYLES |= {"idle": "green", "busy": "cyan"}
+_STYLES |= {"gone": "red", "idle": "green", "busy": "cyan"}
 
 
 _HELD_UP = {
     "no_watch": "no `fm-deliver watch` is running",
     "unconfirmed": "one is unconfirmed; see `fm-deliver log`",
-    "failed": "one can't be sent; see `fm-deliver log`",
+    "failed": "one can't be sent; see `fm-deliver queue list`",
+    "paused": "the queue is paused; `fm-deliver queue resume` goes on",
+    "turn_failed": "`fm-deliver queue resume` goes on",
+    "turn_interrupted": "its turn was interrupted; `fm-deliver queue resume` goes on",
+    "agent_gone": "the agent that had the tasks has ended",
 }
 
 
+_CRASHED = "crashed; `fm-deliver relaunch --resume` resumes it"
 _OBSTACLES = {
     Reason.COPY_MODE: "scrolled back",
     Reason.NO_COMPOSER: "something hides the composer",
@@ -235,11 +240,17 @@ def _line(row: AgentRow) -> Line:
     notes = [_obstacle(row)]
     if row.held_up in _HELD_UP:
         notes.insert(0, f"held up: {_HELD_UP[row.held_up]}")
+    if (turn := reading.last_turn) and turn.outcome == "failed":
+        until = f" until {output.clock(turn.retry_at)}" if turn.retry_at else ""
+        then = f", retrying at {output.clock(row.retry_at)}" if row.retry_at else until
+        notes.insert(0, f"turn failed: {turn.cause}{then}")
     return Line(cells, "; ".join(filter(None, notes)), row.needs_person)
 
 
 def _obstacle(row: AgentRow) -> str:
     reading = row.reading
+    if reading.activity == "gone":
+        return "`fm-deliver relaunch --resume` resumes it" if row.held_up else _CRASHED
     if dialog := reading.dialog:
         return f"{dialog.kind} dialog: {dialog.question}".removesuffix(": ")
     if reading.composer == "pending":

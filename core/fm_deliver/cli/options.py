@@ -4,16 +4,18 @@ import os
 import select
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TypeVar
 
 import click
 
-from fm_deliver import fleet
+from fm_deliver import api, fleet
 from fm_deliver.api.pane import Pane
 from fm_deliver.cli import output
 from fm_deliver.model.delivery_rules import MAX_MESSAGE_BYTES
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
+from fm_deliver.model.receipt import Receipt
 from fm_deliver.places.find import find
 from fm_deliver.places.setup import Setup, skipped_plugins
 from fm_deliver.plugin.files import read_bytes
@@ -86,6 +88,15 @@ def load_setup() -> Setup:
 
     click.get_current_context().call_on_close(name_skipped_plugins)
     return setup
+
+
+def warn_if_unwatched(receipt: Receipt, setup: Setup) -> None:
+    host = receipt.host
+    with suppress(Error):
+        if receipt.outcome == "stored" and not api.receipts.watched(host=host, setup=setup):
+            where, there = ("", "") if host is None else (f" on {host}", " there")
+            advice = f"Start `fm-deliver watch`{there}."
+            output.tell(f"No watch is running{where}, so the message will wait. {advice}")
 
 
 def gather(words: Sequence[str], file: str | None) -> bytes:

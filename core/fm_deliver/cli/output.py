@@ -41,6 +41,12 @@ def place(target: object, host: str | None) -> str:
     return str(target) if host is None else f"{target} --host {host}".lstrip()
 
 
+def clock(moment: float) -> str:
+    """The local time, with the date unless that is today's."""
+    then = time.localtime(moment)
+    return time.strftime("%H:%M:%S" if then[:3] == time.localtime()[:3] else "%Y-%m-%d %H:%M", then)
+
+
 def result(text: str) -> None:
     try:
         _write(sys.stdout, text)

@@ -24,6 +24,7 @@ COMMANDS = {
     "key": "steering",
     "wait": "ask",
     "ask": "ask",
+    "queue": "queue",
     "answer": "steering",
     "launch": "launch",
     "interrupt": "steering",

@@ -6,18 +6,17 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any, Unpack, get_args
 
 import click
 
-from fm_deliver import api, crew, fleet
+from fm_deliver import crew, fleet
 from fm_deliver.api.pane import send
 from fm_deliver.cli import options, output
 from fm_deliver.model.errors import Error
 from fm_deliver.model.receipt import EVERYONE, EXIT_CODES, Receipt, WhenBusy, gravest, receipt_for
 from fm_deliver.model.request import SendOptions, new_id
-from fm_deliver.places.setup import Setup
 from fm_deliver.places.waiting import heeding_signals
 
 
@@ -154,7 +153,7 @@ def send_command(
             receipts = [send(target, text, id=id, host=host, **given)]
         code = _report(receipts, id, json)
         if not inbox and (stored := [each for each in receipts if each.outcome == "stored"]):
-            _warn_if_unwatched(stored[0].host, setup)
+            options.warn_if_unwatched(stored[0], setup)
     return code
 
 
@@ -168,14 +167,6 @@ def _report(receipts: list[Receipt], id: str, json: bool) -> int:
         )
     # The other codes would say that nothing was sent.
     return EXIT_CODES["unconfirmed"] if code and any(receipts) else code
-
-
-def _warn_if_unwatched(host: str | None, setup: Setup) -> None:
-    with suppress(Error):
-        if not api.receipts.watched(host=host, setup=setup):
-            where, there = ("", "") if host is None else (f" on {host}", " there")
-            advice = f"Start `fm-deliver watch`{there}."
-            output.tell(f"No watch is running{where}, so the message will wait. {advice}")
 
 
 @contextmanager

@@ -1,9 +1,12 @@
 """`answer`, `interrupt`, `exit` and `key`."""
 
+from contextlib import nullcontext
+
 import click
 
 from fm_deliver.api.pane import attach
 from fm_deliver.cli import options, output
+from fm_deliver.places.waiting import heeding_signals
 
 
 @click.command("answer")
@@ -38,9 +41,17 @@ def answer_command(
 @options.target
 @options.host
 @click.option("--timeout", type=float, metavar="S", help="Seconds for all of it.  [15]")
+@click.option("--message", metavar="TEXT", help="Send this next, ahead of the queue; `-` is stdin.")
+@click.option("--id", metavar="KEY", help="Make it repeatable: one KEY, one interrupt and message.")
 @options.json
 def interrupt_command(
-    target: str, harness: str | None, host: str | None, timeout: float | None, json: bool
+    target: str,
+    harness: str | None,
+    host: str | None,
+    timeout: float | None,
+    message: str | None,
+    id: str | None,
+    json: bool,
 ) -> int:
     """End the running turn, and prove it.
 
@@ -48,11 +59,15 @@ def interrupt_command(
     messages.
 
     \b
-    Example:
+    Examples:
       fm-deliver interrupt %3
+      fm-deliver interrupt %3 --message "Stop: that is the wrong branch."
     """
     with output.stated():
-        result = options.pane(target, harness, host).interrupt(timeout=timeout)
+        text = None if message is None else options.gather([message], None)
+        with heeding_signals(then_end=False) if message is not None else nullcontext():
+            pane = options.pane(target, harness, host)
+            result = pane.interrupt(timeout=timeout, message=text, id=id)
     return output.verb(result, json)
 
 

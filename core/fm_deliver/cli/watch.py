@@ -27,12 +27,18 @@ from fm_deliver.model.event import Event
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt, gravest
 from fm_deliver.places.locks import is_watched
+from fm_deliver.places.setup import Setup
 
 
 @click.command("watch")
 @click.option("--once", is_flag=True, help="Deliver what can go in now, look once, and end.")
+@click.option("--until-done", is_flag=True, help="End once nothing is stored.")
+@click.option(
+    "--revive/--no-revive", default=None, help="Resume an agent that crashes while it has tasks."
+)
+@click.option("--folders", nargs=2, hidden=True)  # For the watch that `queue add` starts.
 @options.json
-def watch_command(once: bool, json: bool) -> int:
+def watch_command(once: bool, folders: tuple[str, str] | None, json: bool, **given: Any) -> int:
     """Deliver stored messages as soon as that is safe, and record what agents do.
 
     `fm-deliver events` prints what it recorded. It never interrupts an agent. It prints the receipt
@@ -51,7 +57,8 @@ def watch_command(once: bool, json: bool) -> int:
 
     if not once:
         signal.signal(signal.SIGTERM, _end)
-    watch(report, once=once, setup=options.load_setup())
+    setup = Setup(config=folders[0], state=folders[1]) if folders else options.load_setup()
+    watch(report, once=once, setup=setup, **given)
     return gravest(codes)
 
 

@@ -8,7 +8,6 @@ from textwrap import dedent
 
 from msgspec.structs import asdict, replace
 
-from fm_deliver.control.wait import failure_cause
 from fm_deliver.delivery.message import as_kept, payload_for
 from fm_deliver.journal.marks import Mark, fingerprint
 from fm_deliver.journal.messages import Entry
@@ -26,7 +25,7 @@ from fm_deliver.places.locks import lock
 from fm_deliver.places.setup import Setup
 from fm_deliver.places.waiting import SLOW_PACE, is_called_off, looks
 from fm_deliver.sending.send import deliver, earlier
-from fm_deliver.turns.tracker import Tracker
+from fm_deliver.turns.tracker import Tracker, failure_cause
 from fm_deliver.turns.witness import Witness
 
 _AFTERMATH_SECONDS = 1

@@ -12,16 +12,22 @@ from typing import Literal
 
 from msgspec.structs import asdict, replace
 
+from fm_deliver import sending
 from fm_deliver.control.pressing import DRAWN_SECONDS, Grip, obstacle
 from fm_deliver.delivery.echo import Echo, Pasted, squeeze
+from fm_deliver.delivery.message import payload_for
+from fm_deliver.journal.messages import id_conflict
 from fm_deliver.model.errors import Error, NotNowError
 from fm_deliver.model.harness import Harness
 from fm_deliver.model.reading import Reading
 from fm_deliver.model.reasons import Reason
+from fm_deliver.model.request import Request, first_message
 from fm_deliver.model.result import Interruption, QueueFate, Result
 from fm_deliver.model.rules import Pattern
 from fm_deliver.model.session_log import LogEvent
 from fm_deliver.places.endpoint import Endpoint, Look
+from fm_deliver.places.locks import going_ahead, present
+from fm_deliver.places.waiting import heeding_signals
 from fm_deliver.screen.graphemes import graphemes
 from fm_deliver.screen.grid import Grid
 from fm_deliver.turns.tracker import Tracker, is_running
@@ -44,11 +50,51 @@ _OUTER_SPACES = 2
 _MOST_PRESSES, _FORGOTTEN_SECONDS = 4, 3
 
 
-def interrupt(endpoint: Endpoint, timeout: float | None = None) -> Interruption:
+def interrupt(
+    endpoint: Endpoint,
+    timeout: float | None = None,
+    message: str | bytes | None = None,
+    id: str | None = None,
+) -> Interruption:
+    request = first_message(message, id)
+    if request is None:
+        return _end_turn(endpoint, timeout)
+    endpoint.check_takes_messages()
+    with heeding_signals(), present(endpoint.setup.state, going_ahead(endpoint.key)):
+        earlier = endpoint.journal.find(request.id)
+        if earlier and not (earlier.is_of(request) and earlier.pane == endpoint.key):
+            raise id_conflict(request.id, "another message")
+        if earlier and (earlier.final or earlier.receipt.outcome == "unconfirmed"):
+            detail = "The turn was ended earlier."
+            ended = Interruption(
+                outcome="done", reason=Reason.TURN_ENDED, target=endpoint.target, detail=detail
+            )
+        else:
+            _check_message_could_follow(endpoint, request)
+            ended = _end_turn(endpoint, timeout)
+        if not ended.ok:
+            return replace(ended, detail=f"{ended.detail} The message was not sent.")
+        receipt = sending.send.deliver(endpoint, request)
+    detail = f"{ended.detail} The message was {receipt.outcome}."
+    if receipt.outcome in ("failed", "deferred", "unconfirmed"):
+        detail = f"{ended.detail} The message: {receipt.detail}"
+        ended = replace(ended, outcome=receipt.outcome, reason=receipt.reason)
+    return replace(ended, receipt=receipt, detail=detail)
+
+
+def _end_turn(endpoint: Endpoint, timeout: float | None) -> Interruption:
     grip = Grip(endpoint, timeout)
     turn = Interrupter(grip)
     result = grip.hold(turn.end)
     return Interruption(**asdict(result), queue=turn.queue, prompt=turn.prompt)
+
+
+def _check_message_could_follow(endpoint: Endpoint, request: Request) -> None:
+    look = endpoint.look()
+    if name := look.reading.harness:
+        payload_for(request.text, endpoint.registry.harness(name), command=False)
+    if look.reading.composer == "pending" and not endpoint.journal.left_in(endpoint.key):
+        raise obstacle(look)
 
 
 def refusal_to_interrupt(harness: Harness, look: Look) -> Error | None:

@@ -27,7 +27,7 @@ from fm_deliver.control.command_line import (
 from fm_deliver.control.exit import exit_agent, refusal_if_detached, refusal_to_exit
 from fm_deliver.control.shell import StartScript
 from fm_deliver.delivery.message import payload_for
-from fm_deliver.journal import launches
+from fm_deliver.journal import launches, queues
 from fm_deliver.journal.launches import Changes, Launch, Origin, Pending, Profile
 from fm_deliver.journal.messages import Entry, Journal
 from fm_deliver.model.capture import AgentRun
@@ -199,7 +199,11 @@ def origin_of(
     if last and last.pending and not log and (not pid or look.reading.composer != "empty"):
         return last.pending.origin
     run = last.run if last and not pid else look.occupant
-    if not pid and request.resume and (sent := _to_a_persons_agent(endpoint, journal, look, last)):
+    sent = None if pid else _to_a_persons_agent(endpoint, journal, look, last)
+    kept = None if pid else _kept_for_its_queue(endpoint, look, sent, last)
+    if kept and not (last and last.replaced == kept.run):
+        run, profile, last = kept.run, kept.profile, last if last and last.run == kept.run else None
+    elif sent and request.resume:
         run, last = sent.occupant, None
         profile = _observed(endpoint, look, sent.receipt.harness)
     elif last:
@@ -209,6 +213,7 @@ def origin_of(
         if request.args is None and request.harness is None:
             _check_arguments_show(look, endpoint.registry.harness(profile.harness))
     env = environment_of(pid) or {**os.environ, **environment_of(_first(look))}
+    env |= kept.env if kept else {}
     if request.resume and not pid:
         log = last_log(endpoint.registry.harness(profile.harness), run, profile.cwd, env, state)
     if pid and request.model is None:
@@ -221,6 +226,17 @@ def origin_of(
         run=run,
         log=log.place if log else None,
     )
+
+
+def _kept_for_its_queue(
+    endpoint: Endpoint, look: Look, sent: Entry | None, last: Launch | None
+) -> Origin | None:
+    """How the pane's last agent was started, if it had tasks."""
+    kept = queues.get(endpoint.journal, endpoint.key).origin
+    if kept is None or (last and last.replaced == kept.run):
+        return kept
+    latest = sent.occupant if sent else last.run if last else kept.run
+    return kept if kept.run == latest and kept.run.pane == look.capture.identity else None
 
 
 def _check_arguments_show(look: Look, harness: Harness) -> None:

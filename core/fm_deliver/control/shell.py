@@ -35,6 +35,8 @@ _THEN_A_SHELL = (
     'while kill -0 %% 2>/dev/null && fg >/dev/null; [ "$?" -gt 128 ]; do :; done; '
     'exec "${SHELL:-/bin/sh}"'
 )
+# The shell itself reports a signal.
+_IF_IT_FAILS = ' || { set -- "$?"; [ "$1" -gt 127 ] || echo "The agent ended with status $1."; }'
 _SHELL_SECONDS = 5
 # A second sign could be the end of something typed.
 _BARE_PROMPT = re.compile(r"(?:(?![$#%❯λ>➜] ).)*[$#%❯λ>] ?|➜  \S+ (?:git:\(\S+\) )?(?:✗ )?")
@@ -68,7 +70,7 @@ class StartScript:
         """`unset` names variables that the pane itself may have, and the agent must not."""
         settings = [f"{name}={value}" for name, value in {**env, LAUNCH_MARK: self._token}.items()]
         steps = (["unset", LAUNCH_MARK, *unset], ["export", *settings], ["cd", cwd], argv)
-        text = " && ".join(['rm -- "$0"', *map(shlex.join, steps)])
+        text = " && ".join(['rm -- "$0"', *map(shlex.join, steps)]) + _IF_IT_FAILS
         draft = self.path.with_suffix(".new")
         try:
             self.path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -90,20 +92,27 @@ class StartScript:
 
 def prepare(endpoint: Endpoint, look: Look, script: StartScript) -> None:
     """Before the stop: refuse a pane in which nothing could be started afterwards."""
-    restarts = _restarts(endpoint)
-    leader = look.capture.foreground[0] if look.capture.foreground else None
-    if look.occupant.pid and leader and _shell_behind(leader):
-        ends_with_agent = False
-    else:
-        ends_with_agent = look.capture.dead or bool(look.occupant.pid)
+    restarts, ends_with_agent = _restarts(endpoint), _ends_with_agent(look)
     if not restarts and (ends_with_agent or not script.as_typed):
         cause = "it has no shell" if ends_with_agent else f"{script.path.parent} can't be typed"
         raise InputError(
             Reason.UNSUPPORTED,
             f"This backend can't restart a pane, and {cause}. Use `exit` and `launch`.",
         )
-    if ends_with_agent:
+    keep_pane(endpoint, look)
+
+
+def keep_pane(endpoint: Endpoint, look: Look) -> None:
+    """Have a pane that would close with its agent stay, if another can be started in it."""
+    if _ends_with_agent(look) and _restarts(endpoint):
         endpoint.backend.hold(endpoint.address)
+
+
+def _ends_with_agent(look: Look) -> bool:
+    leader = look.capture.foreground[0] if look.capture.foreground else None
+    if look.occupant.pid and leader and _shell_behind(leader):
+        return False
+    return look.capture.dead or bool(look.occupant.pid)
 
 
 def start_in(endpoint: Endpoint, script: StartScript, *, just_stopped: bool) -> None:

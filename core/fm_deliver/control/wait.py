@@ -9,16 +9,14 @@ from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import ms_since
 from fm_deliver.model.request import limits
 from fm_deliver.model.result import Result
-from fm_deliver.model.session_log import LogEvent
 from fm_deliver.places.endpoint import Endpoint
 from fm_deliver.places.waiting import SLOW_PACE, looks
-from fm_deliver.turns.tracker import Tracker
+from fm_deliver.turns.tracker import Tracker, failure_cause
 
 _Ending = tuple[Literal["done", "failed", "deferred"], Reason, str]
 
 _JUST_BEFORE_SECONDS = {"idle": float("inf"), "busy": 5, "blocked": 5, "gone": 0}
 """How long before the wait the latest turn may have failed, and still end it."""
-_LONGEST_CAUSE = 300
 
 
 def wait(
@@ -53,11 +51,6 @@ def wait(
         elapsed_ms=ms_since(started),
         detail=detail,
     )
-
-
-def failure_cause(failure: LogEvent) -> str:
-    said = " ".join(failure.text.split())[:_LONGEST_CAUSE].rstrip(".")
-    return f"The agent's turn failed: {said or 'it gave no cause'}."
 
 
 def _ending(tracker: Tracker, until: Until, counts_from: float, dialog: float) -> _Ending | None:

@@ -6,31 +6,36 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 
+from msgspec.structs import replace
+
 from fm_deliver.api.pane import Pane
+from fm_deliver.composer.prompts import shows_crash
 from fm_deliver.fleet.rows import (
     AgentRow,
-    Backlog,
     Overview,
     StrandedMessages,
     UnreachableHost,
     UnreadableBackend,
     backlogs,
+    held_up,
     urgency,
 )
-from fm_deliver.fleet.survey import survey
-from fm_deliver.journal import sightings
+from fm_deliver.fleet.survey import Agents, survey
+from fm_deliver.journal import launches, queues, sightings
+from fm_deliver.journal.outbox import Backlog, Outbox
 from fm_deliver.model.errors import Error, JournalError
 from fm_deliver.model.reading import Reading
 from fm_deliver.model.session_log import LogEvent
 from fm_deliver.places import aliases
 from fm_deliver.places.aliases import by_pane
-from fm_deliver.places.endpoint import Endpoint, Look
+from fm_deliver.places.endpoint import Endpoint, Look, as_shown, backend_of
 from fm_deliver.places.find import Far
 from fm_deliver.places.locks import is_watched
-from fm_deliver.places.names import launch_in
+from fm_deliver.places.names import holds, launch_in
 from fm_deliver.places.setup import Setup
 from fm_deliver.plugin.calls import Call, Hung
 from fm_deliver.remote.host import Host
+from fm_deliver.screen.grid import Grid
 from fm_deliver.turns.tracker import Tracker
 
 Hosts = Iterable[str | None]
@@ -41,7 +46,8 @@ def panes(*, host: str | None = None, setup: Setup | None = None) -> list[Pane]:
     """Every pane that has a live agent. A multiplexer that can't be read is passed over."""
     setup = setup or Setup()
     if host is not None:
-        targets = [row.reading.target for row in listing(host=host, setup=setup).rows]
+        readings = (row.reading for row in listing(host=host, setup=setup).rows)
+        targets = [reading.target for reading in readings if reading.activity != "gone"]
         return [Pane(Far(setup, host, target, None)) for target in targets if target]
     return [Pane(endpoint) for endpoint, _ in survey(setup, remembered=True)[0]]
 
@@ -52,6 +58,7 @@ def listing(*, host: str | None = None, setup: Setup | None = None) -> Overview:
     setup = setup or Setup()
     stored = backlogs(setup)
     agents, errors = survey(setup, remembered=True)
+    agents += _dead(setup, stored, {endpoint.key for endpoint, _ in agents})
     aliased = aliases.by_pane(setup)
     calls = [
         Call(partial(_row, setup, endpoint, look, stored.pop(endpoint.key, None), aliased))
@@ -64,9 +71,36 @@ def listing(*, host: str | None = None, setup: Setup | None = None) -> Overview:
             for name, error in errors.items()
         ],
         stranded=[
-            StrandedMessages(target=key, stored=backlog.messages) for key, backlog in stored.items()
+            StrandedMessages(target=key, stored=backlog.messages)
+            for key, backlog in stored.items()
+            if backlog.messages
         ],
     )
+
+
+def _dead(setup: Setup, stored: dict[str, Backlog], alive: set[str]) -> Agents:
+    """Those that have left tasks behind, and named ones whose pane shows that they crashed."""
+    dead: Agents = []
+    with suppress(JournalError):
+        named = {each.pane: each for each in launches.named(setup.journal)}
+        tasked = {key for key, backlog in stored.items() if backlog.has_tasks}
+        for key in sorted((named.keys() | tasked) - alive):
+            with suppress(Error):
+                target, backend = backend_of(setup.registry, key)
+                endpoint = Endpoint(setup, as_shown(setup.registry, target, backend), backend)
+                look, task = endpoint.look(), Outbox(setup.journal).first_task(key)
+                if look.reading.activity != "gone":
+                    continue
+                if task:
+                    harness = task.addressee.harness
+                elif key in named and holds(named[key], look) and shows_crash(Grid(look.capture)):
+                    harness = named[key].profile.harness
+                else:
+                    continue
+                dead.append(
+                    (endpoint, replace(look, reading=replace(look.reading, harness=harness)))
+                )
+    return dead
 
 
 def name_of(
@@ -95,6 +129,11 @@ def _row(
     if since is None and is_watched(setup.state):
         with suppress(JournalError):
             since = sightings.since(setup.journal, endpoint.key, look.occupant, reading.activity)
+    stuck = hold = None
+    if backlog:
+        with suppress(JournalError):
+            stuck = held_up(setup, endpoint.key, look, reading, backlog)
+            hold = queues.get(setup.journal, endpoint.key).hold
     return AgentRow(
         reading=reading,
         full_target=endpoint.key,
@@ -102,7 +141,8 @@ def _row(
         cwd=_directory(look),
         activity_ms=None if since is None else max(0, round((now - since) * 1000)),
         stored=backlog.messages if backlog else 0,
-        held_up=backlog.held_up(reading) if backlog else None,
+        held_up=stuck,
+        retry_at=hold.retry_at if hold and hold.cause and not stuck else None,
     )
 
 

@@ -1,22 +1,33 @@
 """What `list` shows, and in which order."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec import Struct
 
-from fm_deliver.journal.outbox import Outbox
+from fm_deliver.journal import queues
+from fm_deliver.journal.outbox import Backlog, Outbox
 from fm_deliver.model.errors import JournalError
 from fm_deliver.model.reading import Reading
 from fm_deliver.model.reasons import Reason
+from fm_deliver.places.endpoint import Look
 from fm_deliver.places.locks import is_watched
 from fm_deliver.places.setup import Setup
 
 _ACTIVITIES = ("blocked", "unknown", "idle", "busy", "gone")
-HeldUp = Literal["unconfirmed", "failed", "no_watch", "in_the_way"]
+HeldUp = Literal[
+    "unconfirmed",
+    "failed",
+    "no_watch",
+    "in_the_way",
+    "paused",
+    "turn_failed",
+    "turn_interrupted",
+    "agent_gone",
+]
 
 
 class AgentRow(Struct, frozen=True, kw_only=True):
-    """One live agent."""
+    """One agent. It is `gone` if it has crashed and has a name, or has ended with tasks left."""
 
     reading: Reading
     full_target: str
@@ -29,12 +40,16 @@ class AgentRow(Struct, frozen=True, kw_only=True):
     """Stored messages that are not settled."""
     held_up: HeldUp | None = None
     """Why they won't go in unless a person acts."""
+    retry_at: float | None = None
+    """When a watch will tell it to go on after a limit, in seconds since the epoch."""
 
     @property
     def needs_person(self) -> bool:
         activity = self.reading.activity
         in_the_way = self.reading.composer != "empty" and activity != "busy"
-        return activity == "blocked" or self.held_up is not None or in_the_way
+        turn = self.reading.last_turn
+        failed = turn is not None and turn.outcome == "failed" and self.retry_at is None
+        return activity in ("blocked", "gone") or self.held_up is not None or in_the_way or failed
 
 
 def urgency(row: AgentRow) -> tuple[bool, bool, bool, int]:
@@ -83,24 +98,33 @@ class Overview(Struct, frozen=True, kw_only=True):
     unreachable: list[UnreachableHost] = []
 
 
-class Backlog(NamedTuple):
-    messages: int
-    trouble: HeldUp | None
-    """What is wrong, whatever the pane shows."""
-
-    def held_up(self, reading: Reading) -> HeldUp | None:
-        """A turn ends by itself. A draft or a dialog does not."""
-        return self.trouble or (None if reading.composer == "empty" else "in_the_way")
+def held_up(
+    setup: Setup, key: str, look: Look, reading: Reading, backlog: Backlog
+) -> HeldUp | None:
+    """A turn ends by itself, and a limit passes. A draft or a dialog does not."""
+    hold = queues.get(setup.journal, key).hold
+    if backlog.stuck:
+        return "unconfirmed" if backlog.in_doubt else "failed"
+    if reading.activity == "gone":
+        return "agent_gone"
+    if queues.paused(setup.journal).get(key) == look.capture.identity:
+        return "paused"
+    if not (backlog.messages or backlog.has_tasks):
+        return None
+    if hold and hold.retry_at is None and reading.activity != "busy":
+        return "turn_failed" if hold.reason is Reason.TURN_FAILED else "turn_interrupted"
+    if not is_watched(setup.state):
+        return "no_watch"
+    task = Outbox(setup.journal).first_task(key) if backlog.has_tasks else None
+    if task and setup.journal.get(task.id).receipt.reason is Reason.PANE_REPLACED:
+        return "agent_gone"
+    return None if reading.composer == "empty" or not backlog.messages else "in_the_way"
 
 
 def backlogs(setup: Setup) -> dict[str, Backlog]:
     """By `Endpoint.key`. Empty if the journal can't be read."""
     try:
-        rows = Outbox(setup.journal).backlogs()
+        outbox, paused = Outbox(setup.journal), queues.paused(setup.journal)
+        return dict.fromkeys(paused, Backlog(0, False, False, False)) | outbox.backlogs()
     except JournalError:
         return {}
-    unserved: HeldUp | None = "no_watch" if rows and not is_watched(setup.state) else None
-    return {
-        pane: Backlog(count, "unconfirmed" if doubt else "failed" if out_of_line else unserved)
-        for pane, count, doubt, out_of_line in rows
-    }

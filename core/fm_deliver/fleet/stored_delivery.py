@@ -6,9 +6,11 @@ from collections.abc import Callable
 from functools import partial
 
 from fm_deliver.fleet.duties import DutyThreads, Servers
+from fm_deliver.fleet.revival import Reviver
 from fm_deliver.journal import events, launches
 from fm_deliver.journal.messages import Journal
 from fm_deliver.journal.outbox import Outbox, Stored
+from fm_deliver.journal.queues import Queue
 from fm_deliver.model.errors import Error
 from fm_deliver.model.event import Event
 from fm_deliver.model.reasons import Reason
@@ -16,16 +18,22 @@ from fm_deliver.model.receipt import Receipt
 from fm_deliver.model.target import parse_target
 from fm_deliver.places.setup import Setup
 from fm_deliver.sending.stored import Courier
+from fm_deliver.sending.turn_taking import Line, read_line
 
 _LOOK_EVERY_SECONDS = 0.2
 _FINGERPRINT_SECONDS = 0.35
 _UNCHANGED_SECONDS = 5
 """The longest time without a look, for a pane whose fingerprint stays the same."""
-_ON_SCREEN = (
+_LASTING = (
     *(Reason.DRAFT, Reason.DIALOG, Reason.BUSY, Reason.COPY_MODE, Reason.SHELL_MODE),
-    Reason.OTHER_CONVERSATION,
+    *(Reason.OTHER_CONVERSATION, Reason.PAUSED, Reason.TURN_FAILED, Reason.TURN_INTERRUPTED),
 )
-"""Obstacles that can't go without a change in the pane."""
+"""Obstacles that can't go without a change in the pane or in its queue."""
+_EXPECTED = (
+    *(Reason.BUSY, Reason.PAUSED, Reason.DIALOG, Reason.AGENT_GONE, Reason.PANE_REPLACED),
+    *(Reason.TURN_FAILED, Reason.TURN_INTERRUPTED, Reason.BEHIND_STORED, Reason.LOCKED),
+)
+"""For a task, each of these is ordinary or has an event of its own."""
 _KINDS = {
     "stored": "message_held",
     "unconfirmed": "message_unconfirmed",
@@ -34,8 +42,15 @@ _KINDS = {
 
 class StoredDelivery:
     def __init__(
-        self, setup: Setup, servers: Servers, report: Callable[[Receipt], None], *, once: bool
+        self,
+        setup: Setup,
+        servers: Servers,
+        report: Callable[[Receipt], None],
+        *,
+        once: bool,
+        revive: bool,
     ) -> None:
+        self._revive = revive
         self._setup, self._report, self._once = setup, report, once
         self._servers = servers
         self._outbox = Outbox(setup.journal)
@@ -55,41 +70,50 @@ class StoredDelivery:
         self._threads.join()
 
     def _serve(self, pane: str) -> None:
-        journal, limit = self._setup.journal, self._setup.config.watch.held
+        journal = self._setup.journal
 
         def report(receipt: Receipt) -> None:
             record_receipt(journal, pane, receipt)
             self._report(receipt)
 
         courier = Courier(self._setup, pane, report)
+        reviver = Reviver(self._setup, pane, revive=self._revive)
         held = fingerprint = None
         while not self._ending.is_set():
             moved = courier.step()
             courier.report_failures()
             if moved:
                 continue
-            if (head := self._outbox.head(pane)) is None:
-                if self._once or not self._outbox.queued(pane):
+            reviver.tend(courier.found)
+            line, settling = read_line(self._setup, pane), courier.turns.settling
+            if not (line.head or line.running):
+                if self._once or not self._outbox.in_state("queued", pane):
                     return
                 self._ending.wait(_FINGERPRINT_SECONDS)
                 continue
-            receipt = journal.get(head.id).receipt
-            waiting = receipt.outcome == "stored"
-            if waiting and held != head.id and 0 < limit <= time.time() - receipt.time:
-                record_receipt(journal, pane, receipt)
-                held = head.id
-            if self._once:
+            if line.head and held != line.head.id and self._is_overdue(line.head, line.queue):
+                record_receipt(journal, pane, journal.get(held := line.head.id).receipt)
+            if self._once and not (settling and courier.waits_for):
                 return
             self._ending.wait(_LOOK_EVERY_SECONDS)
-            parked = waiting and receipt.reason in _ON_SCREEN and not courier.locked_out
-            if parked and not journal.left_in(pane):
-                fingerprint = self._await_change(pane, head, fingerprint)
+            busy = settling or courier.locked_out or courier.turns.go_on_due
+            if courier.waits_for in _LASTING and not (busy or journal.left_in(pane)):
+                fingerprint = self._await_change(pane, line, fingerprint)
 
-    def _await_change(self, pane: str, head: Stored, before: str | None) -> str | None:
+    def _is_overdue(self, head: Stored, queue: Queue) -> bool:
+        receipt, limit = self._setup.journal.get(head.id).receipt, self._setup.config.watch.held
+        if receipt.outcome != "stored" or (head.task and receipt.reason in _EXPECTED):
+            return False
+        since = max(receipt.time, queue.given.time) if head.task and queue.given else receipt.time
+        return 0 < limit <= time.time() - since
+
+    def _await_change(self, pane: str, line: Line, before: str | None) -> str | None:
         """`before` is a fingerprint from before the last look. Gives one for the next."""
-        deadline = time.monotonic() + _UNCHANGED_SECONDS
-        while (now := self._fingerprint(pane)) and now == before and time.monotonic() < deadline:
-            line_moved = self._outbox.head(pane) != head or self._outbox.overdue(pane)
+        deadline = time.time() + _UNCHANGED_SECONDS
+        if (hold := line.queue.hold) and hold.retry_at and hold.retry_at > time.time():
+            deadline = min(deadline, hold.retry_at)
+        while (now := self._fingerprint(pane)) and now == before and time.time() < deadline:
+            line_moved = read_line(self._setup, pane) != line or self._outbox.overdue(pane)
             if line_moved or self._ending.wait(_FINGERPRINT_SECONDS):
                 break
         return now
@@ -120,6 +144,7 @@ def record_receipt(journal: Journal, pane: str, receipt: Receipt) -> None:
         id=receipt.id,
         reason=receipt.reason,
         detail=receipt.detail,
+        needs_person=receipt.reason not in (Reason.BUSY, Reason.RELAUNCHING, Reason.PAUSED),
         data={"outcome": receipt.outcome},
     )
     # An id can be used again once its receipt has been pruned.

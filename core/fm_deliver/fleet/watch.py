@@ -3,14 +3,16 @@
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 
 from fm_deliver.fleet.duties import Servers
 from fm_deliver.fleet.observer import Observation
+from fm_deliver.fleet.revival import REVIVING
 from fm_deliver.fleet.stored_delivery import StoredDelivery
 from fm_deliver.fleet.watched_pane import QuietExcuse
 from fm_deliver.fleet.when_claims import KilledWhens
 from fm_deliver.journal import events
+from fm_deliver.journal.outbox import Outbox
 from fm_deliver.model.errors import DiskFullError, JournalError
 from fm_deliver.model.event import Event
 from fm_deliver.model.extensions import Duty
@@ -18,7 +20,7 @@ from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt
 from fm_deliver.places import aliases
 from fm_deliver.places.endpoint import Endpoint, Look
-from fm_deliver.places.locks import watching
+from fm_deliver.places.locks import present, watching
 from fm_deliver.places.setup import Setup
 from fm_deliver.plugin.calls import FAULTS, described
 
@@ -31,6 +33,8 @@ def watch(
     report: Callable[[Receipt], None] | None = None,
     *,
     once: bool = False,
+    until_done: bool = False,
+    revive: bool | None = None,
     stop: threading.Event | None = None,
     setup: Setup | None = None,
 ) -> None:
@@ -38,9 +42,15 @@ def watch(
 
     `report` gets the receipt of each message that arrives or can't go on. It is called from other
     threads, one call at a time, and must not send to that message's pane or cancel for it.
+    With `until_done`, it ends once nothing is stored. `revive` resumes an agent that crashes
+    while it has tasks.
     """
     setup, stop = setup or Setup(), stop or threading.Event()
-    turn = threading.Lock()
+    turn, outbox = threading.Lock(), Outbox(setup.journal)
+    revive = setup.config.watch.revive if revive is None else revive
+
+    def has_ended() -> bool:
+        return once or stop.wait(_ROUND_SECONDS) or (until_done and not outbox.panes_to_serve())
 
     def report_in_turn(receipt: Receipt) -> None:
         if report:
@@ -49,16 +59,21 @@ def watch(
 
     while True:
         try:
-            return _serve(setup, _duties(setup, report_in_turn, once=once), stop, once=once)
+            with present(setup.state, REVIVING) if revive else nullcontext():
+                duties = _duties(setup, report_in_turn, once=once, revive=revive)
+                _serve(setup, duties, has_ended, once=once)
+            # Whoever stored a task just now may have seen this watch, and started none.
+            if once or stop.is_set() or not outbox.panes_to_serve():
+                return
         except DiskFullError:
             # Nothing is typed that the journal can't record, so waiting for room loses nothing.
             if once:
                 raise
             if stop.wait(_FULL_DISK_SECONDS):
-                return None
+                return
 
 
-def _serve(setup: Setup, duties: list[Duty], stop: threading.Event, *, once: bool) -> None:
+def _serve(setup: Setup, duties: list[Duty], has_ended: Callable[[], bool], *, once: bool) -> None:
     with ExitStack() as stack:
         if not once:
             stack.enter_context(watching(setup.state))
@@ -67,16 +82,18 @@ def _serve(setup: Setup, duties: list[Duty], stop: threading.Event, *, once: boo
         while True:
             for duty in duties:
                 duty.tick()
-            if once or stop.wait(_ROUND_SECONDS):
+            if has_ended():
                 return
 
 
-def _duties(setup: Setup, report: Callable[[Receipt], None], *, once: bool) -> list[Duty]:
+def _duties(
+    setup: Setup, report: Callable[[Receipt], None], *, once: bool, revive: bool
+) -> list[Duty]:
     """All that a watch does. A duty records events of any kind with `journal.events.record`."""
     servers = Servers(setup)
     quiet_excuses: list[QuietExcuse] = [AliasExcuse(setup)]
     return [
-        StoredDelivery(setup, servers, report, once=once),
+        StoredDelivery(setup, servers, report, once=once, revive=revive),
         Observation(setup, servers, quiet_excuses, once=once),
         KilledWhens(setup.journal),
         *plugin_duties(setup, once=once),

@@ -8,8 +8,7 @@ from contextlib import suppress
 from msgspec.structs import asdict, replace
 
 from fm_deliver.composer.identify import identify
-from fm_deliver.control.wait import failure_cause
-from fm_deliver.journal import events, launches, sightings
+from fm_deliver.journal import events, launches, queues, sightings
 from fm_deliver.journal.sightings import Sighting
 from fm_deliver.model.config import WatchConfig
 from fm_deliver.model.event import Event
@@ -23,6 +22,7 @@ from fm_deliver.turns.binding import Binder, reader_of
 from fm_deliver.turns.tracker import (
     GAP_SECONDS,
     LogNews,
+    failure_cause,
     is_running,
     of_this_run,
     read_on,
@@ -123,7 +123,8 @@ class WatchedPane:
                 found = [turn_end(end) for end in (*news.ends, *held)]
         launch = launches.latest_in(self._setup.journal, self.endpoint.key)
         if launch and launch.replaced == seen.run and reason not in PANE_GONE:
-            reason = Reason.RELAUNCHING
+            revived = queues.get(self._setup.journal, self.endpoint.key).revived == seen.run
+            reason = Reason.AGENT_GONE if revived else Reason.RELAUNCHING
         found.append(Event(kind="agent_gone", reason=reason, detail=_GONE[reason]))
         self._commit(seen, found, keep=False)
         self.unsettled = False
@@ -213,7 +214,10 @@ def notice(
 def turn_end(end: LogEvent) -> Event:
     details = {"finished": "The turn has finished.", "interrupted": "The turn was interrupted."}
     detail = failure_cause(end) if end.kind == "failed" else details[end.kind]
-    return Event(kind=f"turn_{end.kind}", detail=detail, data={"source": "log"})
+    data: dict[str, object] = {"source": "log"}
+    if end.kind == "failed":
+        data |= {"cause": end.cause or "other", "retry_at": end.retry_at}
+    return Event(kind=f"turn_{end.kind}", detail=detail, data=data)
 
 
 def too_long(seen: Sighting, limits: WatchConfig, now: float) -> Event | None:

@@ -82,7 +82,7 @@ class Database:
             for column in json_columns:
                 if fields[column] is not None:
                     fields[column] = msgspec.json.decode(fields[column])
-            return msgspec.convert(fields, kind)
+            return msgspec.convert(fields, kind, strict=False)  # SQLite has 0 and 1 for booleans.
         except (msgspec.DecodeError, UnicodeError):
             # The cause would quote the row, which may hold an agent's environment.
             nonsense = sqlite3.DataError("a row holds nonsense")

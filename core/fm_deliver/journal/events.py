@@ -21,11 +21,12 @@ def record(database: Database, event: Event, *, key: str | None = None) -> Event
             return None
         now = time.time()
         seq = connection.execute(
-            "INSERT INTO events (key, time, kind, target, name, harness, id, reason, detail, data)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO events"
+            " (key, time, kind, target, name, harness, id, reason, detail, needs_person, data)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 *(key, now, event.kind, event.target, event.name, event.harness),
-                *(event.id, event.reason, event.detail, data),
+                *(event.id, event.reason, event.detail, event.needs_person, data),
             ),
         ).lastrowid
     return msgspec.structs.replace(event, seq=seq, time=now)

@@ -69,6 +69,11 @@ def save(journal: Journal, launch: Launch) -> None:
             "UPDATE launches SET name = NULL WHERE name = ? AND pane != ?",
             (launch.name, launch.pane),
         )
+        # A relaunch may give the pane a new identity, and its queue stays paused.
+        connection.execute(
+            "UPDATE queues SET paused = ? WHERE pane = ? AND paused = ?",
+            (launch.run.pane, launch.pane, launch.replaced and launch.replaced.pane),
+        )
         connection.execute(
             "INSERT OR REPLACE INTO launches"
             " (token, pane, name, step, profile, run, replaced, pending, time)"
@@ -100,6 +105,22 @@ def latest_in(journal: Journal, pane: str) -> Launch | None:
 def latest_named(journal: Journal, name: str) -> Launch | None:
     query = "SELECT * FROM launches WHERE name = ? ORDER BY seq DESC LIMIT 1"
     return next(_launches(journal, query, name), None)
+
+
+def named(journal: Journal) -> list[Launch]:
+    """Each pane's latest launch, if that has a name and has finished."""
+    query = (
+        "SELECT * FROM launches WHERE seq IN (SELECT max(seq) FROM launches GROUP BY pane)"
+        " AND name IS NOT NULL AND step = 'started'"
+    )
+    return list(_launches(journal, query))
+
+
+def name_in(journal: Journal, pane: str, run: AgentRun) -> str | None:
+    """The name of that run, or of the one that has taken over from it."""
+    launch = latest_in(journal, pane)
+    ours = launch and (launch.run.may_be(run) or launch.run == successor(journal, pane, run))
+    return launch.name if launch and (ours or launch.replaced == run) else None
 
 
 def successor(

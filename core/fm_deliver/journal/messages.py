@@ -96,7 +96,7 @@ class Journal:
 
     def find(self, id: str) -> Entry | None:
         rows = self.database.query("SELECT * FROM messages WHERE id = ?", checked_id(id))
-        return _entry(rows[0]) if rows else None
+        return entry_of(rows[0]) if rows else None
 
     def get(self, id: str) -> Entry:
         if entry := self.find(id):
@@ -109,16 +109,16 @@ class Journal:
         """What was sent under this id, alone or in a broadcast."""
         query = "SELECT * FROM messages WHERE id >= ?1 AND id < ?1 || '/'"
         rows = self.database.query(query, checked_id(id))
-        return [_entry(row) for row in rows if row["id"] in (id, broadcast_id(id, row["pane"]))]
+        return [entry_of(row) for row in rows if row["id"] in (id, broadcast_id(id, row["pane"]))]
 
     def left_in(self, pane: str) -> list[Entry]:
         """The unconfirmed messages whose text may still be in this pane's composer."""
         rows = self.database.query(
-            "SELECT * FROM messages WHERE pane = ? AND text IS NOT NULL"
+            "SELECT * FROM messages INDEXED BY in_doubt WHERE pane = ? AND text IS NOT NULL"
             " AND outcome = 'unconfirmed' AND NOT overtaken ORDER BY seq",
             pane,
         )
-        return [_entry(row) for row in rows]
+        return [entry_of(row) for row in rows]
 
     def latest_in(self, pane: str) -> Entry | None:
         """The newest message that went into this pane, or may have."""
@@ -127,7 +127,7 @@ class Journal:
             " AND outcome IN ('delivered', 'queued', 'unconfirmed') ORDER BY seq DESC LIMIT 1",
             pane,
         )
-        return _entry(rows[0]) if rows else None
+        return entry_of(rows[0]) if rows else None
 
     def receipts(
         self,
@@ -194,8 +194,8 @@ class Journal:
             )
             if submitting:
                 connection.execute(
-                    "UPDATE messages SET overtaken = 1 WHERE text IS NOT NULL AND id != ?1"
-                    " AND outcome = 'unconfirmed'"
+                    "UPDATE messages INDEXED BY in_doubt SET overtaken = 1"
+                    " WHERE text IS NOT NULL AND id != ?1 AND outcome = 'unconfirmed'"
                     " AND pane = (SELECT pane FROM messages WHERE id = ?1)",
                     (id,),
                 )
@@ -219,6 +219,8 @@ class Journal:
             if durable and arrived and id != AWAITED.get():
                 self._record_arrival(receipt)
             state = _OUTBOX_STATES.get(receipt.outcome) if durable else None
+            if arrived and self.database.query("SELECT 1 FROM outbox WHERE id = ? AND task", id):
+                state = "running"
             if state:
                 connection.execute("UPDATE outbox SET state = ? WHERE id = ?", (state, id))
             settled = not state and receipt.outcome != "unconfirmed"
@@ -306,7 +308,7 @@ def _receipt(row: sqlite3.Row) -> Receipt:
     )
 
 
-def _entry(row: sqlite3.Row) -> Entry:
+def entry_of(row: sqlite3.Row) -> Entry:
     return Entry(
         receipt=_receipt(row),
         pane=row["pane"],

@@ -3,24 +3,31 @@
 A message is in the outbox from before its first attempt until it is settled. It waits in line
 while it is `stored`, or `unconfirmed` and may yet be recovered. One that can't go on leaves the
 line, keeps its text, and is reported. One in the agent's own queue leaves the line too, and keeps
-its text until the conversation has it.
+its text until the conversation has it. A task that has gone in is `running`, and keeps its text
+until a turn has ended well.
 """
 
 import time
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 
 from fm_deliver.delivery.details import how_to_cancel
 from fm_deliver.journal.database import as_json
-from fm_deliver.journal.messages import Journal, stored_detail
+from fm_deliver.journal.messages import Entry, Journal, entry_of, stored_detail
 from fm_deliver.model.capture import AgentRun
+from fm_deliver.model.errors import InputError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.request import Terms
 
+MOST_STORED = 20_000
 _ROWS = "FROM outbox CROSS JOIN messages USING (id)"
+_IN_STATE = "FROM outbox WHERE state = ? AND pane = ? ORDER BY rank"
+_FRONT = "SELECT coalesce(min(rank), 1) - 1 FROM outbox WHERE state = 'waiting' AND pane = ?"
+_SERVED = "state IN ('waiting', 'running', 'queued', 'unreported')"
 _UNSEEN = "The agent queued the message, and was not seen to take it. Look before you resend it."
 _JSON = ("addressee", "terms")
+State = Literal["waiting", "running", "queued", "unreported", "reported"]
 
 
 class Addressee(msgspec.Struct, frozen=True, kw_only=True):
@@ -36,19 +43,34 @@ class Stored(msgspec.Struct, frozen=True, kw_only=True):
     addressee: Addressee
     terms: Terms
     expires: float | None = None
-    state: Literal["waiting", "queued", "unreported", "reported"] = "waiting"
+    task: bool = False
+    """It gets a turn of its own."""
+    state: State = "waiting"
+
+
+class Backlog(NamedTuple):
+    messages: int
+    has_tasks: bool
+    in_doubt: bool
+    """One has left the line, and may have gone in."""
+    stuck: bool
+    """One has left the line."""
 
 
 class Outbox:
     def __init__(self, journal: Journal) -> None:
         self._journal, self._database = journal, journal.database
 
-    def add(self, stored: Stored, text: str, reason: Reason) -> bool:
-        """Put a claimed message last in its line, unless it is stored or has gone further."""
+    def add(self, stored: Stored, text: str, reason: Reason, *, first: bool = False) -> bool:
+        """Put a claimed message in its line, unless it is stored or has gone further."""
         with self._database.transaction(synced=True) as connection:
             entry = self._journal.get(stored.id)
             if entry.final:
                 return False
+            ((count,),) = self._database.query("SELECT count(*) FROM outbox")
+            if count >= MOST_STORED:
+                detail = f"{MOST_STORED:,} messages are stored, which is the limit. Cancel some."
+                raise InputError(Reason.TOO_LARGE, detail)
             # What a plain send left unconfirmed joins the line as it is.
             if entry.receipt.outcome != "unconfirmed":
                 connection.execute(
@@ -56,59 +78,97 @@ class Outbox:
                     " detail = ? WHERE id = ?",
                     (text, stored.addressee.harness, reason, stored_detail(reason), stored.id),
                 )
-            added = connection.execute(
-                "INSERT INTO outbox (id, addressee, terms, expires) VALUES (?, ?, ?, ?)"
-                " ON CONFLICT (id) DO NOTHING",
-                (stored.id, as_json(stored.addressee), as_json(stored.terms), stored.expires),
+            ((front,),) = self._database.query(_FRONT, entry.pane)
+            records = (as_json(stored.addressee), as_json(stored.terms))
+            connection.execute(
+                "INSERT INTO outbox (id, pane, addressee, terms, expires, task)"
+                " VALUES (?, ?, ?, ?, ?, ?)",
+                (stored.id, entry.pane, *records, stored.expires, stored.task),
             )
-            return bool(added.rowcount)
+            connection.execute(
+                "UPDATE outbox SET rank = coalesce(?, place) WHERE id = ?",
+                (front if first else None, stored.id),
+            )
+            return True
 
     def head(self, pane: str) -> Stored | None:
-        rows = self._database.query(
-            f"SELECT outbox.* {_ROWS} WHERE pane = ? AND state = 'waiting' ORDER BY place LIMIT 1",
-            pane,
-        )
-        return self._database.decode(rows[0], Stored, *_JSON) if rows else None
+        return next(iter(self._stored(f"SELECT * {_IN_STATE} LIMIT 1", "waiting", pane)), None)
+
+    def in_state(self, state: State, pane: str) -> list[Stored]:
+        return self._stored(f"SELECT * {_IN_STATE}", state, pane)
+
+    def first_task(self, pane: str) -> Stored | None:
+        """Running, or else in line."""
+        query = "SELECT * FROM outbox WHERE state = ? AND pane = ? AND task ORDER BY rank LIMIT 1"
+        found = self._stored(query, "running", pane) or self._stored(query, "waiting", pane)
+        return found[0] if found else None
 
     def everything(self) -> list[Stored]:
-        """In line, or out of it and in trouble."""
-        rows = self._database.query("SELECT * FROM outbox WHERE state != 'queued' ORDER BY place")
-        return [self._database.decode(row, Stored, *_JSON) for row in rows]
+        return self._stored("SELECT * FROM outbox ORDER BY place")
 
-    def queued(self, pane: str) -> list[Stored]:
-        query = f"SELECT outbox.* {_ROWS} WHERE pane = ? AND state = 'queued' ORDER BY place"
-        rows = self._database.query(query, pane)
-        return [self._database.decode(row, Stored, *_JSON) for row in rows]
-
-    def backlogs(self) -> list[tuple[str, int, bool, bool]]:
-        """For each pane: how many, whether one is out of line and in doubt, and out of line."""
-        return self._database.query(
-            "SELECT pane, count(*), max(state != 'waiting' AND outcome = 'unconfirmed'),"
-            f" max(state != 'waiting') {_ROWS} WHERE state != 'queued' GROUP BY pane"
+    def with_entries(self, pane: str | None) -> list[tuple[Stored, Entry]]:
+        """Pane by pane: what has left the line, and then the line in its order."""
+        rows = self._database.query(
+            f"SELECT messages.*, addressee, terms, expires, task, state {_ROWS}"
+            " WHERE ?1 IS NULL OR outbox.pane = ?1 ORDER BY outbox.pane, state = 'waiting', rank",
+            pane,
         )
+        return [(self._database.decode(row, Stored, *_JSON), entry_of(row)) for row in rows]
+
+    def backlogs(self) -> dict[str, Backlog]:
+        """By `Endpoint.key`. What the agent has been given is not counted."""
+        rows = self._database.query(
+            "SELECT outbox.pane, sum(state != 'running'), max(task AND NOT out),"
+            " max(out AND (SELECT outcome FROM messages WHERE id = outbox.id) = 'unconfirmed'),"
+            " max(out) FROM (SELECT *, state LIKE '%reported' AS out FROM outbox) AS outbox"
+            " WHERE state != 'queued' GROUP BY outbox.pane"
+        )
+        return {pane: Backlog(count, *map(bool, facts)) for pane, count, *facts in rows}
 
     def known_panes(self, *, sighted: bool = False) -> list[str]:
         """Those with stored messages or a launch; with `sighted`, one of each watched server."""
-        query = f"SELECT pane FROM launches UNION SELECT pane {_ROWS}"
+        query = "SELECT pane FROM launches UNION SELECT pane FROM outbox"
         query += " UNION SELECT min(pane) FROM sightings GROUP BY server" * sighted
         return [str(pane) for (pane,) in self._database.query(query)]
 
     def waiting(self) -> dict[str, int]:
         """How many are in line, by `Endpoint.key`."""
-        query = f"SELECT pane, count(*) {_ROWS} WHERE state = 'waiting' GROUP BY pane"
+        query = "SELECT pane, count(*) FROM outbox WHERE state = 'waiting' GROUP BY pane"
         return dict(map(tuple, self._database.query(query)))
 
     def panes_to_serve(self) -> list[str]:
-        query = f"SELECT DISTINCT pane {_ROWS} WHERE state != 'reported'"
+        query = f"SELECT DISTINCT pane FROM outbox WHERE {_SERVED}"
         return [pane for (pane,) in self._database.query(query)]
 
     def overdue(self, pane: str) -> list[str]:
-        query = f"SELECT id {_ROWS} WHERE pane = ? AND outcome = 'stored' AND expires <= ?"
+        query = f"SELECT id {_ROWS} WHERE outbox.pane = ? AND expires <= ? AND outcome = 'stored'"
         return [id for (id,) in self._database.query(query, pane, time.time())]
 
-    def unreported(self, pane: str) -> list[str]:
-        query = f"SELECT id {_ROWS} WHERE pane = ? AND state = 'unreported' ORDER BY place"
-        return [id for (id,) in self._database.query(query, pane)]
+    def move(self, id: str, position: int) -> int:
+        """Gives its position, which is the last if the line is shorter. The first is 1."""
+        with self._database.transaction(synced=True) as connection:
+            entry = self._journal.get(id)
+            if entry.receipt.outcome != "stored":
+                detail = f"{id!r} is {entry.receipt.outcome}, and only what waits can be moved."
+                raise InputError(Reason.BAD_ARGUMENT, f"{detail} See `fm-deliver queue list`.")
+            rows = self._database.query(f"SELECT id, rank {_IN_STATE}", "waiting", entry.pane)
+            order = [row["id"] for row in rows if row["id"] != id]
+            order.insert(min(position - 1, len(order)), id)
+            # They swap ranks among themselves, so whatever comes later still goes last.
+            moved = [(r["rank"], i) for r, i in zip(rows, order, strict=True) if r["id"] != i]
+            connection.executemany("UPDATE outbox SET rank = ? WHERE id = ?", moved)
+            return order.index(id) + 1
+
+    def readdress_line(self, pane: str, addressee: Addressee) -> None:
+        self._change(
+            "UPDATE outbox SET addressee = ? WHERE state IN ('waiting', 'running') AND pane = ?"
+            " AND task",
+            *(as_json(addressee), pane),
+        )
+
+    def note_turn(self, id: str, reason: Reason, detail: str) -> None:
+        """Record what has become of a running task's turn."""
+        self._change("UPDATE messages SET reason = ?, detail = ? WHERE id = ?", reason, detail, id)
 
     def mark_reported(self, id: str) -> None:
         self._change("UPDATE outbox SET state = 'reported' WHERE id = ?", id)
@@ -129,6 +189,20 @@ class Outbox:
         """Let those behind it go on."""
         self._change("UPDATE outbox SET state = 'unreported' WHERE id = ?", id)
 
+    def count_as_running(self, id: str) -> None:
+        """For a task whose agent ended as it went in. The log will tell whether it did."""
+        with self._database.transaction(synced=True) as connection:
+            connection.execute("UPDATE messages SET overtaken = 1 WHERE id = ?", (id,))
+            connection.execute("UPDATE outbox SET state = 'running' WHERE id = ?", (id,))
+
+    def complete(self, id: str, detail: str) -> None:
+        """Settle a running task."""
+        self._change(
+            "UPDATE messages SET outcome = 'delivered', reason = ?, detail = ?, text = NULL"
+            " WHERE id = ?",
+            *(Reason.TASK_FINISHED, detail, id),
+        )
+
     def take_back(self, id: str, *, untaken: bool) -> None:
         """For one that left the agent's queue unseen. If surely `untaken`, it is stored anew."""
         in_doubt = ("unconfirmed", Reason.NO_PROOF, f"{_UNSEEN} {how_to_cancel(id)}", "unreported")
@@ -140,7 +214,11 @@ class Outbox:
                 " WHERE id = ?",
                 (*receipt, id),
             )
-            connection.execute("UPDATE outbox SET state = ? WHERE id = ?", (state, id))
+            ((front,),) = self._database.query(_FRONT, self._journal.get(id).pane)
+            connection.execute(
+                "UPDATE outbox SET state = ?, rank = iif(task, ?, rank) WHERE id = ?",
+                (state, front, id),
+            )
 
     def give_up(self, id: str, reason: Reason, detail: str) -> None:
         with self._database.transaction(synced=True) as connection:
@@ -160,6 +238,10 @@ class Outbox:
                 (reason, detail, id),
             )
         self._database.scrub()
+
+    def _stored(self, query: str, *values: object) -> list[Stored]:
+        rows = self._database.query(query, *values)
+        return [self._database.decode(row, Stored, *_JSON) for row in rows]
 
     def _change(self, statement: str, *values: object) -> None:
         with self._database.transaction() as connection:

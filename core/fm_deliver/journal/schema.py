@@ -127,6 +127,26 @@ _FORMAT_1 = (
 _FORMAT_2 = (
     "ALTER TABLE messages ADD COLUMN altered INTEGER NOT NULL DEFAULT 0",
     "ALTER TABLE messages ADD COLUMN cancelled INTEGER NOT NULL DEFAULT 0",
+    "CREATE INDEX in_doubt ON messages (pane, seq) WHERE outcome = 'unconfirmed'",
+    "ALTER TABLE outbox ADD COLUMN pane TEXT NOT NULL DEFAULT ''",
+    # From here on `rank` is the order of delivery. It is never above `place`.
+    "ALTER TABLE outbox ADD COLUMN rank INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE outbox ADD COLUMN task INTEGER NOT NULL DEFAULT 0",
+    """UPDATE outbox SET rank = place,
+        pane = coalesce((SELECT pane FROM messages WHERE id = outbox.id), '')""",
+    "CREATE INDEX lines ON outbox (state, pane, rank)",
+    "CREATE INDEX expiries ON outbox (pane, expires) WHERE expires IS NOT NULL",
+    """CREATE TABLE queues (
+        pane TEXT PRIMARY KEY,      -- the target, with its backend and server
+        paused TEXT,                -- the pane's identity, while a person has paused it
+        progress TEXT NOT NULL      -- JSON: what went in last, and what holds up the rest
+    )""",
+    """CREATE TRIGGER queue_emptied AFTER DELETE ON outbox WHEN NOT EXISTS
+        (SELECT 1 FROM outbox WHERE state IN ('waiting', 'running') AND pane = old.pane) BEGIN
+        DELETE FROM queues WHERE pane = old.pane AND paused IS NULL;
+        UPDATE queues SET progress = '{}' WHERE pane = old.pane;
+    END""",
+    "ALTER TABLE events ADD COLUMN needs_person INTEGER NOT NULL DEFAULT 0",
 )
 MIGRATIONS = (_FORMAT_1, _FORMAT_2)
 _YEAR_9999 = 253_370_000_000

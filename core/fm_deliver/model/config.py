@@ -44,6 +44,17 @@ class WatchConfig(Rules, frozen=True, kw_only=True):
     """How long an agent may be busy without a break before that is an event. 0: never."""
     held: Seconds = 60
     """How long a stored message may wait before that is an event. 0: never."""
+    revive: bool = False
+    """Resume an agent that crashes while it has tasks, as `--revive` does."""
+
+
+class QueueConfig(Rules, frozen=True, kw_only=True):
+    backoff: Annotated[float, Meta(gt=0, le=MAX_SECONDS)] = 5
+    """The first wait after a limit with no stated end. Each further one doubles, up to 30 min."""
+    retries: Annotated[int, Meta(ge=0, le=1000)] = 20
+    """How often in a row an agent is told to go on after a limit. Then it takes a person."""
+    revivals: Annotated[int, Meta(ge=0, le=1000)] = 3
+    """How often a crashed agent is resumed with no good turn in between."""
 
 
 class InboxConfig(Rules, frozen=True, kw_only=True):
@@ -77,6 +88,7 @@ class Config(Rules, frozen=True, kw_only=True):
     wait: WaitConfig = WaitConfig()
     ask: AskConfig = AskConfig()
     watch: WatchConfig = WatchConfig()
+    queue: QueueConfig = QueueConfig()
     inbox: InboxConfig = InboxConfig()
     journal: JournalConfig = JournalConfig()
     plugins: PluginsConfig = PluginsConfig()

@@ -23,5 +23,7 @@ class Event(Struct, frozen=True, kw_only=True):
     reason: str | None = None
     detail: str = ""
     """For people: what happened, and what to do next."""
+    needs_person: bool = False
+    """Something has stopped, and won't go on by itself."""
     data: dict[str, Any] = {}
     """JSON values that depend on the kind."""

@@ -62,6 +62,10 @@ class Request(Struct, frozen=True, kw_only=True):
     command: bool = False
     durable: bool = False
     ttl: float | None = None
+    task: bool = False
+    """It is stored, and gets a turn of its own."""
+    first: bool = False
+    """It goes ahead of what is stored."""
     dialog: float | None = None
 
     def terms(self, defaults: SendConfig) -> Terms:
@@ -95,6 +99,13 @@ def request_for(text: str | bytes, id: str, **options: object) -> Request:
     if request.ttl is not None and not usable:
         raise InputError(Reason.BAD_ARGUMENT, "Give ttl in seconds: over 0, and up to a year.")
     return request
+
+
+def first_message(message: str | bytes | None, id: str | None) -> Request | None:
+    """What a verb sends once its own work is done."""
+    if message is None and id is not None:
+        raise InputError(Reason.BAD_ARGUMENT, "The id is a message's. Give --message too.")
+    return None if message is None else request_for(message, new_id() if id is None else id)
 
 
 def limits(defaults: Limits, **given: object) -> Limits:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from fm_deliver.model.reading import Activity, Dialog, Source
+from fm_deliver.model.reading import Activity, Cause, Dialog, Source
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import EXIT_CODES, Receipt
 
@@ -44,6 +44,8 @@ class Interruption(Result, frozen=True, kw_only=True):
     """What became of the messages that the agent had queued."""
     prompt: Literal["none", "cleared", "left"] = "none"
     """What became of text that came into the empty composer as the turn ended."""
+    receipt: Receipt | None = None
+    """Of the message, if one was given and the turn has ended."""
 
 
 class Launched(Result, frozen=True, kw_only=True):
@@ -98,3 +100,28 @@ class Cancellation(Struct, frozen=True, kw_only=True):
 
     def __bool__(self) -> bool:
         return self.ok
+
+
+class QueueItem(Struct, frozen=True, kw_only=True):
+    """A task, or a message from `send --durable`, that is not settled."""
+
+    id: str
+    target: str
+    host: str | None = None
+    """Where `target` is, if not on this machine."""
+    name: str | None = None
+    task: bool
+    state: Literal["waiting", "running", "held", "queued", "failed", "unconfirmed"]
+    """A task is `held` if it went in and its turn did not end well. A message is `queued` while
+    the agent's own queue has it."""
+    position: int | None = None
+    """Among those that wait for its pane, from 1."""
+    text: str
+    waits_for: Reason
+    cause: Cause | None = None
+    """Why the turn failed, if it waits for that."""
+    retry_at: float | None = None
+    """When the queue goes on by itself, in seconds since the epoch."""
+    time: float
+    """When it was stored."""
+    expires: float | None = None

@@ -64,6 +64,11 @@ def is_present(state: Path, name: str) -> bool:
     return False
 
 
+def going_ahead(pane: str) -> str:
+    """Nothing that is stored for the pane goes in while somebody is present under this name."""
+    return f"going ahead of the queue of {pane}"
+
+
 def watching(state: Path) -> AbstractContextManager[int]:
     return present(state, _WATCH)
 

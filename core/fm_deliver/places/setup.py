@@ -26,9 +26,9 @@ class Setup:
         state: str | os.PathLike[str] | None = None,
     ) -> None:
         """The folders default to the user's own."""
-        self._folder = Path(config).absolute() if config else config_folder()
+        self.config_folder = Path(config).absolute() if config else config_folder()
         self.state = Path(state).absolute() if state else state_folder()
-        self.config = read_config(self._folder)
+        self.config = read_config(self.config_folder)
         self.check_host: Callable[[str], None] | None = None
         """May refuse a host, however a target has led to it."""
         self._loading = threading.RLock()
@@ -41,7 +41,9 @@ class Setup:
         from fm_deliver.plugin.registry import installed_registry
 
         with self._loading:
-            self._registry = self._registry or installed_registry(self.config.plugins, self._folder)
+            self._registry = self._registry or installed_registry(
+                self.config.plugins, self.config_folder
+            )
             return self._registry
 
     @property

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
@@ -186,7 +187,8 @@ def facts_by_proc(pid: int) -> tuple[str, Mapping[str, str], float]:
         each.partition("=") for each in os.fsdecode(_read_whole(f"{pid}/environ")).split("\0")
     )
     ticks = int(_read_whole(f"{pid}/stat").rpartition(b")")[2].split()[_START_FIELD])
-    boot = int(_read_whole("stat").partition(b"\nbtime ")[2].split(None, 1)[0])
+    # The boot time in /proc/stat is cut to whole seconds, and a relaunch can be quicker than that.
+    boot = time.time() - float(_read_whole("uptime").split()[0])
     return (
         cwd if os.path.exists(cwd) else cwd.removesuffix(" (deleted)"),
         {name: value for name, equals, value in settings if name and equals},

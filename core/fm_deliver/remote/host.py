@@ -31,7 +31,7 @@ _REFUSAL = re.compile(
 )
 _ADVICE = re.compile(
     r"`fm-deliver (send|state|peek|list|key|wait|ask|answer|launch|interrupt|exit|relaunch|log"
-    r"|resolve|cancel|record)\b(?! --host)"
+    r"|resolve|cancel|record|queue \w+)\b(?! --host)"
 )
 
 

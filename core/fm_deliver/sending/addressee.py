@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from fm_deliver.journal import launches
 from fm_deliver.journal.launches import Launch
 from fm_deliver.journal.messages import Entry, Journal
-from fm_deliver.journal.outbox import Addressee
+from fm_deliver.journal.outbox import Addressee, Outbox, Stored
 from fm_deliver.model.errors import Error, JournalError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.places import names
@@ -53,19 +53,22 @@ def endpoint_of(setup: Setup, entry: Entry, addressee: Addressee) -> Endpoint:
     return endpoint
 
 
-def addressee_in(journal: Journal, endpoint: Endpoint) -> Addressee:
+def addressee_in(journal: Journal, endpoint: Endpoint, *, task: bool = False) -> Addressee:
     """Who a message is meant for if it is sent now."""
     last = launches.latest_in(journal, endpoint.key)
     look = endpoint.look()
     if last and last.pending and last.replaced and names.holds(last, look):
         return Addressee(run=last.replaced, harness=last.pending.origin.profile.harness)
     if look.reading.activity == "gone" or look.reading.reason is Reason.NO_AGENT:
+        if task and (ahead := Outbox(journal).first_task(endpoint.key)):
+            return ahead.addressee  # They wait for a relaunch together.
         raise Error(look.reading.reason, "No agent runs there, so nothing was stored.")
     return Addressee(run=look.occupant, harness=look.reading.harness, named=bool(endpoint.harness))
 
 
-def seek(setup: Setup, entry: Entry, addressee: Addressee) -> Here | Away | Lost:
-    journal = setup.journal
+def seek(setup: Setup, entry: Entry, stored: Stored) -> Here | Away | Lost:
+    """A task outlasts its agent, for as long as the pane is there."""
+    journal, addressee = setup.journal, stored.addressee
     last = launches.latest_in(journal, entry.pane)
     if last and (run := launches.successor(journal, entry.pane, addressee.run)):
         addressee = Addressee(run=run, harness=last.profile.harness)
@@ -74,7 +77,10 @@ def seek(setup: Setup, entry: Entry, addressee: Addressee) -> Here | Away | Lost
         return Away(Reason.RELAUNCHING)
     try:
         endpoint = endpoint_of(setup, entry, addressee)
-        found = _judge(endpoint, endpoint.look(), addressee, relaunch)
+        look = endpoint.look()
+        found = _judge(endpoint, look, addressee, relaunch)
+        if stored.task and isinstance(found, Lost) and look.capture.identity == addressee.run.pane:
+            found = Away(found.reason)
     except JournalError:
         raise
     except Error as error:

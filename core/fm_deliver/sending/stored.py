@@ -36,6 +36,7 @@ from fm_deliver.sending.addressee import (
     seek,
 )
 from fm_deliver.sending.driver import Driver, recover
+from fm_deliver.sending.turn_taking import Line, Moved, TurnTaking, read_line
 from fm_deliver.turns.tracker import LOG_LAG_SECONDS
 from fm_deliver.turns.witness import Witness
 
@@ -71,15 +72,17 @@ def store(endpoint: Endpoint, entry: Entry, request: Request, terms: Terms) -> R
 
 def _put_in_line(endpoint: Endpoint, id: str, request: Request, terms: Terms) -> bool:
     _refuse_private(endpoint)
-    outbox, addressee = Outbox(endpoint.journal), addressee_in(endpoint.journal, endpoint)
+    outbox = Outbox(endpoint.journal)
+    addressee = addressee_in(endpoint.journal, endpoint, task=request.task)
     if addressee.harness:
         payload_for(
             request.text, endpoint.registry.harness(addressee.harness), command=terms.command
         )
     expires = None if request.ttl is None else time.time() + request.ttl
-    stored = Stored(id=id, addressee=addressee, terms=terms, expires=expires)
-    behind = outbox.head(endpoint.key)
-    return outbox.add(stored, request.text, Reason.BEHIND_STORED if behind else Reason.LOCKED)
+    stored = Stored(id=id, addressee=addressee, terms=terms, expires=expires, task=request.task)
+    behind = outbox.head(endpoint.key) and not request.first
+    reason = Reason.BEHIND_STORED if behind else Reason.LOCKED
+    return outbox.add(stored, request.text, reason, first=request.first)
 
 
 def _try_now(setup: Setup, pane: str, id: str, wait: float) -> None:
@@ -106,14 +109,21 @@ class Courier:
         self._rest = Rest()
         self._doubted: str | None = None
         self._idle_since: dict[str, float] = {}
+        self.turns = TurnTaking(setup, pane)
         self.locked_out = False
         """Somebody else had the pane at the last step."""
+        self.waits_for: Reason | None = None
+        """What kept the queue from moving at the last step."""
+        self.found: Here | Away | Lost | None = None
+        """Where its agent was then."""
 
     def step(self) -> bool:
         """Do what can be done now for the first in line. True if another step may do more."""
-        self.locked_out = False
+        self.locked_out, self.waits_for, self.found = False, None, None
         try:
             return self._step()
+        except Moved:
+            return True
         except JournalError:
             raise
         except Error as error:
@@ -125,13 +135,13 @@ class Courier:
 
     def report_failures(self) -> None:
         """A crash in between repeats a report, and never loses one."""
-        if not self._outbox.unreported(self._pane):
+        if not self._outbox.in_state("unreported", self._pane):
             return
         try:
             with pane_lock(self._pane, 0):
-                for id in self._outbox.unreported(self._pane):
-                    self._report(self._journal.get(id).receipt)
-                    self._outbox.mark_reported(id)
+                for stored in self._outbox.in_state("unreported", self._pane):
+                    self._report(self._journal.get(stored.id).receipt)
+                    self._outbox.mark_reported(stored.id)
         except Error as error:
             if error.reason is not Reason.LOCKED:
                 raise
@@ -141,10 +151,17 @@ class Courier:
             with pane_lock(self._pane, 0):
                 for id in self._outbox.overdue(self._pane):
                     self._give_up(id, Reason.EXPIRED, _EXPIRED)
-        for queued in self._outbox.queued(self._pane):
+        for queued in self._outbox.in_state("queued", self._pane):
             self._follow(queued)
-        head = self._outbox.head(self._pane)
-        if head is None:
+        line = read_line(self._setup, self._pane)
+        lead = line.running[-1] if line.running else line.head
+        if lead is None:
+            return False
+        self.found = found = seek(self._setup, self._journal.get(lead.id), lead)
+        self.waits_for = turn = self.turns.wait_for(line, found)
+        if self.turns.go_on_due and isinstance(found, Here):
+            return self._tell_to_go_on(line, found)
+        if (head := line.head) is None:
             return False
         entry = self._journal.get(head.id)
         if entry.text is None:
@@ -153,28 +170,44 @@ class Courier:
             with pane_lock(self._pane, 0):
                 self._give_up(head.id, Reason.HOOK_REFUSED, _REFUSED)
             return True
-        found = seek(self._setup, entry, head.addressee)
+        if head.addressee != lead.addressee or head.task != lead.task:
+            found = seek(self._setup, entry, head)
         in_doubt = entry.receipt.outcome == "unconfirmed"
         if isinstance(found, Lost) and not in_doubt:
             with pane_lock(self._pane, 0):
                 self._give_up(head.id, found.reason, _LOST)
             return True
         hindrance = _hindrance(found, entry, head) if isinstance(found, Here) else found.reason
+        hindrance = (hindrance or turn) if turn is Reason.BUSY else (turn or hindrance)
+        self.waits_for = hindrance
         if hindrance and not in_doubt and hindrance is not entry.receipt.reason:
             self._outbox.explain(head.id, hindrance)
         if isinstance(found, Away):
             return False
         if isinstance(found, Here) and found.addressee != head.addressee:
             self._outbox.readdress(head.id, found.addressee)
+            return True
         situation = (head.id, hindrance, isinstance(found, Here) and found.look.reading.activity)
         nothing_to_do = hindrance and not (in_doubt or self._journal.left_in(self._pane))
         if self._rest.lasts(situation) or nothing_to_do:
             return False
         with pane_lock(self._pane, 0):
+            self.turns.confirm(line)
             moved = self._act(head, found, clear=not hindrance)
         if not moved:
             self._rest.begin()
         return moved
+
+    def _tell_to_go_on(self, line: Line, here: Here) -> bool:
+        clear = here.look.reading.composer == "empty"
+        if self._rest.lasts(("go on", clear)) or not (clear or self._journal.left_in(self._pane)):
+            return False
+        with pane_lock(self._pane, 0):
+            self.turns.confirm(line)
+            told = self.turns.tell_to_go_on(line, here)
+        if not told:
+            self._rest.begin()
+        return told
 
     def _act(self, head: Stored, found: Here | Lost, *, clear: bool) -> bool:
         before = self._journal.get(head.id)
@@ -183,6 +216,9 @@ class Courier:
         if first is None or first.id != head.id or head.id in self._outbox.overdue(self._pane):
             return True
         if entry.receipt.outcome == "unconfirmed":
+            if head.task and isinstance(found, Here) and entry.receipt.reason in _AGENT_LEFT:
+                self._outbox.count_as_running(head.id)
+                return True
             if hopeless := _is_beyond_recovery(entry, found):
                 self._outbox.step_aside(head.id)
             else:
@@ -197,7 +233,7 @@ class Courier:
     def _follow(self, queued: Stored) -> None:
         """A message in the agent's own queue is lost with the agent."""
         entry, witness = self._journal.get(queued.id), Witness(self._setup, queued.id)
-        found = seek(self._setup, entry, queued.addressee)
+        found = seek(self._setup, entry, queued)
         lives = isinstance(found, Here) and entry.occupant.may_be(found.look.occupant)
         if witness.find():  # After the look, so that the log is never behind it.
             return self._journal.forget_text(queued.id)
@@ -215,7 +251,7 @@ class Courier:
             if time.monotonic() - idle_since < LOG_LAG_SECONDS:
                 return None
         with pane_lock(self._pane, 0):
-            if queued in self._outbox.queued(self._pane):
+            if queued in self._outbox.in_state("queued", self._pane):
                 self._outbox.take_back(queued.id, untaken=not lives and witness.was_never_taken())
         return None
 
@@ -231,6 +267,7 @@ class Courier:
                 self._report(receipt)
 
     def _deliver(self, head: Stored, entry: Entry, here: Here) -> bool:
+        self.turns.giving(head.id, here, task=head.task)
         driver = Driver(BoundEndpoint(here), entry, entry.text or "", replace(head.terms, wait=0))
         receipt = driver.run(time.monotonic())
         if receipt.outcome in ("delivered", "queued"):

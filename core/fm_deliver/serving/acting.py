@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from fm_deliver.api.launch import launch
 from fm_deliver.api.pane import hand_over, send
+from fm_deliver.api.queue import queue_add
 from fm_deliver.model.errors import Error
 from fm_deliver.model.receipt import WhenBusy
 from fm_deliver.model.result import Reply
@@ -81,6 +82,29 @@ class Ask(MessageTool, frozen=True, kw_only=True):
             timeout=self.timeout,
         )
         return fields_of(reply)
+
+
+class QueueAdd(PaneTool, frozen=True, kw_only=True):
+    """Give another agent a task, which gets a turn of its own after those that it has already."""
+
+    text: Annotated[str, Meta(description="The task, up to 1 MB.")]
+    id: Annotated[str, Meta(description=_ID)] = ""
+    sender: Annotated[str, Meta(description="Your name, to say who wrote and how to reply.")] = ""
+    first: Annotated[bool, Meta(description="Put it ahead of all that wait.")] = False
+
+    def run(self, setup: Setup) -> Fields:
+        self.refuse_own_pane(setup)
+        receipt = queue_add(
+            self.target,
+            self.text,
+            harness=self.harness or None,
+            id=self.id or None,
+            host=self.host or None,
+            setup=setup,
+            sender=self.sender or None,
+            first=self.first,
+        )
+        return fields_of(receipt)
 
 
 class SteeringTool(PaneTool, frozen=True, kw_only=True):

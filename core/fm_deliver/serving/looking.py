@@ -6,6 +6,7 @@ from typing import Annotated
 from msgspec import Meta
 from msgspec.structs import asdict, replace
 
+from fm_deliver.api.queue import queue_list
 from fm_deliver.fleet.events import acknowledge, events
 from fm_deliver.fleet.listing import listing
 from fm_deliver.fleet.rows import AgentRow
@@ -26,6 +27,7 @@ from fm_deliver.serving.tool import (
 )
 
 MOST_EVENTS = 50
+_MOST_ITEMS = 50
 _NO_AGENTS = (
     "No pane has an agent. If you know of one, ask your user to pass the multiplexer's "
     "environment variables to this server."
@@ -53,6 +55,18 @@ class List(HostTool, frozen=True, kw_only=True):
             own = not self.host and is_own_pane(setup, row.reading.target or "")
         reading = reported_fields(fields.pop("reading"))
         return {**reading, **fields, "needs_person": row.needs_person, "own": own}
+
+
+class QueueList(HostTool, frozen=True, kw_only=True):
+    """List the first 50 tasks and messages stored for an agent, and what each waits for."""
+
+    read_only = True
+
+    target: Annotated[str, Meta(description="A target or a name that `list` gives.")]
+
+    def run(self, setup: Setup) -> Fields:
+        items = queue_list(self.target, host=self.host or None, setup=setup)
+        return done(items=items[:_MOST_ITEMS], more=max(len(items) - _MOST_ITEMS, 0))
 
 
 class State(PaneTool, frozen=True, kw_only=True):

@@ -1,19 +1,32 @@
 """The tools and arguments on offer. One that is not shown is refused as well."""
 
 import inspect
+import re
 from collections.abc import Mapping
 
 import msgspec
 
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.reasons import Reason
-from fm_deliver.serving.acting import Answer, Ask, Exit, Interrupt, Key, Launch, Relaunch, Send
-from fm_deliver.serving.looking import Events, List, Peek, PeekAtAgent, State, Wait
+from fm_deliver.serving.acting import (
+    Answer,
+    Ask,
+    Exit,
+    Interrupt,
+    Key,
+    Launch,
+    QueueAdd,
+    Relaunch,
+    Send,
+)
+from fm_deliver.serving.looking import Events, List, Peek, PeekAtAgent, QueueList, State, Wait
 from fm_deliver.serving.tool import Fields, HostTool, Permissions, Tool, turned_off
 
-_USUAL = (List, State, Peek, Send, Ask, Wait, Events)
+_USUAL = (List, State, Peek, Send, Ask, Wait, Events, QueueAdd, QueueList)
 _GUARDED = (Key, Answer, Launch, Interrupt, Exit, Relaunch)
-TOOLS: dict[str, type[Tool]] = {tool.__name__.lower(): tool for tool in (*_USUAL, *_GUARDED)}
+TOOLS: dict[str, type[Tool]] = {
+    re.sub("(?<=.)(?=[A-Z])", "_", tool.__name__).lower(): tool for tool in (*_USUAL, *_GUARDED)
+}
 
 
 def offered(permissions: Permissions) -> dict[str, type[Tool]]:

@@ -79,6 +79,22 @@ def last_log(
     return None
 
 
+def left_no_log(
+    harness: Harness, run: AgentRun, cwd: str, env: Mapping[str, str], state: Path
+) -> bool:
+    """Whether an ended run surely had no conversation: it resumed none, and logged none."""
+    cwd = os.path.realpath(cwd)
+    with suppress(Exception):
+        record, reader = Records(state, harness.name, cwd).get(run), reader_of(harness)
+        if not (record and reader) or record.place:
+            return False
+        if any(mark.positions.get(mark.expected or "") for mark in record.pending):
+            return False
+        agent = RunningAgent(processes=(), cwd=cwd, env=env, since=record.since)
+        return not any(log.last() for log in reader.candidates(agent))
+    return False
+
+
 def reader_of(harness: Harness) -> type[SessionLog] | None:
     if not harness.log.reader:
         return None

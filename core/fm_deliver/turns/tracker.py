@@ -35,6 +35,7 @@ _RETRY_SECONDS = 0.5
 _LINGERING_SECONDS = 6
 """A busy mark can outlast a failed turn by this long."""
 _END_COMPARED = 40
+_LONGEST_CAUSE = 300
 
 
 def read(endpoint: Endpoint) -> Reading:
@@ -43,6 +44,11 @@ def read(endpoint: Endpoint) -> Reading:
 
 def is_running(last: LogEvent | None) -> bool:
     return last is not None and last.kind in ("message", "reply")
+
+
+def failure_cause(failure: LogEvent) -> str:
+    said = " ".join(failure.text.split())[:_LONGEST_CAUSE].rstrip(".")
+    return f"The agent's turn failed: {said or 'it gave no cause'}."
 
 
 def of_this_run(last: LogEvent | None, since: float) -> LogEvent | None:

@@ -140,6 +140,18 @@ class Witness:
         pin = self._pins.get(self._id)
         return pin is not None and pin.mark.expected is not None and pin.mark.place is None
 
+    def is_missing(self) -> bool:
+        """Whether no log has the message, though it could be told from every other."""
+        pin = self._pins.get(self._id)
+        return pin is not None and not pin.mark.contested and self.find() is None
+
+    def last(self) -> LogEvent | None:
+        """The newest event of the log that has the message."""
+        with suppress(Exception):
+            if found := self.find():
+                return found[0].last()
+        return None
+
     def has_sequel(self) -> bool:
         """Whether the log goes on after the message. An agent that is quitting may log one and
         never give it to its model."""

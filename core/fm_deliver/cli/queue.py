@@ -1,0 +1,148 @@
+"""`queue`."""
+
+import time
+from typing import Any
+
+import click
+
+from fm_deliver.api.queue import queue_add, queue_list, queue_move
+from fm_deliver.cli import options, output
+from fm_deliver.model.errors import Error
+from fm_deliver.model.receipt import receipt_for
+from fm_deliver.model.request import new_id
+from fm_deliver.model.result import QueueItem
+from fm_deliver.places.waiting import heeding_signals
+
+_TEXT_SHOWN = 80
+
+
+@click.group("queue")
+def queue_command() -> None:
+    """Give an agent tasks to work through, one turn each.
+
+    A failed turn holds the rest. After a rate limit the queue goes on by itself.
+    `fm-deliver cancel ID` drops a task.
+
+    \b
+    Examples:
+      fm-deliver queue add %3 "Add tests for the parser."
+      fm-deliver queue list
+    """
+
+
+@queue_command.command("add")
+@options.target
+@options.host
+@click.argument("words", metavar="[TEXT]...", nargs=-1)
+@options.file
+@click.option("--first", is_flag=True, help="Put it ahead of all that wait.")
+@click.option("--id", metavar="KEY", help="Make it repeatable: one KEY, one task.")
+@click.option("--ttl", type=float, metavar="S", help="Seconds until it expires, if it still waits.")
+@click.option("--from", "sender", metavar="NAME", help="Say who wrote, and how to reply.")
+@options.json
+def add_command(
+    target: str, words: tuple[str, ...], file: str | None, id: str | None, json: bool, **given: Any
+) -> int:
+    """Store a task that gets a turn of its own.
+
+    An idle agent with no queue gets it at once. If no `watch` runs, one is started in the
+    background, and ends when nothing is left.
+
+    \b
+    Example:
+      fm-deliver queue add %3 "Add tests for the parser."
+    """
+    started, id = time.monotonic(), new_id() if id is None else id
+    try:
+        text, setup = options.gather(words, file), options.load_setup()
+    except Error as error:
+        return output.receipt(receipt_for(error, id, target, started, given["host"]), json)
+    with heeding_signals(then_end=False):
+        receipt = queue_add(target, text, id=id, setup=setup, **given)
+        if receipt.ok:
+            options.warn_if_unwatched(receipt, setup)
+        return output.receipt(receipt, json)
+
+
+@queue_command.command("list")
+@click.argument("target", required=False, shell_complete=options.complete_target)
+@options.host
+@options.json
+def list_command(target: str | None, host: str | None, json: bool) -> None:
+    """Show each stored task and message, and what it waits for.
+
+    The table has the start of each text, and --json has all of it.
+
+    \b
+    Example:
+      fm-deliver queue list
+    """
+    items = queue_list(target, host=host, setup=options.load_setup())
+    if json:
+        for item in items:
+            output.as_json(item)
+    elif items:
+        headings = ("AGENT", "PLACE", "ID", "STATE", "WAITS FOR", "TEXT")
+        output.table(headings, [_cells(item) for item in items])
+    else:
+        output.tell("Nothing is stored.")
+
+
+def _cells(item: QueueItem) -> tuple[object, ...]:
+    waits_for = f"{item.waits_for} ({item.cause})" if item.cause else str(item.waits_for)
+    if item.retry_at:
+        waits_for += f", until {output.clock(item.retry_at)}"
+    text = " ".join(item.text[: 4 * _TEXT_SHOWN].split())
+    text = text if len(text) <= _TEXT_SHOWN else f"{text[: _TEXT_SHOWN - 1]}…"
+    agent = output.place(item.name or item.target, item.host)
+    return agent, item.position, item.id, item.state, waits_for, text
+
+
+@queue_command.command("move")
+@click.argument("id")
+@click.argument("position", type=int)
+@options.host
+@options.json
+def move_command(id: str, position: int, host: str | None, json: bool) -> None:
+    """Give a waiting task another place in its queue. The first is 1.
+
+    \b
+    Example:
+      fm-deliver queue move tests-1 1
+    """
+    position = queue_move(id, position, host=host, setup=options.load_setup())
+    with output.after("It was moved."):
+        if json:
+            output.as_json({"outcome": "done", "id": id, "host": host, "position": position})
+        else:
+            output.result(output.harmless(f"{id} is now number {position} in its queue"))
+
+
+@queue_command.command("pause")
+@options.target
+@options.host
+@options.json
+def pause_command(target: str, harness: str | None, host: str | None, json: bool) -> int:
+    """Deliver nothing that is stored for an agent, until `queue resume`.
+
+    \b
+    Example:
+      fm-deliver queue pause %3
+    """
+    return output.verb(options.pane(target, harness, host).queue_pause(), json)
+
+
+@queue_command.command("resume")
+@options.target
+@options.host
+@options.json
+def resume_command(target: str, harness: str | None, host: str | None, json: bool) -> int:
+    """Let a paused or held queue go on.
+
+    If a task's turn failed or was interrupted, the agent is first told to go on with that.
+
+    \b
+    Example:
+      fm-deliver queue resume %3
+    """
+    return output.verb(options.pane(target, harness, host).queue_resume(), json)

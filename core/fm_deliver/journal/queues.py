@@ -1,0 +1,91 @@
+"""Where each pane's queue stands. That is forgotten once the queue is empty, except for a pause."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import msgspec
+
+from fm_deliver.journal.database import as_json
+from fm_deliver.journal.launches import Origin
+from fm_deliver.journal.messages import Journal
+from fm_deliver.model.capture import AgentRun
+from fm_deliver.model.reading import Cause
+from fm_deliver.model.reasons import Reason
+
+
+class Given(msgspec.Struct, frozen=True, kw_only=True):
+    """What was last typed from the queue, or is about to be."""
+
+    id: str
+    time: float
+    run: AgentRun
+
+
+class Hold(msgspec.Struct, frozen=True, kw_only=True):
+    """A turn that did not end well."""
+
+    reason: Reason
+    """`turn_failed`, `turn_interrupted` or `agent_gone`."""
+    time: float
+    cause: Cause | None = None
+    retry_at: float | None = None
+    """When the queue goes on by itself. None if that takes a person."""
+    detail: str = ""
+    prompt_dropped: bool = False
+    """The agent has taken the turn's message out of its conversation."""
+
+
+class Queue(msgspec.Struct, kw_only=True):
+    given: Given | None = None
+    task: str | None = None
+    """The last task that was given, until a turn has ended well."""
+    hold: Hold | None = None
+    released: float = 0
+    """The time of the last hold that was lifted."""
+    resumed: float = 0
+    """When a person asked it to go on, until it has."""
+    retries: int = 0
+    revivals: int = 0
+    """Both count from the last turn that ended well."""
+    revived: AgentRun | None = None
+    """The last run that a revival set out to replace."""
+    origin: Origin | None = None
+    """How the agent was started, which can't be learnt after a crash."""
+
+
+class _Row(msgspec.Struct):
+    progress: Queue
+
+
+def get(journal: Journal, pane: str) -> Queue:
+    rows = journal.database.query("SELECT progress FROM queues WHERE pane = ?", pane)
+    return journal.database.decode(rows[0], _Row, "progress").progress if rows else Queue()
+
+
+@contextmanager
+def editing(journal: Journal, pane: str) -> Iterator[Queue]:
+    """The block is one transaction."""
+    with journal.database.transaction(synced=True) as connection:
+        queue = get(journal, pane)
+        yield queue
+        connection.execute(
+            "INSERT INTO queues (pane, progress) SELECT ?1, ?2 WHERE EXISTS"
+            " (SELECT 1 FROM outbox WHERE state IN ('waiting', 'running') AND pane = ?1)"
+            " ON CONFLICT (pane) DO UPDATE SET progress = ?2",
+            (pane, as_json(queue)),
+        )
+
+
+def paused(journal: Journal) -> dict[str, str]:
+    """By `Endpoint.key`, the identity of the pane that was paused. Its address may be reused."""
+    query = "SELECT pane, paused FROM queues WHERE paused IS NOT NULL"
+    return dict(map(tuple, journal.database.query(query)))
+
+
+def set_paused(journal: Journal, pane: str, identity: str | None) -> None:
+    with journal.database.transaction(synced=True) as connection:
+        connection.execute(
+            "INSERT INTO queues VALUES (?1, ?2, '{}') ON CONFLICT (pane) DO UPDATE SET paused = ?2",
+            (pane, identity),
+        )
+        connection.execute("DELETE FROM queues WHERE paused IS NULL AND progress = '{}'")

@@ -1,0 +1,287 @@
+"""The queue, on the practice agent. A message with FAIL in it stands for a failed turn."""
+
+import json
+import os
+import signal
+import threading
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+import pytest
+
+import fm_deliver
+from fm_deliver import queue_add, queue_list
+from fm_deliver.control import queue
+from fm_deliver.journal import outbox
+from fm_deliver.model.config import QueueConfig
+from fm_deliver.places.locks import is_watched
+from fm_deliver.plugin import LogEvent
+from fm_deliver.plugin.files import state_folder
+from fm_deliver.sending.turn_taking import GO_ON, retry_time
+from tests.support.command import run
+from tests.support.waiting import until
+
+
+@pytest.fixture
+def api(pupil, monkeypatch, config_folder):
+    monkeypatch.setattr(queue, "start_watch", lambda setup: None)
+    (config_folder / "config.toml").write_text(
+        "[queue]\nbackoff = 0.05\nretries = 2\nrevivals = 2\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))  # For the log's reader.
+    pupil.keep_a_log(monkeypatch, reader="Failing")
+    return fm_deliver.launch("practice", name="api", args=["--loud"])
+
+
+@contextmanager
+def watching(**options):
+    stop = threading.Event()
+    thread = threading.Thread(target=fm_deliver.watch, kwargs={"stop": stop, **options})
+    thread.start()
+    try:
+        until(lambda: is_watched(state_folder()), "the watch")
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+def add(*texts, target="api"):
+    """All are stored before the first goes in."""
+    assert fm_deliver.queue_pause(target)
+    for text in texts:
+        assert queue_add(target, text, id=text).outcome == "stored"
+    assert fm_deliver.queue_resume(target)
+
+
+def drain(**options):
+    with watching(**options):
+        until(lambda: not queue_list(), "an empty queue", timeout=60)
+
+
+def states():
+    return [(item.id, item.state) for item in queue_list()]
+
+
+def event(kind):
+    return until(lambda: [e for e in fm_deliver.events() if e.kind == kind], kind, timeout=60)[-1]
+
+
+def row():
+    (only,) = fm_deliver.overview().rows
+    return only
+
+
+def test_each_task_gets_a_turn_of_its_own_in_the_order_that_was_set(api, pupil):
+    assert api.queue_pause()
+    for text in ("a SLOW 0.3", "b", "c"):
+        assert queue_add("api", text, id=text[0]).outcome == "stored"
+    queue_add("api", "d", id="d", first=True)
+    api.send("e", id="e", durable=True)
+    assert (fm_deliver.queue_move("c", 2), fm_deliver.queue_move("d", 99)) == (2, 5)
+    assert fm_deliver.cancel("b")
+    fm_deliver.watch(once=True)
+    shown = [(i.position, i.text, i.task, i.waits_for) for i in queue_list("api")]
+    assert shown == [
+        (1, "c", True, "paused"),
+        (2, "a SLOW 0.3", True, "behind_stored"),
+        (3, "e", False, "behind_stored"),
+        (4, "d", True, "behind_stored"),
+    ]
+    assert (pupil.messages, row().held_up, row().needs_person) == ([], "paused", True)
+    assert api.queue_resume()
+    drain()
+    assert pupil.messages == ["c", "a SLOW 0.3", "e", "d"]
+    assert not pupil.was_given_a_message_in_a_turn
+    assert fm_deliver.resolve("a").reason == "task_finished"
+
+
+def test_a_failed_turn_holds_the_queue_until_a_person_resumes_it(api, pupil):
+    add("FAIL login", "next")
+    with watching():
+        held = event("queue_held")
+        assert (held.name, held.needs_person, held.data["cause"]) == ("api", True, "login")
+        fm_deliver.watch(once=True)
+        assert states() == [("FAIL login", "held"), ("next", "waiting")]
+        assert fm_deliver.stored_text("FAIL login") == "FAIL login"
+        assert (row().held_up, row().reading.last_turn.cause) == ("turn_failed", "login")
+        assert "turn failed: login" in run("list").stdout
+        assert pupil.messages == ["FAIL login"]
+        api.queue_resume()
+        until(lambda: not queue_list(), "an empty queue")
+    assert pupil.messages == ["FAIL login", GO_ON, "next"]
+
+
+def test_a_good_turn_lifts_a_hold_and_a_cancelled_task_is_not_taken_up(api, pupil):
+    add("FAIL login", "FAIL context_full", "last")
+    with watching():
+        event("queue_held")
+        assert api.send("logged in")
+        until(lambda: ("FAIL context_full", "held") in states(), "the second failure")
+        fm_deliver.cancel("FAIL context_full")
+        fm_deliver.watch(once=True)
+        assert states() == [("last", "waiting")]
+        api.queue_resume()
+        until(lambda: not queue_list(), "an empty queue")
+    assert pupil.messages == ["FAIL login", "logged in", "FAIL context_full", "last"]
+
+
+def test_a_failed_turn_holds_only_the_durable_messages_from_before_it(api, pupil):
+    assert api.queue_pause()
+    for text in ("SLOW 0.3 FAIL login", "before"):
+        api.send(text, id=text, durable=True)
+    api.queue_resume()
+    with watching():
+        event("queue_held")
+    assert (pupil.messages, states()) == (["SLOW 0.3 FAIL login"], [("before", "waiting")])
+    fm_deliver.cancel("before")
+    assert api.send("after", durable=True).outcome == "delivered"
+
+
+def test_a_limit_passes_by_itself(api, pupil):
+    add("FAIL rate_limit", "next")
+    drain()
+    assert pupil.messages == ["FAIL rate_limit", GO_ON, "next"]
+    assert not event("queue_held").needs_person
+
+
+def test_the_tries_are_bounded(api, pupil):
+    add("FAIL overloaded ALWAYS", "next")
+    with watching():
+        until(lambda: row().held_up == "turn_failed", "the last try", timeout=60)
+    assert pupil.messages == ["FAIL overloaded ALWAYS", GO_ON, GO_ON]
+    assert event("queue_held").needs_person
+
+
+@pytest.mark.parametrize(
+    ("cause", "named", "retries", "expected"),
+    [
+        ("rate_limit", 4000, 0, 4000),
+        ("rate_limit", 1001, 3, 1040),
+        ("rate_limit", 900, 0, 1005),
+        ("overloaded", None, 15, 2800),
+        ("overloaded", None, 20, None),
+        ("login", 4000, 0, None),
+        ("context_full", None, 0, None),
+        (None, None, 0, None),
+    ],
+)
+def test_when_a_failed_turn_is_tried_again(cause, named, retries, expected):
+    failure = LogEvent(kind="failed", cause=cause, retry_at=named)
+    assert retry_time(failure, 1000, retries, QueueConfig()) == expected
+
+
+def test_an_interrupt_holds_tasks_and_its_message_goes_ahead_of_them(api, pupil):
+    add("SLOW 600 one", "SLOW 600 two", "three")
+    with watching():
+        until(lambda: states()[0][1] == "running", "the first task")
+        ended = api.interrupt(message="Not that.", id="stop")
+        assert (ended.reason, ended.receipt.outcome) == ("turn_ended", "delivered")
+        until(lambda: states()[0] == ("SLOW 600 two", "running"), "the second task")
+        assert api.interrupt(message="Not that.", id="stop").receipt.replayed
+        assert api.read().activity == "busy"
+        assert api.interrupt()
+        until(lambda: row().held_up == "turn_interrupted", "the hold")
+    assert pupil.messages == ["SLOW 600 one", "Not that.", "SLOW 600 two"]
+
+
+def crash(pupil):
+    until(lambda: states()[0][1] == "running", "a running task", timeout=60)
+    os.kill(pupil.running[-1]["pid"], signal.SIGKILL)
+
+
+def test_tasks_wait_for_a_relaunch_and_list_shows_the_dead_agent(api, pupil):
+    add("SLOW 600", "next")
+    with watching():
+        crash(pupil)
+        assert event("queue_held").needs_person
+        assert (row().name, row().reading.activity, row().held_up) == ("api", "gone", "agent_gone")
+        assert queue_add("api", "last").outcome == "stored"
+        assert api.relaunch(resume=True)
+        until(lambda: not queue_list(), "an empty queue")
+    assert pupil.messages == ["SLOW 600", GO_ON, "next", "last"]
+
+
+def test_a_crashed_agent_is_revived_as_it_was_started(api, pupil):
+    api.exit()
+    pane = pupil.start_by_hand("--mode", "careful", before="SECRET=s3cret ")
+    add("SLOW 600", "next", target=pane)
+    journal = state_folder() / "journal.sqlite3"
+    assert all(b"s3cret" not in file.read_bytes() for file in journal.parent.glob("journal*"))
+    with watching(revive=True):
+        until(lambda: pupil.messages, "the first task")
+        until(
+            lambda: any(b"s3cret" in f.read_bytes() for f in journal.parent.glob("jo*")),
+            "its start",
+        )
+        crash(pupil)
+        until(lambda: not queue_list(), "an empty queue", timeout=60)
+    (revived,) = pupil.running
+    assert revived["args"][0::2] == ["--resume", "--mode"]
+    assert (revived["env"]["SECRET"], pupil.messages) == ("s3cret", ["SLOW 600", GO_ON, "next"])
+    assert b"s3cret" not in journal.read_bytes()
+
+
+def test_an_agent_that_was_quit_stays_so(api, pupil):
+    add("SLOW 600", "next")
+    with watching(revive=True):
+        until(lambda: states()[0][1] == "running", "a running task")
+        pupil.server.run("send-keys", "-t", api.target.rpartition(":")[2], "/quit", "Enter")
+        until(lambda: "has quit" in event("queue_held").detail, "the report")
+    assert (len(pupil.starts), pupil.running) == (1, [])
+
+
+def test_revivals_are_bounded(api, pupil):
+    add("SLOW 600", "next")
+    with watching(revive=True):
+        pupil.program.write_text(pupil.program.read_text().replace('"--fail" in sys.argv', "True"))
+        crash(pupil)
+        assert "2 times" in event("queue_held").detail
+    assert (len(pupil.starts), pupil.messages) == (3, ["SLOW 600"])
+
+
+def test_list_has_a_named_agent_that_crashed_and_none_that_was_quit(api, pupil):
+    os.kill(pupil.running[0]["pid"], signal.SIGKILL)
+    until(lambda: [r.reading.activity for r in fm_deliver.overview().rows] == ["gone"], "the row")
+    assert (row().name, row().reading.harness, row().needs_person) == ("api", "practice", True)
+    assert fm_deliver.panes() == []
+    assert api.relaunch() and api.exit()
+    assert fm_deliver.overview().rows == []
+
+
+def test_the_tasks_of_a_closed_pane_keep_their_texts(api, pupil):
+    add("SLOW 600", "next")
+    with watching():
+        until(lambda: states()[0][1] == "running", "a running task")
+        pupil.server.run("kill-pane", "-t", api.target.rpartition(":")[2])
+        until(lambda: {state for _, state in states()} == {"failed"}, "their failure")
+    assert [item.text for item in queue_list("api")] == ["SLOW 600", "next"]
+
+
+def test_past_the_limit_nothing_is_stored(api, monkeypatch):
+    monkeypatch.setattr(outbox, "MOST_STORED", 1)
+    api.queue_pause()
+    receipts = [queue_add("api", text, id=text) for text in ("one", "two", "one")]
+    assert [each.outcome for each in receipts] == ["stored", "failed", "stored"]
+    assert (receipts[1].reason, states()) == ("too_large", [("one", "waiting")])
+
+
+def test_the_commands_start_one_watch_which_ends_when_nothing_is_left(api, pupil):
+    def watches():
+        lines = ((p, p.info["cmdline"] or ()) for p in psutil.process_iter(["cmdline"]))
+        return [p for p, line in lines if str(state_folder()) in line and "watch" in line]
+
+    assert run("queue", "pause", "api").code == 0
+    text = "[bold]two\nlines"
+    for words in (["one"], ["--first", "--id", "x", "-"]):
+        assert run("queue", "add", "api", *words, stdin=text.encode()).stderr == ""
+    assert len(watches()) == 1
+    assert "paused\t[bold]two lines" in run("queue", "list").stdout
+    assert run("queue", "move", "x", "0").code == 1
+    assert run("queue", "move", "--json", "x", "2").object["position"] == 2
+    assert run("queue", "resume", "api").code == 0
+    until(lambda: not watches(), "the end of the watch", timeout=60)
+    assert pupil.messages == ["one", text]
+    assert str(state_folder() / "watch.log") in json.dumps(run("doctor", "--json").objects)
+    assert "id x" in (state_folder() / "watch.log").read_text()
