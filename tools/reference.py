@@ -34,7 +34,10 @@ def helps() -> Iterator[tuple[str, str]]:
     for name in root.list_commands(top):
         command = root.get_command(top, name)
         assert command is not None
-        yield name, click.Context(command, top, name, **command.context_settings).get_help()
+        context = click.Context(command, top, name, **command.context_settings)
+        yield name, context.get_help()
+        for word, inner in command.commands.items() if isinstance(command, click.Group) else ():
+            yield f"{name} {word}", click.Context(inner, context, word).get_help()
     other = import_module("fm_deliver.cli.fm_send").command
     context = click.Context(other, None, other.name, terminal_width=100, **other.context_settings)
     yield other.name, context.get_help()
@@ -45,7 +48,7 @@ def commands() -> str:
     return page(
         "Commands",
         "This is each command's `--help`. [Scripts](../scripts.md) explains targets and output.",
-        ", ".join(f"[`{name}`](#{name})" for name in found),
+        ", ".join(f"[`{name}`](#{name.replace(' ', '-')})" for name in found),
         *(f"## {name}\n\n```text\n{text}\n```" for name, text in found.items()),
     )
 

@@ -6,6 +6,7 @@ import re
 import subprocess
 import time
 from contextlib import suppress
+from itertools import pairwise
 
 import psutil
 import pytest
@@ -21,7 +22,7 @@ from tests.support.waiting import until
 
 SEED = int(os.environ.get("FM_SEED", "1"))
 TASK = re.compile(r"task-\d\d")
-PATIENCE = 240
+PATIENCE = 180
 
 
 class Night:
@@ -99,7 +100,7 @@ class Night:
         assert TASK.findall(" ".join(self.lab.model.turns())) == names
         # A task's turn has ended well before the next goes in.
         news = [(e.kind, e.id) for e in fm_deliver.events() if e.id in names]
-        for name, following in zip(names, names[1:], strict=False):
+        for name, following in pairwise(names):
             first = next(index for index, (_, id) in enumerate(news) if id == following)
             assert news.index(("task_finished", name)) < first
         assert fm_deliver.resolve(names[-1]).reason == "task_finished"
@@ -123,14 +124,6 @@ def pass_a_night(name, tasks, rounds):
         events = fm_deliver.events()
         assert [event for event in events if event.needs_person] == []
         assert "agent_revived" in {event.kind for event in events}
-        print(
-            name,
-            [
-                (e.kind, e.data.get("cause"))
-                for e in events
-                if e.kind in ("queue_held", "agent_revived")
-            ],
-        )
 
 
 @pytest.mark.soak

@@ -5,6 +5,9 @@ import subprocess
 import typing
 from contextlib import contextmanager
 
+import fm_deliver
+from fm_deliver.places.locks import watching
+from fm_deliver.plugin.files import state_folder
 from fm_deliver.serving.menu import TOOLS
 from fm_deliver.serving.tool import Power
 from tests.promised.tour import field_names, started
@@ -20,6 +23,11 @@ def results():
             with tour.launchable():
                 call("launch", harness="practice", name="api", cwd=str(tour.folder))
                 call("relaunch", target="api")
+                fm_deliver.queue_pause("api")
+                with watching(state_folder()):  # So none is started.
+                    call("queue_add", target="api", text="A task.", id="task")
+                call("queue_list", target="api")
+                fm_deliver.cancel("task")
                 call("exit", target="api")
             tour.strand_a_message()
             call("list, in trouble")

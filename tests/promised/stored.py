@@ -9,7 +9,7 @@ import msgspec
 
 import fm_deliver
 from fm_deliver.fleet.when_claims import Claim
-from fm_deliver.journal import launches, sightings
+from fm_deliver.journal import launches, queues, sightings
 from fm_deliver.journal.inboxes import Bell, inbox_receipt, inboxes_rung
 from fm_deliver.journal.outbox import Outbox
 from fm_deliver.places.setup import Setup
@@ -82,6 +82,7 @@ def contents():
             sightings.on_server(journal, server)
             for server in column("SELECT DISTINCT server FROM sightings")
         ],
+        "paused": queues.paused(journal),
         "when": Claim(journal, "fired").earlier(),
         "inbox": msgspec.structs.replace(inbox_receipt(journal, "posted"), detail=""),
         "answers": column("SELECT key FROM answers WHERE id = 'posted'"),

@@ -5,7 +5,8 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from fm_deliver.plugin.files import config_folder
+from fm_deliver.places.locks import watching
+from fm_deliver.plugin.files import config_folder, state_folder
 from fm_deliver.testing import PracticeAgent
 from tests.conftest import private_home
 from tests.launching.pupil import Pupil
@@ -41,7 +42,8 @@ class Tour:
     def step(self, label, *arguments):
         """The label's first word is the command."""
         command = label.split()[0].rstrip(",")
-        result = run(command, "--json", *map(str, arguments), env=self.env)
+        words = label.split()[:2] if command == "queue" else [command]
+        result = run(*words, "--json", *map(str, arguments), env=self.env)
         assert result.objects, result
         for printed in result.objects:
             kind = printed.get("kind") if command in ("list", "plugins") else None
@@ -93,6 +95,15 @@ class Tour:
         with self.launchable():
             self.step("launch", "practice", "--name", "api", "--cwd", self.folder)
             self.step("relaunch", "api", "--message", "Go on.")
+            self.step("interrupt --message", "api", "--message", "Stop.")
+            self.step("queue pause", "api")
+            with watching(state_folder()):  # So none is started.
+                self.step("queue add", "api", "--id", "task", "A task.")
+                self.step("queue list")
+                self.step("queue move", "task", 1)
+                run("cancel", "task")
+            self.step("queue resume", "api")
+            self.step("queue pause", "api")
             self.step("exit", "api")
 
     def use_an_inbox(self, pane):

@@ -275,7 +275,8 @@ class Courier:
         elif receipt.reason in _UNSENDABLE and receipt.outcome != "unconfirmed":
             self._give_up(head.id, receipt.reason, driver.detail)
         else:
-            self._report_doubt(receipt)
+            if not (head.task and receipt.reason in _AGENT_LEFT):  # Its log will settle that.
+                self._report_doubt(receipt)
             return False
         return True
 

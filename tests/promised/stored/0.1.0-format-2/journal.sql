@@ -8,7 +8,7 @@ CREATE TABLE answers (
         time REAL NOT NULL,
         PRIMARY KEY (id, key)
     );
-INSERT INTO "answers" VALUES('posted','api',1.79852869634629845621e+09);
+INSERT INTO "answers" VALUES('posted','api',1.79854014958507108686e+09);
 CREATE TABLE consumers (
         name TEXT PRIMARY KEY,
         acknowledged INTEGER NOT NULL   -- the last event that it has handled
@@ -20,7 +20,7 @@ CREATE TABLE doorbells (
         counts TEXT,                -- JSON: what watch has done about the oldest unread record
         noted REAL NOT NULL         -- when a ring was last tried
     );
-INSERT INTO "doorbells" VALUES('/example/project/firstmate/state/t1.inbox',NULL,'{"record":{"name":"001.msg","written":1798528696.258923},"since":1798528696.258923,"rings":0,"deferrals":0,"escalated":false}',1.79852869634517073633e+09);
+INSERT INTO "doorbells" VALUES('/example/project/firstmate/state/t1.inbox',NULL,'{"record":{"name":"001.msg","written":1798540149.4763627},"since":1798540149.4763627,"rings":0,"deferrals":0,"escalated":false}',1.79854014958392071721e+09);
 CREATE TABLE events (
         seq INTEGER PRIMARY KEY AUTOINCREMENT,
         key TEXT UNIQUE,            -- for an event that must not be recorded twice
@@ -33,8 +33,8 @@ CREATE TABLE events (
         reason TEXT,
         detail TEXT NOT NULL,
         data TEXT NOT NULL          -- JSON: an object
-    );
-INSERT INTO "events" VALUES(1,NULL,1.79852868947810506819e+09,'when_ended','tmux@/example/tmux/socket:%0',NULL,'practice','fired','fired','The action ran, and succeeded.','{"host":null,"outcome":"done","fired":true,"status":0}');
+    , needs_person INTEGER NOT NULL DEFAULT 0);
+INSERT INTO "events" VALUES(1,NULL,1.7985401436074650288e+09,'when_ended','tmux@/example/tmux/socket:%0',NULL,'practice','fired','fired','The action ran, and succeeded.','{"host":null,"outcome":"done","fired":true,"status":0}',0);
 CREATE TABLE inbox_ids (
         id TEXT PRIMARY KEY,
         inbox TEXT NOT NULL,        -- the folder
@@ -43,7 +43,7 @@ CREATE TABLE inbox_ids (
         record TEXT,                -- the file's name, once it is known to be written
         time REAL NOT NULL
     );
-INSERT INTO "inbox_ids" VALUES('posted','/example/project/firstmate/state/t1.inbox','2b4a6aa7f59bee9c61ee554af1396390ccf267f95b37e65a0081c2e100458a25',0,'001.msg',1.79852869625593161581e+09);
+INSERT INTO "inbox_ids" VALUES('posted','/example/project/firstmate/state/t1.inbox','2b4a6aa7f59bee9c61ee554af1396390ccf267f95b37e65a0081c2e100458a25',0,'001.msg',1.79854014947418618204e+09);
 CREATE TABLE launches (
         seq INTEGER PRIMARY KEY AUTOINCREMENT,
         token TEXT NOT NULL UNIQUE, -- also in the agent's environment
@@ -56,8 +56,8 @@ CREATE TABLE launches (
         pending TEXT,               -- JSON: what it takes to finish a relaunch; then NULL
         time REAL NOT NULL
     );
-INSERT INTO "launches" VALUES(2,'e816902ec21a','tmux@/example/tmux/socket:%1','api','started','{"harness":"practice","cwd":"/example/project","model":null,"args":[],"session":null}','{"pane":"30222:1798528682:%1:32392","pid":32398,"started":"687705"}',NULL,NULL,1.79852869669439196587e+09);
-INSERT INTO "launches" VALUES(5,'0b96600c67f9','tmux@/example/tmux/socket:%1','api','started','{"harness":"practice","cwd":"/example/project","model":null,"args":[],"session":null}','{"pane":"30222:1798528682:%1:32488","pid":32494,"started":"687769"}','{"pane":"30222:1798528682:%1:32392","pid":32398,"started":"687705"}',NULL,1.79852869735337662698e+09);
+INSERT INTO "launches" VALUES(2,'dc3b8fbed1b8','tmux@/example/tmux/socket:%1','api','started','{"harness":"practice","cwd":"/example/project","model":null,"args":[],"session":null}','{"pane":"15240:1798540136:%1:20418","pid":20422,"started":"217902"}',NULL,NULL,1.7985401498938219547e+09);
+INSERT INTO "launches" VALUES(5,'ae4f62f6764a','tmux@/example/tmux/socket:%1','api','started','{"harness":"practice","cwd":"/example/project","model":null,"args":[],"session":null}','{"pane":"15240:1798540136:%1:20647","pid":20652,"started":"217953"}','{"pane":"15240:1798540136:%1:20418","pid":20422,"started":"217902"}',NULL,1.79854015038466453547e+09);
 CREATE TABLE messages (
         seq INTEGER PRIMARY KEY AUTOINCREMENT,
         id TEXT NOT NULL UNIQUE,
@@ -78,18 +78,20 @@ CREATE TABLE messages (
         used REAL,                  -- when its outcome was last set, or its id last repeated
         time REAL NOT NULL
     , altered INTEGER NOT NULL DEFAULT 0, cancelled INTEGER NOT NULL DEFAULT 0);
-INSERT INTO "messages" VALUES(1,'delivered','tmux@/example/tmux/socket:%0','tmux:%0','%0','2d8bd7d9bb5f85ba643f0110d50cb506a1fe439e769a22503193ea6046bb87f7',NULL,0,'practice','{"pane":"30222:1798528682:%0:30227","pid":30227,"started":"686276"}','{"phase":"submitted","knocking":false,"presses":1,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":2373415319,"rows":[2373415319]},"refusals":0}',0,'delivered','in_history','The message is in the conversation.',56,1.79852868703299617766e+09,1.79852868698903417587e+09,0,0);
-INSERT INTO "messages" VALUES(2,'asked','tmux@/example/tmux/socket:%0','tmux:%0','%0','8a0a68ff967e4a1664cfa8d9290ea8a360e814423a507ce69ffff70623a76c53',NULL,0,'practice','{"pane":"30222:1798528682:%0:30227","pid":30227,"started":"686276"}','{"phase":"submitted","knocking":false,"presses":1,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":3837571780,"rows":[2373415319,2257573854,389336095]},"refusals":0}',0,'delivered','in_history','The message is in the conversation.',561,1.79852868810199046137e+09,1.79852868754398512833e+09,0,0);
-INSERT INTO "messages" VALUES(3,'resolved','tmux@/example/tmux/socket:%0','tmux:%0','%0','1ecc29d466f1a275dd97e59a99dd549a0b182b9e34274787beafca2a0cea76c0',NULL,0,'practice','{"pane":"30222:1798528682:%0:30227","pid":30227,"started":"686276"}','{"phase":"submitted","knocking":false,"presses":2,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":true,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":754880069,"rows":[2373415319,2257573854,389336095,3669240703,1008312284]},"refusals":0}',0,'delivered','in_history','The message is in the conversation.',1099,1.79852869323899745941e+09,1.79852868980769562724e+09,0,0);
-INSERT INTO "messages" VALUES(4,'948851109f67','tmux@/example/tmux/socket:%0','tmux:%0','t1','2f2e667cac9ebc3a2cbeea3072de263b07147b1d4a7107c97f2d5d713064eb0b',NULL,0,'practice','{"pane":"30222:1798528682:%0:30227","pid":30227,"started":"686276"}','{"phase":"submitted","knocking":false,"presses":1,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":211269334,"rows":[2373415319,2257573854,389336095,3669240703,1008312284,3976965307,620932765,62395579,1423103985]},"refusals":0}',0,'delivered','in_history','The message is in the conversation.',45,1.79852869634201812743e+09,1.79852869629795455931e+09,0,0);
-INSERT INTO "messages" VALUES(5,'8e45d49b707f','tmux@/example/tmux/socket:%1','tmux:%1','tmux:%1','ef2b40c7970c5f1cb0b1d35f265a3c17761a8fb300089077c2b338621ba71ab2',NULL,1,'practice','{"pane":"30222:1798528682:%1:32392","pid":32398,"started":"687705"}','{"phase":"submitted","knocking":false,"presses":1,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":2373415319,"rows":[2373415319]},"refusals":0}',0,'delivered','command_ran','The agent took the command.',88,1.79852869720200157169e+09,1.798528697112776041e+09,0,0);
-INSERT INTO "messages" VALUES(6,'9be1bd9731bc','tmux@/example/tmux/socket:%1','tmux:%1','api','e9bdd5e0bb23eaec8ef6d4a96c5e60b0a1542b884d395e75472adf759970dd46',NULL,0,'practice','{"pane":"30222:1798528682:%1:32488","pid":32494,"started":"687769"}','{"phase":"submitted","knocking":false,"presses":1,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":2373415319,"rows":[2373415319]},"refusals":0}',0,'delivered','in_history','The message is in the conversation.',47,1.79852869740300631527e+09,1.79852869735665202135e+09,0,0);
-INSERT INTO "messages" VALUES(7,'d85a3d5acd56','tmux@/example/tmux/socket:%1','tmux:%1','tmux:%1','ef2b40c7970c5f1cb0b1d35f265a3c17761a8fb300089077c2b338621ba71ab2',NULL,1,'practice','{"pane":"30222:1798528682:%1:32488","pid":32494,"started":"687769"}','{"phase":"submitted","knocking":false,"presses":1,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":3989537594,"rows":[2373415319,4160099639,389336095]},"refusals":0}',0,'delivered','command_ran','The agent took the command.',69,1.7985286978660092353e+09,1.79852869779264807701e+09,0,0);
-INSERT INTO "messages" VALUES(8,'dropped','tmux@/example/tmux/socket:%0','tmux:%0','%0','f9c5d5e0fc0f6a2b9f9cdcbd48af5d9d8763d538af555ea890ec0b4ec3fc48ee',NULL,0,'practice',NULL,NULL,0,'failed','cancelled','The message was cancelled, and never sent.',0,1.79852869876799583434e+09,1.79852869814424777029e+09,0,1);
-INSERT INTO "messages" VALUES(9,'f7cf5b33fde4','tmux@/example/tmux/socket:%0','tmux:%0','%0','23c8827ce5bee48d34da2946a28f8b590c854db8ed4821a698d2d87a2b80a4bb',NULL,0,'practice',NULL,'{"phase":"waiting","knocking":false,"presses":0,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":0,"rows":[]},"refusals":0}',0,'deferred','draft','A draft is in the composer. Nothing was sent. Try again once it is sent or cleared.',20,1.79852869840300083159e+09,1.79852869838565969469e+09,0,0);
-INSERT INTO "messages" VALUES(10,'kept','tmux@/example/tmux/socket:%0','tmux:%0','%0','65e6447fe8dc9c6f2af04b3439d2b48b692cc5a56a686b53241bf57f39c6d525','Grüße,
-and a second line.',0,'practice',NULL,NULL,0,'stored','draft','Not delivered yet (draft). It is stored for `fm-deliver watch`: don''t resend it.',0,1.79852869901301574704e+09,1.7985286989916138649e+09,0,0);
-INSERT INTO "messages" VALUES(11,'unsettled','tmux@/example/tmux/socket:%2','tmux:%2','%2','10096605a2eac03041b60b3da6025c8a31f582eea558fcd4f2dfc26e836102a9','Who knows?',0,'practice','{"pane":"30222:1798528682:%2:429","pid":429,"started":"688053"}','{"phase":"submitted","knocking":false,"presses":1,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"history":2373415319,"rows":[2373415319]},"refusals":0}',0,'unconfirmed','still_in_composer','The submit key left the text in the composer. Text may have been typed: don''t resend it, run `fm-deliver resolve unsettled`.',2088,1.79852870245198297495e+09,1.79852870036681175233e+09,0,0);
+INSERT INTO "messages" VALUES(1,'delivered','tmux@/example/tmux/socket:%0','tmux:%0','%0','2d8bd7d9bb5f85ba643f0110d50cb506a1fe439e769a22503193ea6046bb87f7',NULL,0,'practice','{"pane":"15240:1798540136:%0:15242","pid":15242,"started":"216552"}','{"phase":"submitted","knocking":false,"presses":1,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"neighbours_at_submit":0,"history":2373415319,"rows":[2373415319]},"refusals":0}',0,'delivered','in_history','The message is in the conversation.',141,1.79854014118901348118e+09,1.79854014110134482386e+09,0,0);
+INSERT INTO "messages" VALUES(2,'asked','tmux@/example/tmux/socket:%0','tmux:%0','%0','8a0a68ff967e4a1664cfa8d9290ea8a360e814423a507ce69ffff70623a76c53',NULL,0,'practice','{"pane":"15240:1798540136:%0:15242","pid":15242,"started":"216552"}','{"phase":"submitted","knocking":false,"presses":1,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"neighbours_at_submit":0,"history":3837571780,"rows":[2373415319,2257573854,389336095]},"refusals":0}',0,'delivered','in_history','The message is in the conversation.',566,1.7985401423060059547e+09,1.79854014174242091183e+09,0,0);
+INSERT INTO "messages" VALUES(3,'resolved','tmux@/example/tmux/socket:%0','tmux:%0','%0','1ecc29d466f1a275dd97e59a99dd549a0b182b9e34274787beafca2a0cea76c0',NULL,0,'practice','{"pane":"15240:1798540136:%0:15242","pid":15242,"started":"216552"}','{"phase":"submitted","knocking":false,"presses":2,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":true,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"neighbours_at_submit":0,"history":754880069,"rows":[2373415319,2257573854,389336095,3669240703,1008312284]},"refusals":0}',0,'delivered','in_history','The message is in the conversation.',1088,1.79854014730601906779e+09,1.79854014393405246732e+09,0,0);
+INSERT INTO "messages" VALUES(4,'3e3621e5aa13','tmux@/example/tmux/socket:%0','tmux:%0','t1','2f2e667cac9ebc3a2cbeea3072de263b07147b1d4a7107c97f2d5d713064eb0b',NULL,0,'practice','{"pane":"15240:1798540136:%0:15242","pid":15242,"started":"216552"}','{"phase":"submitted","knocking":false,"presses":1,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"neighbours_at_submit":0,"history":211269334,"rows":[2373415319,2257573854,389336095,3669240703,1008312284,3976965307,620932765,62395579,1423103985]},"refusals":0}',0,'delivered','in_history','The message is in the conversation.',48,1.79854014957701873779e+09,1.79854014952995467182e+09,0,0);
+INSERT INTO "messages" VALUES(5,'43baa1ae1c6c','tmux@/example/tmux/socket:%1','tmux:%1','tmux:%1','ef2b40c7970c5f1cb0b1d35f265a3c17761a8fb300089077c2b338621ba71ab2',NULL,1,'practice','{"pane":"15240:1798540136:%1:20418","pid":20422,"started":"217902"}','{"phase":"submitted","knocking":false,"presses":1,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"neighbours_at_submit":null,"history":2373415319,"rows":[2373415319]},"refusals":0}',0,'delivered','command_ran','The agent took the command.',83,1.79854015029699063304e+09,1.79854015021334910388e+09,0,0);
+INSERT INTO "messages" VALUES(6,'3a0296d539a4','tmux@/example/tmux/socket:%1','tmux:%1','api','e9bdd5e0bb23eaec8ef6d4a96c5e60b0a1542b884d395e75472adf759970dd46',NULL,0,'practice','{"pane":"15240:1798540136:%1:20647","pid":20652,"started":"217953"}','{"phase":"submitted","knocking":false,"presses":1,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"neighbours_at_submit":0,"history":2373415319,"rows":[2373415319]},"refusals":0}',0,'delivered','in_history','The message is in the conversation.',28,1.79854015041398859024e+09,1.79854015038718986511e+09,0,0);
+INSERT INTO "messages" VALUES(7,'d2676b43e010','tmux@/example/tmux/socket:%1','tmux:%1','api','8dfd80ba047e575b1a31bffa865145de0b7e909ecc2e6c61955e4c98f7b254bf',NULL,0,'practice','{"pane":"15240:1798540136:%1:20647","pid":20652,"started":"217953"}','{"phase":"submitted","knocking":false,"presses":1,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"neighbours_at_submit":0,"history":3989537594,"rows":[2373415319,4160099639,389336095]},"refusals":0}',0,'delivered','in_history','The message is in the conversation.',30,1.79854015105401730542e+09,1.79854015102520442006e+09,0,0);
+INSERT INTO "messages" VALUES(8,'task','tmux@/example/tmux/socket:%1','tmux:%1','api','f006de501473ee4d68266964e5ceb0e6c6549b2bc08cb66bca3a338480e2a25f',NULL,0,'practice',NULL,NULL,0,'failed','cancelled','The message was cancelled, and never sent.',0,1.79854015225501656528e+09,1.79854015160603928564e+09,0,1);
+INSERT INTO "messages" VALUES(9,'9ced8f4e5545','tmux@/example/tmux/socket:%1','tmux:%1','tmux:%1','ef2b40c7970c5f1cb0b1d35f265a3c17761a8fb300089077c2b338621ba71ab2',NULL,1,'practice','{"pane":"15240:1798540136:%1:20647","pid":20652,"started":"217953"}','{"phase":"submitted","knocking":false,"presses":1,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"neighbours_at_submit":null,"history":4166798608,"rows":[2373415319,4160099639,389336095,1225817779,1008312284]},"refusals":0}',0,'delivered','command_ran','The agent took the command.',67,1.7985401532389984131e+09,1.79854015316493582718e+09,0,0);
+INSERT INTO "messages" VALUES(10,'dropped','tmux@/example/tmux/socket:%0','tmux:%0','%0','f9c5d5e0fc0f6a2b9f9cdcbd48af5d9d8763d538af555ea890ec0b4ec3fc48ee',NULL,0,'practice',NULL,NULL,0,'failed','cancelled','The message was cancelled, and never sent.',0,1.79854015400600290297e+09,1.79854015352102684973e+09,0,1);
+INSERT INTO "messages" VALUES(11,'8042fa9e0d82','tmux@/example/tmux/socket:%0','tmux:%0','%0','23c8827ce5bee48d34da2946a28f8b590c854db8ed4821a698d2d87a2b80a4bb',NULL,0,'practice',NULL,'{"phase":"waiting","knocking":false,"presses":0,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"neighbours_at_submit":null,"history":0,"rows":[]},"refusals":0}',0,'deferred','draft','A draft is in the composer. Nothing was sent. Try again once it is sent or cleared.',20,1.79854015373998141289e+09,1.79854015372371721262e+09,0,0);
+INSERT INTO "messages" VALUES(12,'kept','tmux@/example/tmux/socket:%0','tmux:%0','%0','65e6447fe8dc9c6f2af04b3439d2b48b692cc5a56a686b53241bf57f39c6d525','Grüße,
+and a second line.',0,'practice',NULL,NULL,0,'stored','draft','Not delivered yet (draft). It is stored for `fm-deliver watch`: don''t resend it.',0,1798540154.22298,1.79854015420555496214e+09,0,0);
+INSERT INTO "messages" VALUES(13,'unsettled','tmux@/example/tmux/socket:%2','tmux:%2','%2','10096605a2eac03041b60b3da6025c8a31f582eea558fcd4f2dfc26e836102a9','Who knows?',0,'practice','{"pane":"15240:1798540136:%2:22475","pid":22475,"started":"218424"}','{"phase":"submitted","knocking":false,"presses":1,"forced":false,"hooked":false,"refused":false,"nudged":false,"probed":false,"withdrawn":false,"baseline":{"idle":true,"short_heads":0,"long_heads":0,"tails":0,"cut_tail":false,"chips":0,"queue_marks":0,"rejections":0,"neighbours":0,"neighbours_at_submit":0,"history":2373415319,"rows":[2373415319]},"refusals":0}',0,'unconfirmed','still_in_composer','The submit key left the text in the composer. Text may have been typed: don''t resend it, run `fm-deliver resolve unsettled`.',2085,1.79854015739101767536e+09,1.79854015530896973605e+09,0,0);
 CREATE TABLE outbox (
         place INTEGER PRIMARY KEY AUTOINCREMENT,    -- the order of delivery
         id TEXT NOT NULL UNIQUE,    -- of an unsettled durable message
@@ -97,15 +99,21 @@ CREATE TABLE outbox (
         terms TEXT NOT NULL,        -- JSON: the sender's limits and policy
         expires REAL,
         state TEXT NOT NULL DEFAULT 'waiting'       -- or, out of line: unreported, reported
+    , pane TEXT NOT NULL DEFAULT '', rank INTEGER NOT NULL DEFAULT 0, task INTEGER NOT NULL DEFAULT 0);
+INSERT INTO "outbox" VALUES(3,'kept','{"run":{"pane":"15240:1798540136:%0:15242","pid":15242,"started":"216552"},"harness":"practice","named":false}','{"wait":0.0,"timeout":15.0,"when_busy":"auto","command":false}',NULL,'waiting','tmux@/example/tmux/socket:%0',3,0);
+CREATE TABLE queues (
+        pane TEXT PRIMARY KEY,      -- the target, with its backend and server
+        paused TEXT,                -- the pane's identity, while a person has paused it
+        progress TEXT NOT NULL      -- JSON: what went in last, and what holds up the rest
     );
-INSERT INTO "outbox" VALUES(2,'kept','{"run":{"pane":"30222:1798528682:%0:30227","pid":30227,"started":"686276"},"harness":"practice","named":false}','{"wait":0.0,"timeout":15.0,"when_busy":"auto","command":false}',NULL,'waiting');
+INSERT INTO "queues" VALUES('tmux@/example/tmux/socket:%1','15240:1798540136:%1:20647','{}');
 CREATE TABLE sightings (
         pane TEXT PRIMARY KEY,      -- the target, with its backend and server
         server TEXT NOT NULL,       -- the same, without the address
         sighting TEXT NOT NULL,     -- JSON: what watch last knew of the agent there
         confirmed REAL NOT NULL     -- when it last found that to hold
     );
-INSERT INTO "sightings" VALUES('tmux@/example/tmux/socket:%0','tmux@/example/tmux/socket:','{"run":{"pane":"30222:1798528682:%0:30227","pid":30227,"started":"686276"},"harness":"practice","activity":"idle","since":null,"noticed":1798528699.3528461,"overdue":0,"reported":0,"turn_open":false,"dialog":null,"log":null,"position":0,"handled":0,"accounted":1798528699.3528461}',1.79852869936878180501e+09);
+INSERT INTO "sightings" VALUES('tmux@/example/tmux/socket:%0','tmux@/example/tmux/socket:','{"run":{"pane":"15240:1798540136:%0:15242","pid":15242,"started":"216552"},"harness":"practice","activity":"idle","since":null,"noticed":1798540154.473946,"overdue":0,"reported":0,"turn_open":false,"dialog":null,"log":null,"position":0,"handled":0,"accounted":1798540154.473946}',1.79854015447772550579e+09);
 CREATE TABLE whens (
         id TEXT PRIMARY KEY,
         digest TEXT NOT NULL,       -- SHA-256 of the condition, the action and the directory
@@ -114,7 +122,7 @@ CREATE TABLE whens (
         ending TEXT,                -- JSON: how it ended
         time REAL NOT NULL          -- of the latest step
     );
-INSERT INTO "whens" VALUES('fired','d9433b931208f3bfc355120ace4f5928f97a303a59c40c791e91dc0d9712bb25','tmux@/example/tmux/socket:%0','ended','{"outcome":"done","reason":"fired","target":"tmux:%0","host":null,"harness":"practice","activity":"unknown","source":"screen","dialog":null,"elapsed_ms":46,"detail":"The action ran, and succeeded.","id":"fired","fired":true,"status":0,"replayed":false}',1.7985286894780204296e+09);
+INSERT INTO "whens" VALUES('fired','066396963687db5c6329334c542dce13fb16dd4181a03e2542f84eecfc6b65ef','tmux@/example/tmux/socket:%0','ended','{"outcome":"done","reason":"fired","target":"tmux:%0","host":null,"harness":"practice","activity":"unknown","source":"screen","dialog":null,"elapsed_ms":63,"detail":"The action ran, and succeeded.","id":"fired","fired":true,"status":0,"replayed":false}',1.79854014360741305354e+09);
 CREATE INDEX unsettled ON messages (pane, seq) WHERE text IS NOT NULL;
 CREATE INDEX written ON messages (pane, seq)
         WHERE outcome IN ('delivered', 'queued', 'unconfirmed');
@@ -132,9 +140,17 @@ CREATE TRIGGER leave_outbox_when_settled AFTER UPDATE OF text ON messages
 CREATE TRIGGER leave_outbox_when_deleted AFTER DELETE ON messages
         BEGIN DELETE FROM outbox WHERE id = old.id; END;
 CREATE INDEX events_by_time ON events (time);
+CREATE INDEX in_doubt ON messages (pane, seq) WHERE outcome = 'unconfirmed';
+CREATE INDEX lines ON outbox (state, pane, rank);
+CREATE INDEX expiries ON outbox (pane, expires) WHERE expires IS NOT NULL;
+CREATE TRIGGER queue_emptied AFTER DELETE ON outbox WHEN NOT EXISTS
+        (SELECT 1 FROM outbox WHERE state IN ('waiting', 'running') AND pane = old.pane) BEGIN
+        DELETE FROM queues WHERE pane = old.pane AND paused IS NULL;
+        UPDATE queues SET progress = '{}' WHERE pane = old.pane;
+    END;
 DELETE FROM "sqlite_sequence";
-INSERT INTO "sqlite_sequence" VALUES('messages',11);
+INSERT INTO "sqlite_sequence" VALUES('messages',13);
 INSERT INTO "sqlite_sequence" VALUES('events',1);
 INSERT INTO "sqlite_sequence" VALUES('launches',5);
-INSERT INTO "sqlite_sequence" VALUES('outbox',2);
+INSERT INTO "sqlite_sequence" VALUES('outbox',3);
 COMMIT;
