@@ -20,7 +20,7 @@ from tests.support.command import EXECUTABLE
 from tests.support.sshd import Sshd
 from tests.support.waiting import until
 
-USUAL = ["list", "state", "peek", "send", "ask", "wait", "events"]
+USUAL = ["list", "state", "peek", "send", "ask", "wait", "events", "queue_add", "queue_list"]
 POWERS = ("answer", "command", "force", "key", "lifecycle")
 
 
@@ -55,6 +55,7 @@ def test_the_sdks_client_uses_every_usual_tool(agent, tmux_server, tmux_target, 
             assert (await call("send", target=target, text="héllo"))["outcome"] == "delivered"
             assert (await call("wait", target=target))["activity"] == "idle"
             assert "héllo" in (await call("peek", target=target))["screen"]
+            assert (await call("queue_list", target=target))["items"] == []
             agent.reply("Four.")
             assert (await call("ask", target=target, text="2 + 2?"))["reply"].endswith("Four.")
             assert "No watch runs" in (await call("events", consumer="lead"))["next"]
@@ -104,7 +105,14 @@ def test_a_pane_without_an_agent_is_read_only_with_a_flag(serve, tmux_server, ar
 def test_flags_turn_the_rest_on(serve, agent, tmux_target):
     wire = serve(*(f"--allow={power}" for power in POWERS))
     offered = schemas(wire)
-    assert list(offered)[7:] == ["key", "answer", "launch", "interrupt", "exit", "relaunch"]
+    assert list(offered)[len(USUAL) :] == [
+        "key",
+        "answer",
+        "launch",
+        "interrupt",
+        "exit",
+        "relaunch",
+    ]
     assert "command" in offered["send"]
     assert "force" in offered["send"]["when_busy"]["enum"]
 
