@@ -94,3 +94,18 @@ def test_a_twins_short_message_is_not_found_inside_other_words(agent, pane, tmp_
         (tmp_path / "other.jsonl").write_bytes(log_of(twin).read_bytes())
     assert "think this over" in pane.peek()
     assert pane.read().last_turn is None
+
+
+def test_an_ask_follows_its_turn_into_a_copy_of_the_log(agent, pane, tmp_path, monkeypatch):
+    first = tmp_path / "first.jsonl"
+    monkeypatch.setattr(Log, "owned_by", lambda running: Log(str(first)))
+    monkeypatch.setattr(Log, "candidates", lambda running: [Log(str(first))])
+    first.symlink_to(log_of(agent))
+    assert pane.ask("SLOW 99", id="q", wait=10, timeout=0.1).reason == "timed_out"
+    first.unlink()
+    first.write_bytes(log_of(agent).read_bytes())
+    monkeypatch.setattr(Log, "owned_by", lambda running: Log(str(log_of(agent))))
+    agent.reply("from the copy")
+    agent.release()
+    reply = pane.ask("SLOW 99", id="q", timeout=10)
+    assert (reply.reply, reply.source) == ("from the copy", "log")

@@ -43,7 +43,7 @@ class Turn:
 
     def __init__(self, mark: Mark, place: str) -> None:
         self._mark, self._place = mark, place
-        self._begun = False
+        self._message: LogEvent | None = None
         self._texts: list[str] = []
         self.end: LogEvent | None = None
         """An agent that tries again takes this back."""
@@ -54,8 +54,8 @@ class Turn:
         for event in events:
             if self.followed:
                 return
-            if not self._begun:
-                self._begun = self._mark.fits(event, self._place)
+            if self._message is None:
+                self._message = event if self._mark.fits(event, self._place) else None
             elif event.kind == "message":
                 self.followed = True
             elif event.kind == "reply":
@@ -63,6 +63,14 @@ class Turn:
                 self.end = None
             elif self.end is None or event.kind not in ("finished", "refused"):
                 self.end = event
+
+    def continue_in(self, events: Sequence[LogEvent]) -> bool:
+        """Start again from another log, if that has a copy of the very message."""
+        if not (self._message and self._message.time and self._message in events):
+            return False
+        self._texts = []
+        self.take(events[events.index(self._message) + 1 :])
+        return True
 
     @property
     def reply(self) -> str:
@@ -147,6 +155,16 @@ class Collector:
             self._turn.take(events)
             if events:
                 self._logged_at = time.monotonic()
+            self._follow(self._log, self._turn)
+
+    def _follow(self, log: SessionLog, turn: Turn) -> None:
+        """An agent may copy its conversation in mid-turn, and go on in the copy."""
+        now = self._tracker.log if self._tracker else None
+        if now and now.place != log.place and not (turn.end or turn.followed):
+            with suppress(Exception):  # A reader is a plugin.
+                events, position = now.after(0)
+                if turn.continue_in(events):
+                    self._log, self._position, self._logged_at = now, position, time.monotonic()
 
     def _from_log(self, turn: Turn) -> str | None:
         if turn.end is None:

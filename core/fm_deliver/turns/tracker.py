@@ -137,6 +137,8 @@ class Tracker:
         )
         self.last: LogEvent | None = None
         """The newest event of this run in its log."""
+        self.log: SessionLog | None = None
+        """That log, as it was last bound."""
         self.news: list[LogEvent] = []
         """What that log has gained since the first look."""
         self._place: tuple[str, int] | None = None
@@ -242,6 +244,7 @@ class Tracker:
                 self._unlogged, self._has_log = unlogged, log is not None
 
     def _read_on(self, log: SessionLog) -> None:
+        self.log = log
         if self._place and self._place[0] == log.place:
             events, position = log.after(self._place[1])
             self.news += events
