@@ -26,11 +26,17 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 @click.argument("words", metavar="[TEXT]...", nargs=-1)
 @options.file
 @click.option(
-    "--wait", type=float, metavar="S", help="Seconds for the agent to be free.  [as --timeout]"
+    "--wait",
+    type=options.SECONDS,
+    metavar="S",
+    help="Seconds for the agent to be free.  [as --timeout]",
 )
-@click.option("--timeout", type=float, metavar="S", help="Seconds for the reply.  [600]")
+@click.option("--timeout", type=options.SECONDS, metavar="S", help="Seconds for the reply.  [600]")
 @click.option(
-    "--dialog", type=float, metavar="S", help="Seconds for a person to answer a dialog.  [2]"
+    "--dialog",
+    type=options.SECONDS,
+    metavar="S",
+    help="Seconds for a person to answer a dialog.  [2]",
 )
 @click.option("--id", metavar="KEY", help="With the same KEY again, only collect the reply.")
 @options.json
@@ -92,7 +98,7 @@ def _how_to_collect(id: str) -> str:
 @click.option(
     "--until", type=click.Choice(get_args(Until)), default="idle", help="The state.  [idle]"
 )
-@click.option("--timeout", type=float, metavar="S", help="Seconds to wait.  [600]")
+@click.option("--timeout", type=options.SECONDS, metavar="S", help="Seconds to wait.  [600]")
 @options.json
 def wait_command(
     target: str,

@@ -18,7 +18,9 @@ message = click.option("--message", metavar="TEXT", help="Send this once the age
 message_id = click.option(
     "--id", metavar="KEY", help="With --message: a repeat starts no agent, and sends nothing twice."
 )
-timeout = click.option("--timeout", type=float, metavar="S", help="Seconds for each step.  [60]")
+timeout = click.option(
+    "--timeout", type=options.SECONDS, metavar="S", help="Seconds for each step.  [60]"
+)
 arguments = click.argument("args", metavar="[-- ARG...]", nargs=-1)
 
 

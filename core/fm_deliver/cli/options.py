@@ -13,6 +13,7 @@ from fm_deliver import api, fleet
 from fm_deliver.api.pane import Pane
 from fm_deliver.cli import output
 from fm_deliver.model.delivery_rules import MAX_MESSAGE_BYTES
+from fm_deliver.model.durations import seconds_in
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt
@@ -22,6 +23,19 @@ from fm_deliver.plugin.files import read_bytes
 
 Callback = TypeVar("Callback", bound=Callable[..., object])
 file = click.option("--file", metavar="F", help="Take the text from a file, or `-` for stdin.")
+
+
+def _seconds(text: str) -> float:
+    with suppress(ValueError):
+        return float(text)
+    if (seconds := seconds_in(text)) is None:
+        raise click.BadParameter(
+            f"{text!r} is not a length of time. Give seconds, or 30s, 5m or 8h."
+        )
+    return seconds
+
+
+SECONDS = click.types.FuncParamType(_seconds)
 
 
 def complete_target(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
@@ -60,12 +74,12 @@ explain = click.option("--explain", is_flag=True, help="Show the evidence for th
 
 
 wait = click.option(
-    "--wait", type=float, metavar="S", help="Seconds of waiting before the first write.  [10]"
+    "--wait", type=SECONDS, metavar="S", help="Seconds of waiting before the first write.  [10]"
 )
 
 
 timeout = click.option(
-    "--timeout", type=float, metavar="S", help="Seconds for the echo, and for the proof.  [15]"
+    "--timeout", type=SECONDS, metavar="S", help="Seconds for the echo, and for the proof.  [15]"
 )
 
 

@@ -37,7 +37,9 @@ def queue_command() -> None:
 @options.file
 @click.option("--first", is_flag=True, help="Put it ahead of all that wait.")
 @click.option("--id", metavar="KEY", help="Make it repeatable: one KEY, one task.")
-@click.option("--ttl", type=float, metavar="S", help="Seconds until it expires, if it still waits.")
+@click.option(
+    "--ttl", type=options.SECONDS, metavar="S", help="Seconds until it expires, if it still waits."
+)
 @click.option("--from", "sender", metavar="NAME", help="Say who wrote, and how to reply.")
 @options.json
 def add_command(

@@ -60,7 +60,9 @@ class _Send(click.Command):
     is_flag=True,
     help="Store what can't go in now, for `watch` to deliver. --wait is then 0 unless given.",
 )
-@click.option("--ttl", type=float, metavar="S", help="Seconds until a stored message expires.")
+@click.option(
+    "--ttl", type=options.SECONDS, metavar="S", help="Seconds until a stored message expires."
+)
 @click.option("--inbox", is_flag=True, help="Write to a firstmate task's inbox, and ring for it.")
 @click.option(
     "--resolve-key",

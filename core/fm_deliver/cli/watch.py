@@ -76,7 +76,9 @@ def _end(*_: object) -> None:
 )
 @click.option("--ack", type=int, metavar="SEQ", help="Acknowledge the events up to this one.")
 @click.option("--block", is_flag=True, help="Wait until there is an event.")
-@click.option("--timeout", type=float, metavar="S", help="Seconds that --block waits.  [no limit]")
+@click.option(
+    "--timeout", type=options.SECONDS, metavar="S", help="Seconds that --block waits.  [no limit]"
+)
 @click.option("--follow", is_flag=True, help="Go on printing events as they come.")
 @options.json
 def events_command(
@@ -174,8 +176,10 @@ def _complete_target(ctx: click.Context, param: click.Parameter, start: str) -> 
     "It is split into words at spaces and quotes.",
 )
 @click.option("--looks", type=int, metavar="N", help="Looks in a row that must say yes.  [3]")
-@click.option("--every", type=float, metavar="S", help="Seconds between looks.  [1]")
-@click.option("--timeout", type=float, metavar="S", help="Seconds to wait for that.  [3600]")
+@click.option("--every", type=options.SECONDS, metavar="S", help="Seconds between looks.  [1]")
+@click.option(
+    "--timeout", type=options.SECONDS, metavar="S", help="Seconds to wait for that.  [3600]"
+)
 @click.option("--id", metavar="KEY", help="Make it repeatable: one KEY, one firing.")
 @options.json
 def when_command(words: tuple[str, ...], succeeds: str | None, json: bool, **given: Any) -> int:

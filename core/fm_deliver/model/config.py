@@ -10,6 +10,8 @@ from fm_deliver.model.rules import Rules
 MAX_SECONDS = 365 * 86400
 
 Seconds = Annotated[float, Meta(ge=0, le=MAX_SECONDS)]
+TIME_LIMITS = ("wait", "timeout", "dialog", "quiet", "busy", "held", "backoff", "ring_every")
+"""The keys that also take text such as `5m`."""
 
 
 class SendConfig(Rules, frozen=True, kw_only=True):

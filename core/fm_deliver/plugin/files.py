@@ -8,7 +8,8 @@ from typing import Any
 
 import msgspec
 
-from fm_deliver.model.config import Config
+from fm_deliver.model.config import TIME_LIMITS, Config
+from fm_deliver.model.durations import seconds_in
 from fm_deliver.model.errors import ConfigError, InputError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.plugin.cache import own_folder, remembered
@@ -88,9 +89,16 @@ def read_config(folder: Path) -> Config:
     except OSError as error:
         raise unreadable(path, error) from error
     try:
-        return msgspec.convert(read_toml(path), Config)
+        return msgspec.convert(_in_seconds(read_toml(path)), Config)
     except msgspec.ValidationError as error:
         raise malformed(path, error) from error
+
+
+def _in_seconds(value: object, key: str = "") -> object:
+    if isinstance(value, dict):
+        return {name: _in_seconds(each, name) for name, each in value.items()}
+    seconds = seconds_in(value) if key in TIME_LIMITS and isinstance(value, str) else None
+    return value if seconds is None else seconds
 
 
 def try_lock(descriptor: int) -> bool:
