@@ -104,9 +104,24 @@ class Pane:
         """Block until the agent is in that state, its turn fails, it dies or the time is up."""
         return self._verb("wait", Result, until=until, timeout=timeout)
 
-    def answer(self, choice: str, *, timeout: float | None = None) -> Result:
-        """Choose the open dialog's option by its label, and see the dialog go."""
-        return self._verb("answer", Result, choice=choice, timeout=timeout)
+    def answer(
+        self,
+        choice: str | Sequence[str] | None = None,
+        *,
+        yes: bool = False,
+        no: bool = False,
+        text: str | None = None,
+        expect: str | None = None,
+        timeout: float | None = None,
+    ) -> Result:
+        """Answer the open dialog in one way, and see it go.
+
+        `choice` is a label, or several. `yes` approves this once, `no` refuses, and `text` answers
+        a question in words. With `expect`, only the dialog that has this id is answered.
+        """
+        ways = {"yes": yes or None, "no": no or None, "text": text, "expect": expect}
+        given = {name: value for name, value in ways.items() if value is not None}
+        return self._verb("answer", Result, choice=choice, timeout=timeout, **given)
 
     def interrupt(
         self,

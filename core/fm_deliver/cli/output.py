@@ -153,8 +153,15 @@ def reading(subject: Mapping[str, object], reading: Reading, json: bool, explain
     lines += [f"  > {row}" for row in (reading.text or "").splitlines()]
     if dialog := reading.dialog:
         lines.append(f"  {dialog.kind} dialog: {dialog.question}")
+        if dialog.subject.removeprefix("? ").split() != dialog.question.split():
+            lines += [f"  | {row}" for row in dialog.subject.splitlines()]
+        if dialog.subject_cut:
+            lines.append("  (a part of this may be missing)")
         for index, choice in enumerate(dialog.choices):
-            lines.append(f"  {'*' if index == dialog.selected else '-'} {choice}")
+            box = "" if dialog.ticked is None else "[x] " if index in dialog.ticked else "[ ] "
+            lines.append(f"  {'*' if index == dialog.selected else '-'} {box}{choice}")
+        if dialog.id:
+            lines.append(f"  id {dialog.id}")
     lines += [f"  . {step}" for step in reading.evidence if explain]
     result("\n".join(map(harmless, lines)))
 

@@ -12,28 +12,42 @@ from fm_deliver.places.waiting import heeding_signals
 @click.command("answer")
 @options.target
 @options.host
-@click.argument("choice", nargs=-1, required=True, metavar="CHOICE")
+@click.argument("choice", nargs=-1)
+@click.option("--yes", is_flag=True, help="Approve, this once.")
+@click.option("--no", is_flag=True, help="Refuse.")
+@click.option("--text", metavar="TEXT", help="Answer a question in your own words.")
+@click.option("--expect", metavar="ID", help="Only if the open dialog has this id.")
 @click.option("--timeout", type=float, metavar="S", help="Seconds for all of it.  [15]")
 @options.json
 def answer_command(
     target: str,
     choice: tuple[str, ...],
+    yes: bool,
+    no: bool,
+    text: str | None,
+    expect: str | None,
     harness: str | None,
     host: str | None,
     timeout: float | None,
     json: bool,
 ) -> int:
-    """Choose an option of the open dialog, by its label.
+    """Answer the open dialog.
 
-    CHOICE is a whole label, or the start of only one; `state` lists them. The selection is seen
-    on that option before it is confirmed.
+    `state` shows what it asks about, its choices and its id. CHOICE is a whole label, or the start
+    of only one. Give several for a question that takes several.
 
     \b
-    Example:
+    Examples:
+      fm-deliver answer %3 --yes --expect 5f0c1e9ab274
       fm-deliver answer %3 Yes
+      fm-deliver answer %3 --text "Use the staging database"
     """
+    if bool(choice) + yes + no + (text is not None) != 1:
+        raise click.UsageError("Give one of CHOICE, --yes, --no and --text.")
+    labels = choice[0] if len(choice) == 1 else choice or None
     with output.stated():
-        result = options.pane(target, harness, host).answer(" ".join(choice), timeout=timeout)
+        pane = options.pane(target, harness, host)
+        result = pane.answer(labels, yes=yes, no=no, text=text, expect=expect, timeout=timeout)
     return output.verb(result, json)
 
 

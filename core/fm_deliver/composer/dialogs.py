@@ -1,7 +1,9 @@
 """Naming a dialog and its choices. Safety never depends on this: see `locate`."""
 
+import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,6 +16,7 @@ from fm_deliver.model.screen_rules import DialogRule
 from fm_deliver.screen.grid import Grid
 
 _MARGIN = " │┃"
+_LINES = " ─╌╭╮╰╯"
 _NUMBER = re.compile(r"\d+\. +")
 _AFTER_LABEL = re.compile(
     r"  .*| ✔.*| ← current| \((?:[a-z]|esc|tab|enter|shift\+tab)(?: or \w)*\)"
@@ -33,6 +36,8 @@ class Sighting(Struct, frozen=True, kw_only=True):
     rule: DialogRule
     text: tuple[str, ...]
     """Its rows down to the first choice."""
+    around_command: str | None = None
+    question_rows: tuple[str, ...] = ()
 
 
 class _Choices(Struct, frozen=True):
@@ -41,6 +46,11 @@ class _Choices(Struct, frozen=True):
     first_row: int
     selected_row: int
     numbered: bool = False
+    ticked: tuple[int, ...] | None = None
+
+
+def fingerprint(parts: Iterable[str]) -> str:
+    return hashlib.sha256(ascii(list(parts)).encode()).hexdigest()[:12]
 
 
 def find_dialog(grid: Grid, harness: Harness, above: int | None = None) -> Sighting | None:
@@ -61,7 +71,7 @@ def _sight(
     grid: Grid, rows: dict[int, str], kind: str, rule: DialogRule
 ) -> Iterator[tuple[int, Sighting]]:
     if rule.footer:
-        yield from _sight_by_footer(rows, kind, rule, rule.footer)
+        yield from _sight_by_footer(grid, rows, kind, rule, rule.footer)
         return
     choices = _marked_list(rows, rule.marks)
     if rule.question is None:
@@ -70,6 +80,8 @@ def _sight(
         asked, question = -1, _nearest_question(rows, choices.first_row)
     else:
         found = _last_match(rows, rule.question, choices.first_row if choices else len(grid.rows))
+        if found is None and rule.tall and rule.yes and choices:
+            found = (0, "") if any(map(rule.yes.fullmatch, choices.labels)) else None
         if found is None:
             return
         asked, question = found
@@ -78,26 +90,104 @@ def _sight(
     if choices is None and (rule.marks or rule.choice) and not rule.overlay:
         return
     choices = choices or _Choices([], None, asked, asked)
-    dialog = Dialog(
-        kind=kind, question=question, choices=tuple(choices.labels), selected=choices.selected
-    )
-    top = (rule.top and _last_match(rows, rule.top, asked)) or (asked, question)
+    top = _last_match(rows, rule.top, asked) if rule.top else (asked, question)
+    lost_its_top = top is None or (rule.question is not None and not question)
+    start = top[0] if top and not lost_its_top else 0
     text = tuple(
-        row.strip(_MARGIN) for y, row in rows.items() if 0 <= top[0] <= y < choices.first_row
+        row.strip(_MARGIN) for y, row in rows.items() if 0 <= start <= y < choices.first_row
     )
-    yield asked, Sighting(dialog=dialog, row=choices.selected_row, rule=rule, text=text)
+    seen = _sighting(kind, rule, question, choices, text, cut=lost_its_top)
+    yield asked, seen
+
+
+def _sighting(
+    kind: str,
+    rule: DialogRule,
+    question: str,
+    choices: _Choices,
+    text: tuple[str, ...],
+    *,
+    cut: bool = False,
+) -> Sighting:
+    marks = [row for row in text if rule.cut and rule.cut.search(row)]
+    command = rule.command and rule.command.search("\n".join(r for r in text if r not in marks))
+    worded = [row for row in text if row.strip(_LINES)]
+    subject = command["command"] if command else "\n".join(worded)
+    # Words may wrap anew and stay the same dialog. In a command, every line break counts.
+    words = " ".join(" ".join(worded).split())
+    told_apart_by = [subject] if command else [] if text else [question, *choices.labels]
+    dialog = Dialog(
+        kind=kind,
+        question=question,
+        choices=tuple(choices.labels),
+        selected=choices.selected,
+        ticked=choices.ticked,
+        subject=subject,
+        subject_cut=cut or bool(marks) or rule.cuts_silently,
+        id=fingerprint([kind, words, *told_apart_by]),
+    )
+    around = (
+        command
+        and command.string[: command.start("command")] + command.string[command.end("command") :]
+    )
+    return Sighting(
+        dialog=dialog, row=choices.selected_row, rule=rule, text=text, around_command=around
+    )
 
 
 def _sight_by_footer(
-    rows: dict[int, str], kind: str, rule: DialogRule, footer: Pattern
+    grid: Grid, rows: dict[int, str], kind: str, rule: DialogRule, footer: Pattern
 ) -> Iterator[tuple[int, Sighting]]:
     for y in list(rows)[-_ROWS_FROM_FOOTER:]:
-        if footer.search(rows[y]):
+        if not footer.search(rows[y]):
+            continue
+        if seen := _read_question(grid, _block_above(rows, y, rule), kind, rule):
+            shown = (*seen.question_rows, rows[y])
+            yield y + rule.review, replace(seen, row=y, question_rows=shown)
+        elif rule.question is None:
             near = {at: row for at, row in rows.items() if at >= y - _TALLEST_QUESTION}
             asked, question = _last_match(near, _QUESTION, y) or (y, "")
             text = tuple(row.strip(_MARGIN) for at, row in near.items() if asked <= at < y)
-            dialog = Dialog(kind=kind, question=question)
-            yield asked, Sighting(dialog=dialog, row=y, rule=rule, text=text)
+            yield asked, _sighting(kind, rule, question, _Choices([], None, y, y), text)
+
+
+def _block_above(rows: dict[int, str], footer: int, rule: DialogRule) -> dict[int, str]:
+    """The rows under the rule's `top`, or else those that share the footer's bar."""
+    if rule.top:
+        top, _ = _last_match(rows, rule.top, footer) or (footer, "")
+        return {y: row for y, row in rows.items() if top < y < footer}
+    upwards = range(footer - 1, -1, -1)
+    barred = takewhile(lambda y: rows.get(y, "").lstrip().startswith(("│", "┃")), upwards)
+    return {y: rows[y] for y in sorted(barred)}
+
+
+def _read_question(
+    grid: Grid, block: dict[int, str], kind: str, rule: DialogRule
+) -> Sighting | None:
+    choices = _matched_list(grid, block, rule.choice, -1) if rule.choice else None
+    if choices is None and rule.shortcuts:
+        choices = _Choices(list(rule.shortcuts), None, len(grid.rows), len(grid.rows))
+    if choices is None:
+        return None
+    # With no heading, only the place for one's own words tells a question from another list.
+    if rule.other and not rule.top:
+        typing = rule.typing and rule.typing.search("\n".join(block.values()))
+        if not (typing or any(map(rule.other.fullmatch, choices.labels))):
+            return None
+    above = {y: row.strip(_MARGIN) for y, row in block.items() if y < choices.first_row}
+    above = {y: row for y, row in above.items() if any(map(str.isalnum, row))}
+    above = {y: row for y, row in above.items() if not (rule.hint and rule.hint.search(row))}
+    if rule.question:
+        if (found := _last_match(block, rule.question, len(grid.rows))) is None:
+            return None
+        question, text = found[1], tuple(above.values())
+    else:
+        # Only the last paragraph: a row of tabs above it changes with every tick.
+        paragraph = takewhile(above.__contains__, range(max(above, default=-1), -1, -1))
+        text = tuple(above[y] for y in sorted(paragraph))
+        question = " ".join(text).removeprefix("? ")
+    seen = _sighting(kind, rule, question, choices, text)
+    return replace(seen, question_rows=tuple(block.values()))
 
 
 def _last_match(rows: dict[int, str], pattern: Pattern, end: int) -> tuple[int, str] | None:
@@ -167,6 +257,9 @@ def _matched_list(
     ]
     if not found:
         return None
+    # The model's words above the choices may have a numbered list of their own.
+    firsts = [at for at, (_, match) in enumerate(found) if match.groupdict().get("number") == "1"]
+    found = found[max(firsts, default=0) :]
     label = "label" if "label" in pattern.compiled.groupindex else 0
     if "mark" in pattern.compiled.groupindex:
         marked = [number for number, (_, match) in enumerate(found) if match["mark"]]
@@ -175,4 +268,6 @@ def _matched_list(
         marked = [number for number, paper in enumerate(papers) if papers.count(paper) == 1]
     selected = marked[0] if len(marked) == 1 else None
     labels = [_label(match[label] or "") for _, match in found]
-    return _Choices(labels, selected, found[0][0], found[selected or 0][0])
+    boxes = [match.groupdict().get("box") for _, match in found]
+    ticked = tuple(at for at, box in enumerate(boxes) if box and box != " ") if any(boxes) else None
+    return _Choices(labels, selected, found[0][0], found[selected or 0][0], ticked=ticked)

@@ -91,7 +91,12 @@ def _read_dialog(
     # Any agent can draw a numbered list. Only a known question says whose it is.
     harness = owner if seen.rule.question else name
     blocked = _no_composer(grid, harness, Reason.DIALOG, "blocked")
-    layout = replace(blocked.layout, dialog_text=seen.text)
+    layout = replace(
+        blocked.layout,
+        dialog_text=seen.text,
+        around_command=seen.around_command,
+        question_rows=seen.question_rows,
+    )
     return replace(blocked, dialog=seen.dialog, layout=layout)
 
 

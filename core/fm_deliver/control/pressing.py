@@ -97,6 +97,14 @@ class Grip:
             raise
         self.in_doubt = True
 
+    def paste(self, text: str) -> None:
+        try:
+            self.endpoint.paste([text], self.seen)
+        except BackendError as error:
+            self.in_doubt |= error.maybe_written
+            raise
+        self.in_doubt = True
+
     def watch(self, judge: Callable[[Look], T | None], *, steady: float = 0) -> T | None:
         """Look until `judge` has given one true value for `steady` seconds, or time is up."""
         since, last = time.monotonic(), None

@@ -1,11 +1,11 @@
 """One pane under `watch`. Its sighting and its events are written in one transaction."""
 
-import hashlib
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from msgspec.structs import asdict, replace
+from msgspec import json
+from msgspec.structs import replace
 
 from fm_deliver.composer.identify import identify
 from fm_deliver.journal import events, launches, queues, sightings
@@ -19,6 +19,7 @@ from fm_deliver.places.aliases import by_pane
 from fm_deliver.places.endpoint import Endpoint, Look
 from fm_deliver.places.setup import Setup
 from fm_deliver.turns.binding import Binder, reader_of
+from fm_deliver.turns.subjects import on_screen
 from fm_deliver.turns.tracker import (
     GAP_SECONDS,
     LogNews,
@@ -204,10 +205,14 @@ def notice(
         events.append(Event(kind="turn_finished", detail=detail, data={"source": "screen"}))
 
     if activity != "unknown":
-        dialog = _digest(reading) if activity == "blocked" else None
-        if dialog and dialog != seen.dialog:
-            events.append(_dialog_opened(reading))
-        seen = replace(seen, dialog=dialog)
+        dialog = (reading.dialog.id or reading.dialog.kind) if reading.dialog else "unseen"
+        if activity != "blocked":
+            seen = replace(seen, dialog=None)
+        elif seen.dialog != dialog and on_screen(seen.dialog or "") != dialog:
+            # The log may name a dialog's tool call later than the screen shows it.
+            if seen.dialog != on_screen(dialog):
+                events.append(_dialog_opened(reading))
+            seen = replace(seen, dialog=dialog)
     return seen, events
 
 
@@ -234,17 +239,10 @@ def too_long(seen: Sighting, limits: WatchConfig, now: float) -> Event | None:
     )
 
 
-def _digest(reading: Reading) -> str:
-    """Letters and digits alone, so that a resize, a blink or a moved selection is no new dialog."""
-    dialog = reading.dialog
-    parts = (dialog.kind, dialog.question, *reading.layout.dialog_text) if dialog else ()
-    return hashlib.sha256("".join(filter(str.isalnum, "".join(parts))).encode()).hexdigest()[:16]
-
-
 def _dialog_opened(reading: Reading) -> Event:
     event = Event(kind="dialog_opened", detail="A dialog waits for an answer.")
     if dialog := reading.dialog:
-        data = {"dialog": {**asdict(dialog), "choices": [*dialog.choices]}}
+        data = {"dialog": json.decode(json.encode(dialog))}
         detail = f"{event.detail} It asks: {dialog.question}" if dialog.question else event.detail
         return replace(event, detail=detail, data=data)
     return event

@@ -30,6 +30,14 @@ class Dialog(Struct, frozen=True, kw_only=True):
     choices: tuple[str, ...] = ()
     """The labels, without their numbers, selection marks and key hints."""
     selected: int | None = None
+    ticked: tuple[int, ...] | None = None
+    """The choices that are ticked, in a question that takes several. Else None."""
+    subject: str = ""
+    """What it asks about: the command, the path or the plan, or else the dialog's own text."""
+    subject_cut: bool = False
+    """A part of the subject is missing, or may be."""
+    id: str = ""
+    """A fingerprint of this very dialog, for `answer` to expect."""
 
 
 class Layout(Struct, frozen=True, kw_only=True):
@@ -45,6 +53,10 @@ class Layout(Struct, frozen=True, kw_only=True):
     """A dialog is open, and yet the composer, with `text` in it, has the keyboard."""
     dialog_text: tuple[str, ...] = ()
     """A dialog's rows down to its first choice, which say what it is about."""
+    around_command: str | None = None
+    """If a dialog's subject is a command, the rest of its text."""
+    question_rows: tuple[str, ...] = ()
+    """All the rows of a question, with what has been typed into it."""
     debris: str = ""
     """Characters that an empty composer shows, because the agent failed to erase them."""
     stolen_keys: str = ""

@@ -189,17 +189,50 @@ class DialogRule(Rules, frozen=True, kw_only=True):
     """Matches the question's row; a group named `question` narrows it. Without this, the rule
     takes any numbered list with a selected row."""
     footer: Pattern | None = None
-    """In place of `question`, for a dialog in the model's own words: matches its row of key hints,
-    among the last four on the screen. Its choices are not read."""
+    """For a dialog in the model's own words: matches its row of key hints, among the last four on
+    the screen. `choice` then reads its choices, if `top` and `question` match where given."""
     marks: str = ""
     """The characters that can stand before the selected choice. Its neighbours are the others."""
     choice: Pattern | None = None
     """In place of `marks`: matches each choice under the question, with a group named `label`.
-    The selected one fills a group named `mark`, or else has a background of its own."""
+    The selected one fills a group named `mark`, or else has a background of its own. With
+    `footer`, a group named `box` holds a tick or a space, and one named `number` counts from 1."""
     overlay: bool = False
     """It is drawn over the screen, leaves the composer in sight, and may have no choices."""
     top: Pattern | None = None
     """Matches its first row, if what it asks about stands above the question."""
+    tall: bool = False
+    """Its question can scroll off the screen. It is then known by its `yes` choice."""
+    command: Pattern | None = None
+    """Finds a group named `command` in its rows, which are joined without their margins."""
+    cut: Pattern | None = None
+    """Matches a row that stands for others, which are left out."""
+    cuts_silently: bool = False
+    """It may leave rows out with no sign, so only the agent's log can give its whole subject."""
+    yes: Pattern | None = None
+    """The whole label that approves this once, and never more."""
+    no: Pattern | None = None
+    """The whole label that refuses this once."""
+    by_label_only: Pattern | None = None
+    """Words in a dialog that is about no logged tool call, which rule out `yes` and `no`."""
+    hint: Pattern | None = None
+    """Matches a row of the agent's own under a question, which is no part of it."""
+    other: Pattern | None = None
+    """The whole label of the choice that takes an answer in words."""
+    other_stands_alone: bool = False
+    """That choice is an answer without words too."""
+    other_key: str | None = None
+    """Opens that choice's field, if selecting it is not enough."""
+    typing: Pattern | None = None
+    """Matches while that field is open."""
+    tick_key: str | None = None
+    """Ticks the selected choice of a question that takes several. Without it, its number does."""
+    done_key: str = "Tab"
+    """Leaves such a question."""
+    done_choice: str | None = None
+    """In place of `done_key`: the label to choose."""
+    review: bool = False
+    """It only sums up the answers to questions. After the last of them, its `yes` is chosen."""
     next_key: str = "Down"
     """Moves the selection to the next choice."""
     previous_key: str = "Up"

@@ -24,6 +24,18 @@ class LogEvent(Struct, frozen=True, kw_only=True):
     """When the limit that failed it ends, in seconds since the epoch."""
 
 
+class ToolCall(Struct, frozen=True, kw_only=True):
+    id: str
+    name: str = ""
+    about: Literal["command", "path", "plan", "other"] = "other"
+    text: str = ""
+    """The whole command, path or plan, or else the arguments as JSON."""
+    time: float | None = None
+    """In seconds since the epoch."""
+    ended: bool = False
+    """It has run, or was refused. A record that says only this has nothing else but the `id`."""
+
+
 class Usage(Struct, frozen=True, kw_only=True):
     model: str | None = None
     """The model in use, as the agent's option for choosing one takes it."""
@@ -108,6 +120,10 @@ class SessionLog(ABC):
 
         After `message` or `reply` a turn is running, unless the agent has died since.
         """
+
+    def pending_calls(self) -> Sequence[ToolCall]:
+        """The tool calls of the running turn that have not ended, oldest first."""
+        return ()
 
     def usage(self) -> Usage:
         """As much as the tail tells."""

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from fm_deliver.model.session_log import LogEvent as LogEvent
     from fm_deliver.model.session_log import RunningAgent as RunningAgent
     from fm_deliver.model.session_log import SessionLog as SessionLog
+    from fm_deliver.model.session_log import ToolCall as ToolCall
     from fm_deliver.model.session_log import Usage as Usage
     from fm_deliver.plugin.hooks import API_VERSION as API_VERSION
     from fm_deliver.plugin.hooks import hookimpl as hookimpl
@@ -63,6 +64,7 @@ _HOMES = {
     "Started": "model.extensions",
     "AgentStatus": "model.session_log",
     "Terminal": "screen.terminal",
+    "ToolCall": "model.session_log",
     "Usage": "model.session_log",
     "check_launch": "plugin.programs",
     "foreground_of": "plugin.processes",

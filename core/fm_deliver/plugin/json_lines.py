@@ -5,11 +5,12 @@ import os
 import time
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from fm_deliver.model.session_log import LogEvent, SessionLog
+from fm_deliver.model.session_log import LogEvent, SessionLog, ToolCall
 
 Record = dict[str, Any]
 
@@ -95,6 +96,10 @@ class JsonLinesLog(SessionLog):
     def events(self, record: Record, around: Neighbours) -> Iterable[LogEvent]:
         """What one record says. It may index freely: one of another shape is passed over."""
 
+    def tool_calls(self, record: Record) -> Iterable[ToolCall]:
+        """The calls that one record makes or ends. It may index as freely as `events`."""
+        return ()
+
     @property
     def path(self) -> Path:
         return Path(self.place)
@@ -143,6 +148,18 @@ class JsonLinesLog(SessionLog):
                 if found := self._events_of(file, start, line):
                     return found[-1]
         return None
+
+    def pending_calls(self) -> Sequence[ToolCall]:
+        newest: dict[str, ToolCall] = {}
+        with self._open() as file:
+            end = _line_start(file, file.seek(0, os.SEEK_END))
+            for start, line in islice(_lines_before(file, end), CLOSING):
+                if any(event.kind != "reply" for event in self._events_of(file, start, line) or ()):
+                    break
+                with suppress(LookupError, TypeError, ValueError, AttributeError):
+                    for call in reversed(list(self.tool_calls(_record(line)))):
+                        newest.setdefault(call.id, call)
+        return [call for call in reversed(newest.values()) if not call.ended]
 
     def _open(self) -> BinaryIO:
         try:

@@ -127,14 +127,23 @@ class Key(SteeringTool, frozen=True, kw_only=True):
 
 
 class Answer(SteeringTool, frozen=True, kw_only=True):
-    """Choose an option of another agent's open dialog. This can approve what it asked to do."""
+    """Answer another agent's open dialog in one way. This can approve what it asked to do."""
 
     needs = "answer"
 
-    choice: Annotated[str, Meta(description="A label that `state` lists, or its start.")]
+    expect: Annotated[str, Meta(description="The `id` of the dialog whose `subject` you read.")]
+    choice: Annotated[
+        str | list[str], Meta(description="A label that `state` lists, or its start; or several.")
+    ] = ""
+    yes: Annotated[bool, Meta(description="Approve, this once.")] = False
+    no: Annotated[bool, Meta(description="Refuse.")] = False
+    text: Annotated[str, Meta(description="Answer a question in your own words.")] = ""
 
     def run(self, setup: Setup) -> Fields:
-        return fields_of(self.other_pane(setup).answer(self.choice))
+        pane, choice, text = self.other_pane(setup), self.choice or None, self.text or None
+        return fields_of(
+            pane.answer(choice, yes=self.yes, no=self.no, text=text, expect=self.expect)
+        )
 
 
 class Interrupt(SteeringTool, frozen=True, kw_only=True):

@@ -7,12 +7,21 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from fm_deliver.plugin import LogEvent, Record, RunningAgent
+from fm_deliver.plugin import LogEvent, Record, RunningAgent, ToolCall
 
 CLOCK_SLACK = 2
 """Seconds. A process's start is worked out from a boot time that is rounded."""
+SUBJECTS: dict[str, Literal["command", "path", "plan"]] = {
+    "command": "command",
+    "cmd": "command",
+    "plan": "plan",
+    "file_path": "path",
+    "filePath": "path",
+    "path": "path",
+}
+"""The argument that says what a tool call is about."""
 
 
 def home(agent: RunningAgent) -> Path:
@@ -110,3 +119,10 @@ def text_of(content: str | list[Record]) -> str:
 def reply(text: str, time: float | None) -> Iterator[LogEvent]:
     if text.strip():
         yield LogEvent(kind="reply", text=text, time=time)
+
+
+def call(id: str, name: str, arguments: Record, time: float | None) -> ToolCall:
+    for key, about in SUBJECTS.items():
+        if isinstance(text := arguments.get(key), str):
+            return ToolCall(id=id, name=name, about=about, text=text, time=time)
+    return ToolCall(id=id, name=name, text=json.dumps(arguments, ensure_ascii=False), time=time)

@@ -7,7 +7,15 @@ from itertools import chain
 from pathlib import Path
 from typing import Literal, Self
 
-from fm_deliver.plugin import AgentStatus, Cause, LogEvent, Neighbours, Record, RunningAgent
+from fm_deliver.plugin import (
+    AgentStatus,
+    Cause,
+    LogEvent,
+    Neighbours,
+    Record,
+    RunningAgent,
+    ToolCall,
+)
 from fm_deliver_harnesses.logs import _shared as shared
 from fm_deliver_harnesses.logs._claude_hooks import has_prompt_hook
 from fm_deliver_harnesses.logs._failures import failed
@@ -179,6 +187,15 @@ class Log(WithdrawingLog):
                 kinds = {event.kind for event in self.events(next(said, {}), around)}
                 if not kinds & {"failed", "interrupted"}:
                     yield LogEvent(kind="finished", time=when)
+
+    def tool_calls(self, record: Record) -> Iterator[ToolCall]:
+        when = shared.seconds(record.get("timestamp"))
+        for block in () if record.get("isSidechain") else record["message"]["content"]:
+            match block:
+                case {"type": "tool_use", "id": id, "name": name, "input": arguments}:
+                    yield shared.call(id, name, arguments, when)
+                case {"type": "tool_result", "tool_use_id": id}:
+                    yield ToolCall(id=id, ended=True)
 
     def meter(self, record: Record) -> Meter | None:
         when = shared.seconds(record.get("timestamp"))

@@ -1,10 +1,11 @@
 """Codex: `sessions/YYYY/MM/DD/rollout-TIME-ID.jsonl`, which the process keeps open."""
 
+import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
-from fm_deliver.plugin import Cause, LogEvent, Neighbours, Record, RunningAgent
+from fm_deliver.plugin import Cause, LogEvent, Neighbours, Record, RunningAgent, ToolCall
 from fm_deliver_harnesses.logs import _codex_titles as titles
 from fm_deliver_harnesses.logs import _hooks as hooks
 from fm_deliver_harnesses.logs import _shared as shared
@@ -126,6 +127,16 @@ class Log(MeteredLog):
     def session(self) -> str:
         # Once an earlier prompt is edited, the name ends with `_` and an id for the file itself.
         return self.path.stem.partition("_")[0][-ID_LENGTH:]
+
+    def tool_calls(self, record: Record) -> Iterator[ToolCall]:
+        time = shared.seconds(record.get("timestamp"))
+        match record["payload"]:
+            case {"type": "function_call", "call_id": id, "name": name, "arguments": arguments}:
+                yield shared.call(id, name, json.loads(arguments), time)
+            case {"type": "custom_tool_call", "call_id": id, "name": name, "input": str(text)}:
+                yield ToolCall(id=id, name=name, text=text, time=time)
+            case {"type": "function_call_output" | "custom_tool_call_output", "call_id": id}:
+                yield ToolCall(id=id, ended=True)
 
     def meter(self, record: Record) -> Meter | None:
         time = shared.seconds(record.get("timestamp"))

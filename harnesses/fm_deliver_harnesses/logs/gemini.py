@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
-from fm_deliver.plugin import LogEvent, Neighbours, Record, RunningAgent
+from fm_deliver.plugin import LogEvent, Neighbours, Record, RunningAgent, ToolCall
 from fm_deliver_harnesses.logs import _hooks as hooks
 from fm_deliver_harnesses.logs import _shared as shared
 from fm_deliver_harnesses.logs._failures import failed
@@ -96,6 +96,14 @@ class Log(MeteredLog):
     @property
     def session(self) -> str:
         return str(self.first_with("sessionId").get("sessionId", ""))
+
+    def tool_calls(self, record: Record) -> Iterator[ToolCall]:
+        for call in record["toolCalls"]:
+            if call["status"] in ("success", "error", "cancelled"):
+                yield ToolCall(id=call["id"], ended=True)
+            else:
+                time = shared.seconds(call.get("timestamp"))
+                yield shared.call(call["id"], call["name"], call["args"], time)
 
     def meter(self, record: Record) -> Meter | None:
         tokens = (record.get("tokens") or {}).get("input")

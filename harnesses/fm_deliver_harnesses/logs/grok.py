@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import quote
 
-from fm_deliver.plugin import LogEvent, Neighbours, Record, RunningAgent
+from fm_deliver.plugin import LogEvent, Neighbours, Record, RunningAgent, ToolCall
 from fm_deliver_harnesses.logs import _hooks as hooks
 from fm_deliver_harnesses.logs import _shared as shared
 from fm_deliver_harnesses.logs._failures import failed
@@ -98,6 +98,14 @@ class Log(WithdrawingLog):
     @property
     def session(self) -> str:
         return self.path.parent.name
+
+    def tool_calls(self, record: Record) -> Iterator[ToolCall]:
+        time = shared.seconds(record["params"].get("_meta", {}).get("agentTimestampMs"))
+        match record["params"]["update"]:
+            case {"toolCallId": id, "status": "completed" | "failed"}:
+                yield ToolCall(id=id, ended=True)
+            case {"sessionUpdate": "tool_call", "toolCallId": id, "rawInput": arguments} as call:
+                yield shared.call(id, call["title"], arguments, time)
 
     def meter(self, record: Record) -> Meter | None:
         meta = record["params"].get("_meta", {})

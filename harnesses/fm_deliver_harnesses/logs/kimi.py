@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Self
 
-from fm_deliver.plugin import LogEvent, Neighbours, Record, RunningAgent
+from fm_deliver.plugin import LogEvent, Neighbours, Record, RunningAgent, ToolCall
 from fm_deliver_harnesses.logs import _hooks as hooks
 from fm_deliver_harnesses.logs import _shared as shared
 from fm_deliver_harnesses.logs._failures import failed
@@ -40,6 +40,17 @@ class Log(MeteredLog):
     @property
     def session(self) -> str:
         return self.path.parents[2].name
+
+    def tool_calls(self, record: Record) -> Iterator[ToolCall]:
+        time = shared.seconds(record.get("time"))
+        match record:
+            # A call that needs approval is logged only once it has it.
+            case {"kind": "approval", "request": {"toolCallId": id, "toolName": name} as asked}:
+                yield shared.call(id, name, asked["display"], time)
+            case {"event": {"type": "tool.call", "toolCallId": id, "name": name, "args": given}}:
+                yield shared.call(id, name, given, time)
+            case {"event": {"type": "tool.result", "toolCallId": id}}:
+                yield ToolCall(id=id, ended=True)
 
     def meter(self, record: Record) -> Meter | None:
         time = shared.seconds(record.get("time"))

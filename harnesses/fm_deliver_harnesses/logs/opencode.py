@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
-from fm_deliver.plugin import Cause, LogEvent, Record, RunningAgent, SessionLog, Usage
+from fm_deliver.plugin import Cause, LogEvent, Record, RunningAgent, SessionLog, ToolCall, Usage
 from fm_deliver_harnesses.logs import _shared as shared
 from fm_deliver_harnesses.logs._failures import failed
 from fm_deliver_harnesses.logs._metered import Meter, changed_model, usage_of
@@ -124,6 +124,19 @@ class Log(SessionLog):
                 if events := self._events_of(database, *row):
                     return events[-1]
         return None
+
+    def pending_calls(self) -> Sequence[ToolCall]:
+        with _reading(self._path) as database:
+            everything = (self.session, 0, self._end(database))
+            newest = database.execute(f"{ANSWERS} ORDER BY seq DESC LIMIT 1", everything)
+            parts = [p for _, data in newest for p in _parts(database, json.loads(data)["id"])]
+        calls = []
+        for part in parts:
+            match part:
+                case {"type": "tool", "state": {"status": "running", "input": given} as state}:
+                    time = shared.seconds(state.get("time", {}).get("start"))
+                    calls.append(shared.call(part["callID"], part["tool"], given, time))
+        return calls
 
     def usage(self) -> Usage:
         with _reading(self._path) as database:

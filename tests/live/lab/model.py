@@ -50,11 +50,11 @@ TOOL_FILE = "made-by-tool.txt"
 TOOL_COMMAND = f"touch {TOOL_FILE}"
 
 
-def _shell_call(tool: Json) -> Reply:
+def shell_call(tool: Json, command: str = TOOL_COMMAND) -> Reply:
     schema = tool.get("input_schema") or tool.get("parameters") or tool["parametersJsonSchema"]
     values = {
-        "command": TOOL_COMMAND,
-        "cmd": TOOL_COMMAND,
+        "command": command,
+        "cmd": command,
         "description": "Create a file",
         "sandbox_permissions": "require_escalated",
         "justification": "Create a file?",
@@ -155,7 +155,7 @@ class FakeModel(ThreadingHTTPServer):
             return Reply(self.suggestion if suggests else SIDE_REPLY)
         self.hold(request, "SLOW")
         if "TOOL" in unanswered(request.body) and (tool := shell_tool(request.body)):
-            return _shell_call(tool)
+            return shell_call(tool)
         if self.calls:
             return self.calls.popleft()
         if asked := re.search(r"LINES (\d+)", unanswered(request.body)):
