@@ -14,7 +14,7 @@ import sys
 import fm_deliver
 
 ADVICE = {
-    "dialog_opened": "See `fm-deliver peek {0}`. Choose with `fm-deliver answer {0} LABEL`.",
+    "dialog_opened": "See `fm-deliver state {0}`, then `fm-deliver answer {0} --expect ID LABEL`.",
     "turn_finished": "Read its work with `fm-deliver peek {0}`.",
     "turn_failed": "See `fm-deliver peek {0}`.",
     "agent_gone": "If it should run, try `fm-deliver relaunch {0} --resume`.",

@@ -1,5 +1,6 @@
 import pytest
 
+import fm_deliver
 from fm_deliver.control.answer import label_for
 from fm_deliver.model.errors import InputError
 from tests.support.limits import timeout_counts_from_the_first_key
@@ -100,3 +101,58 @@ def test_a_swallowed_enter_is_not_repeated(agent, asking):
     assert asking.answer("Yes", timeout=0.3).outcome == "unconfirmed"
     assert agent.status().dialog
     assert agent.keys() == ["Enter"]
+
+
+def test_yes_is_this_once_and_both_answers_are_logged(agent, asking):
+    first = asking.read().dialog
+    assert first.subject == "touch tool-ran"
+    assert asking.answer(yes=True, expect=first.id).ok
+    agent.order("open_dialog", "Allow this command? rm notes")
+    assert asking.answer(no=True).ok
+    assert agent.answers() == ["Yes", "No"]
+    yes, no = fm_deliver.log(target=asking.target)
+    assert (yes.reason, no.reason) == ("answered", "answered")
+    assert first.id in yes.detail
+    assert all(part in no.detail for part in ('"No"', "rm notes"))
+
+
+@pytest.mark.parametrize("other", ["touch tool-ran /", "touch /tool-ran", "touch tool- ran", None])
+def test_expect_presses_nothing_once_that_dialog_has_gone(agent, asking, other):
+    seen = asking.read().dialog
+    agent.order("open_dialog", f"Allow this command? {other}") if other else agent.close_dialog()
+    until(lambda: asking.read().dialog != seen, "the change")
+    result = asking.answer(yes=True, expect=seen.id)
+    assert (result.exit_code, result.reason, agent.keys()) == (4, "dialog_changed", [])
+
+
+@pytest.mark.parametrize(
+    ("question", "choices"),
+    [
+        ("Allow this command? ls", ["Yes, always", "No, never"]),
+        ("Pay for more?", ["Yes", "No"]),
+    ],
+)
+def test_yes_and_no_take_nothing_lasting_and_no_other_kind(agent, pty_pane, question, choices):
+    agent.order("open_dialog", question, choices)
+    until(lambda: pty_pane.read().dialog, "the dialog")
+    for way in ({"yes": True}, {"no": True}, {"text": "Yes"}):
+        assert pty_pane.answer(**way).reason == "no_such_choice"
+    assert agent.keys() == []
+
+
+def test_several_words_are_one_label(agent, asking):
+    assert asking.answer(["Yes,", "and"]).ok
+    assert agent.answers()[0].startswith("Yes, and")
+
+
+def test_anything_but_one_usable_answer_is_refused(agent, asking):
+    for way in (
+        {},
+        {"yes": True, "no": True},
+        {"choice": "No", "yes": True},
+        {"yes": "no"},
+        {"yes": True, "expect": ""},
+        *({"text": text} for text in ("a\nb", "x" * 501)),
+    ):
+        assert asking.answer(**way).reason == "bad_argument"
+    assert agent.keys() == []

@@ -77,7 +77,7 @@ def answers_questions(lab, pane):
     assert all(told("teal, 50% $dark", *trees, "finch"))
     assert not any(told("ochre", "rowan", "egret"))
 
-    dialog_for(lab, asking(lab, question(lab, "Which fish?", "bream", "tench")))
+    dialog_for(lab, asking(lab, question(lab, "Which fish?", "bream", "tench", "chub", "dace")))
     assert done(pane.answer(text="a pike " * 40 + "perch", timeout=SECONDS)).dialog is None
     assert told("a pike " * 40 + "perch", "bream") == [True, False]
     if several:

@@ -62,7 +62,7 @@ def ask_the_other(lead, other):
         lead,
         mcp("list"),
         mcp("send", target=lead.target, text="Am I here?"),
-        mcp("answer", target=lead.target, choice="1"),
+        mcp("answer", target=lead.target, choice="1", expect="0"),
         mcp("relaunch", target=lead.target),
         mcp("ask", target=other.target, text=question, wait=60),
     )

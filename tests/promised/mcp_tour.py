@@ -49,10 +49,10 @@ def _speak(call, pane, agent):
     call("interrupt", target=pane)
     agent.open_dialog()
     call("wait", target=pane, until="blocked")
-    call("state, at a dialog", target=pane)
+    dialog = call("state, at a dialog", target=pane)["dialog"]
     call("send, deferred", target=pane, text="Not now.", wait=0)
     call("list")
-    call("answer", target=pane, choice="Yes")
+    call("answer", target=pane, choice="Yes", expect=dialog["id"])
     call("key", target=pane, keys=["Left"])
 
 
@@ -68,6 +68,7 @@ def _serving(tour):
             fields = result["structuredContent"]
             ending = f"outcome {fields['outcome']}" + ", as an error" * result["isError"]
             tour.note(label, [*field_names(fields), ending])
+            return fields
 
         try:
             wire = Wire(process)

@@ -71,7 +71,7 @@ def test_what_is_off_or_malformed_is_refused_with_nothing_typed(serve, agent, tm
     assert "force" not in send["when_busy"]["enum"]
     for tool, arguments, reason in [
         ("key", {"keys": ["Enter"]}, "turned_off"),
-        ("answer", {"choice": "Yes"}, "turned_off"),
+        ("answer", {"choice": "Yes", "expect": "0"}, "turned_off"),
         *((verb, {}, "turned_off") for verb in ("launch", "interrupt", "exit", "relaunch")),
         ("send", {"text": "/help", "command": True}, "turned_off"),
         ("send", {"text": "hi", "when_busy": "force"}, "turned_off"),
@@ -121,7 +121,8 @@ def test_flags_turn_the_rest_on(serve, agent, tmux_target):
     held = wire.call("send", target=tmux_target, text="hi", wait=0)
     assert (held["outcome"], held["reason"]) == ("deferred", "dialog")
     assert "Tell your user" in held["next"]
-    wire.call("answer", target=tmux_target, choice=dialog["choices"][-1])
+    assert wire.call("answer", target=tmux_target, yes=True)["reason"] == "bad_argument"
+    wire.call("answer", target=tmux_target, choice=dialog["choices"][-1], expect=dialog["id"])
     assert agent.answers() == dialog["choices"][-1:]
     wire.call("send", target=tmux_target, text="/help", command=True)
     assert agent.commands() == ["/help"]
@@ -184,7 +185,7 @@ def test_an_agent_can_only_look_at_its_own_pane(
         "send": {"text": "hi"},
         "ask": {"text": "hi"},
         "key": {"keys": ["Enter"]},
-        "answer": {"choice": "Yes"},
+        "answer": {"choice": "Yes", "expect": "0"},
         **{verb: {} for verb in ("wait", "interrupt", "exit", "relaunch")},
     }.items():
         assert wire.call(tool, target=tmux_target, **arguments)["reason"] == "own_pane"

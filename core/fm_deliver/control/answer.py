@@ -154,11 +154,13 @@ class _Answering:
     def plan(self, wish: _Wish) -> Callable[[], str]:
         """Refuses what the dialog can't take. The result presses keys, and says what it did."""
         dialog, rule = self.dialog, self.rule
-        if self._is_typing(self._grip.seen):
+        if self._shows(self.rule.typing, self._grip.seen):
             raise NotNowError(Reason.DRAFT, "Somebody is typing an answer. Try again after that.")
         if wish.text is not None:
-            text, field = wish.text, self._only(rule.other, "takes no answer in words")
-            if dialog.ticked is not None:
+            text, field = wish.text, rule.other
+            if not (field and self._shows(rule.scrolls, self._grip.seen)):
+                self._only(field, "takes no answer in words")
+            if field is None or dialog.ticked is not None:
                 raise InputError(Reason.UNSUPPORTED, "This question takes choices, and no words.")
             return lambda: self._write(field, text)
         if wish.yes or wish.no:
@@ -169,7 +171,7 @@ class _Answering:
         if rule.other and any(map(rule.other.fullmatch, labels)) and not rule.other_stands_alone:
             raise InputError(Reason.NO_SUCH_CHOICE, "That option asks for words. Use --text.")
         if dialog.ticked is not None:
-            if rule.done_choice in labels:
+            if rule.done_choice and any(map(rule.done_choice.fullmatch, labels)):
                 raise InputError(Reason.NO_SUCH_CHOICE, "Give the options to tick, and no other.")
             return lambda: self._tick(labels)
         if labels[0] not in rule.shortcuts and dialog.selected is None:
@@ -214,8 +216,7 @@ class _Answering:
             if (label in _ticked(self._now())) != (label in labels):
                 self._toggle(label)
         if rule.done_choice:
-            self._reach(rule.done_choice, unseen=True)
-            self._confirm(rule.confirm_key, rule.done_choice)
+            self._confirm(rule.confirm_key, self._seek(rule.done_choice))
         else:
             # Where the key that leaves also ticks the selected choice, that has to be one of ours.
             on = labels[-1] if rule.done_key == rule.confirm_key else None
@@ -234,12 +235,12 @@ class _Answering:
         )
         self._grip.so_far = "Options were ticked, and nothing was confirmed."
 
-    def _write(self, field: str, text: str) -> str:
+    def _write(self, field: Pattern, text: str) -> str:
         grip, ending = self._grip, _squeezed([text])[-_END_COMPARED:]
         self._await_hearing()
-        self._reach(field)
+        self._seek(field)
         if self.rule.other_key:
-            self._step(self.rule.other_key, lambda _: self._is_typing(grip.seen))
+            self._step(self.rule.other_key, lambda _: self._shows(self.rule.typing, grip.seen))
         self._now()
         before = _squeezed(grip.seen.reading.layout.question_rows)
 
@@ -253,9 +254,9 @@ class _Answering:
         self._confirm(self.rule.confirm_key)
         return "Answered in words."
 
-    def _is_typing(self, look: Look) -> bool:
-        rows = "\n".join(look.reading.layout.question_rows)
-        return bool(self.rule.typing and self.rule.typing.search(rows))
+    @staticmethod
+    def _shows(pattern: Pattern | None, look: Look) -> bool:
+        return bool(pattern and pattern.search("\n".join(look.reading.layout.question_rows)))
 
     def _await_hearing(self) -> None:
         heard = self._grip.seen.time + self.rule.deaf_ms / 1000
@@ -280,21 +281,31 @@ class _Answering:
         dialog = _with_log(self._grip, self._grip.seen).dialog
         return dialog.id if dialog else None
 
-    def _reach(self, label: str, *, unseen: bool = False) -> None:
-        """An `unseen` label may lie below the end of a list that scrolls."""
-        while _selected(now := self._now(None if unseen else label)) != label:
-            if now.selected is None:
-                raise NotNowError(Reason.DIALOG_CHANGED, _CHANGED)
-            if self._grip.seen.time >= self._grip.deadline:
-                raise NotNowError(Reason.TIMED_OUT, "The option was not reached. Raise --timeout.")
-            back = label in now.choices[: now.selected]
-            self._step(
-                self.rule.previous_key if back else self.rule.next_key,
-                lambda after: (
-                    after.selected is not None
-                    and (after.selected, after.choices) != (now.selected, now.choices)
-                ),
-            )
+    def _reach(self, label: str) -> None:
+        while _selected(now := self._now(label)) != label:
+            self._move(now, back=label in now.choices[: now.selected])
+
+    def _seek(self, pattern: Pattern) -> str:
+        """Reach a choice of the agent's own. Those come last, and may be out of sight."""
+        while True:
+            now = self._now()
+            if label := next(filter(pattern.fullmatch, reversed(now.choices)), None):
+                self._reach(label)
+                return label
+            self._move(now, back=False)
+
+    def _move(self, now: Dialog, *, back: bool) -> None:
+        if now.selected is None:
+            raise NotNowError(Reason.DIALOG_CHANGED, _CHANGED)
+        if self._grip.seen.time >= self._grip.deadline:
+            raise NotNowError(Reason.TIMED_OUT, "The option was not reached. Raise --timeout.")
+        self._step(
+            self.rule.previous_key if back else self.rule.next_key,
+            lambda after: (
+                after.selected is not None
+                and (after.selected, after.choices) != (now.selected, now.choices)
+            ),
+        )
 
     def _step(self, key: str, has_worked: Callable[[Dialog], bool]) -> None:
         def is_over(look: Look) -> bool:

@@ -229,8 +229,10 @@ class DialogRule(Rules, frozen=True, kw_only=True):
     """Ticks the selected choice of a question that takes several. Without it, its number does."""
     done_key: str = "Tab"
     """Leaves such a question."""
-    done_choice: str | None = None
+    done_choice: Pattern | None = None
     """In place of `done_key`: the label to choose."""
+    scrolls: Pattern | None = None
+    """Matches a row that says that a question has more choices than it shows."""
     review: bool = False
     """It only sums up the answers to questions. After the last of them, its `yes` is chosen."""
     next_key: str = "Down"

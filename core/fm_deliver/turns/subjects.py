@@ -19,10 +19,12 @@ def with_call(reading: Reading, pending: Sequence[ToolCall]) -> Reading:
         return reading
     around = reading.layout.around_command
     fits = [call for call in pending if _fits(call, dialog, around is not None)]
+    # A file's name or a plan's end is too little to pick one call out of several.
+    fits = [call for call in fits if call.about == "command" or len(pending) == 1]
     if len({call.text for call in fits}) != 1:
         return reading
     shown = dialog.id
-    if dialog.subject_cut and around is not None and fits[0].about == "command":
+    if dialog.subject_cut and around is not None:
         # How much of a long command shows can change while its dialog stays open.
         shown = fingerprint([dialog.kind, _letters(around)])
     id = f"{shown}-{fingerprint([fits[0].id, fits[0].text])}"
@@ -42,13 +44,12 @@ def _fits(call: ToolCall, dialog: Dialog, is_command: bool) -> bool:
             and bool(shown)
             and (shown in whole if dialog.subject_cut else shown == whole)
         )
-    if call.about == "path":
-        name = PurePath(call.text).name
-        words = (dialog.question if is_command else dialog.subject).split()
-        return bool(name) and name in (PurePath(word.rstrip("?")).name for word in words)
-    if call.about == "plan":
+    if call.about == "path" and not is_command:
+        names = (PurePath(word.rstrip("?")).name for word in dialog.subject.split())
+        return PurePath(call.text).name in filter(None, names)
+    if call.about == "plan" and not is_command:
         ending = _letters(call.text)[-80:]
-        return not is_command and bool(ending) and ending in _letters(dialog.subject)
+        return bool(ending) and ending in _letters(dialog.subject)
     return False
 
 
