@@ -3,6 +3,7 @@ import pytest
 import fm_deliver
 from fm_deliver.control.answer import label_for
 from fm_deliver.model.errors import InputError
+from fm_deliver.places.setup import Setup
 from tests.support.limits import timeout_counts_from_the_first_key
 from tests.support.waiting import until
 
@@ -156,3 +157,12 @@ def test_anything_but_one_usable_answer_is_refused(agent, asking):
     ):
         assert asking.answer(**way).reason == "bad_argument"
     assert agent.keys() == []
+
+
+def test_an_answer_is_not_the_panes_latest_message(agent, pty_pane):
+    sent = pty_pane.send("hello")
+    agent.open_dialog()
+    until(lambda: pty_pane.read().dialog, "the dialog")
+    assert pty_pane.answer(yes=True).ok
+    journal = Setup().journal
+    assert journal.latest_in(journal.get(sent.id).pane).receipt.id == sent.id

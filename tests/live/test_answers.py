@@ -8,7 +8,7 @@ import fm_deliver
 from tests.live.asking import ASKING_TOOLS, asking, latest_request, question, running
 from tests.live.lab import Lab
 
-SECONDS = 20
+SECONDS = 60
 
 
 def dialog_for(lab, *calls):

@@ -126,10 +126,10 @@ def _sighting(
         subject_cut=cut or bool(marks) or rule.cuts_silently,
         id=fingerprint([kind, words, *told_apart_by]),
     )
-    around = (
-        command
-        and command.string[: command.start("command")] + command.string[command.end("command") :]
-    )
+    around = None
+    if command:
+        start, end = command.span("command")
+        around = command.string[:start] + command.string[end:]
     return Sighting(
         dialog=dialog, row=choices.selected_row, rule=rule, text=text, around_command=around
     )

@@ -123,7 +123,7 @@ class Journal:
     def latest_in(self, pane: str) -> Entry | None:
         """The newest message that went into this pane, or may have."""
         rows = self.database.query(
-            "SELECT * FROM messages WHERE pane = ?"
+            "SELECT * FROM messages WHERE pane = ? AND digest != ''"  # An answer has none.
             " AND outcome IN ('delivered', 'queued', 'unconfirmed') ORDER BY seq DESC LIMIT 1",
             pane,
         )

@@ -13,7 +13,7 @@ from fm_deliver.model.capture import AgentRun
 from fm_deliver.model.errors import BackendError
 from fm_deliver.model.reading import Activity, LastTurn, Reading
 from fm_deliver.model.reasons import PANE_GONE, Reason
-from fm_deliver.model.session_log import AgentStatus, LogEvent, SessionLog, Usage
+from fm_deliver.model.session_log import AgentStatus, LogEvent, SessionLog, ToolCall, Usage
 from fm_deliver.places.endpoint import Endpoint, Look
 
 if TYPE_CHECKING:
@@ -144,6 +144,7 @@ class Tracker:
         self._place: tuple[str, int] | None = None
         self._usage = Usage()
         self._status: AgentStatus | None = None
+        self._calls: Sequence[ToolCall] = ()
         self._drawn: str | None = None
         self._unlogged: list[Mark] = []
         self._has_log = self._saw_a_turn = False
@@ -203,6 +204,8 @@ class Tracker:
             self._drawn, self._still_since = look.capture.screen, time.monotonic()
         if look and reading.activity != "gone":
             self._read_log(look)
+            if self._calls:
+                reading = turns.subjects.with_call(reading, self._calls)
         still = time.monotonic() - self._still_since
         reading = with_log(reading, self.last, time.time(), self._status if look else None, still)
         self.reading = replace(
@@ -228,7 +231,7 @@ class Tracker:
 
     def _read_log(self, look: Look) -> None:
         self.last, self._unlogged, self._has_log = None, [], False
-        self._status = None
+        self._status, self._calls = None, ()
         name = look.reading.harness
         if not (name and self._endpoint.registry.harnesses[name].log.reader):
             return
@@ -241,6 +244,9 @@ class Tracker:
                 if log := binder.bound():
                     self._read_on(log)
                     self.last = of_this_run(log.last(), binder.agent.since)
+                    if look.reading.dialog:
+                        with suppress(Exception):
+                            self._calls = log.pending_calls()
                 self._unlogged, self._has_log = unlogged, log is not None
 
     def _read_on(self, log: SessionLog) -> None:
