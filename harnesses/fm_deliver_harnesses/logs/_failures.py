@@ -20,8 +20,9 @@ WORDS: dict[Cause, str] = {
     "login": r"(?i)authenticat|unauthori[sz]ed|\blog ?in\b|\bsign in\b|api.key|token.{0,20}expired",
 }
 NO_CONNECTION = (
-    r"(?i)connection.(?:error|failed|refused|reset|closed|lost)|(?:cannot|unable to) connect"
-    r"|fetch failed|error sending request|network.error|socket (?:hang up|connection was closed)"
+    r"(?i)connection.(?:error|failed|refused|reset|closed|lost|dropped)|network.error"
+    r"|(?:cannot|unable to) connect|fetch failed|error sending request"
+    r"|socket (?:hang up|connection was closed)"
     r"|stream (?:disconnected|closed|ended)|other side closed|premature close|timed out"
     r"|\bE(?:CONN[A-Z]+|TIMEDOUT|NOTFOUND|AI_AGAIN|PIPE|(?:NET|HOST)UNREACH)\b|\bterminated\]?$"
 )
