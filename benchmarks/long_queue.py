@@ -3,6 +3,7 @@
     python -m benchmarks.long_queue [ROUNDS]
 
 The pane holds the practice agent, in tmux. Its queue is paused, and a watch runs on each journal.
+Then it measures what those watches cost while they wait.
 """
 
 import os
@@ -14,6 +15,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import psutil
 from msgspec.structs import replace
 
 import fm_deliver
@@ -29,6 +31,7 @@ from tests.support.waiting import until
 
 TASKS = 10_000
 MOST_SLOWDOWN = 1.5
+IDLE_SECONDS = 5
 TEXT = "Look at the next failing test, find the cause, and fix it. " * 5
 
 
@@ -47,11 +50,12 @@ def main(rounds: int) -> int:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         server, agent = stack.enter_context(TmuxServer()), stack.enter_context(PracticeAgent())
-        target, sides = server.target(server.open(agent.argv)), []
+        target, sides, watches = server.target(server.open(agent.argv)), [], []
         for name in ("empty", "long"):
             env = {"XDG_STATE_HOME": str(folder / name), "XDG_CONFIG_HOME": str(folder)}
             setup = Setup(config=folder / "fm-deliver", state=folder / name / "fm-deliver")
             watch = subprocess.Popen([EXECUTABLE, "watch"], env=os.environ | env)
+            watches.append(psutil.Process(watch.pid))
             stack.callback(watch.wait)
             stack.callback(watch.terminate)
             until(lambda setup=setup: is_watched(setup.state), "the watch")
@@ -65,6 +69,12 @@ def main(rounds: int) -> int:
                 added = run("queue", "add", "--json", target, TEXT, env=env).object
                 times.append(time.monotonic() - started)
                 fm_deliver.cancel(added["id"], setup=setup)
+        fm_deliver.queue_add(target, TEXT, setup=sides[0][1])
+        for each in watches:
+            each.cpu_percent()
+        time.sleep(IDLE_SECONDS)
+        one, many = (each.cpu_percent() for each in watches)
+    print(f"A waiting watch: {one:.1f}% of a core with one task, {many:.1f}% with {TASKS:,}")
     before, after = (statistics.median(times) * 1000 for _, _, times in sides)
     print(f"Medians: {before:.0f} ms empty, {after:.0f} ms long ({after / before:.2f} times)")
     return int(after / before > MOST_SLOWDOWN)

@@ -50,6 +50,9 @@ class Pupil:
         self.server = server
         self.program = folder / "pupil"
         self._starts, self._events = folder / "starts", folder / "events"
+        self.other_log = folder / "other" / "events"
+        self.other_log.parent.mkdir()
+        self.other_log.touch()
         self._starts.touch()
         self._events.touch()
         source = PROGRAM.format(starts=str(self._starts), events=str(self._events))
@@ -65,6 +68,12 @@ class Pupil:
             file.write(f'[log]\nreader = "{practice_log.__name__}:{reader}"\n')
         monkeypatch.setenv(practice_log.FILES, ":".join(map(str, (self._events, *others))))
         self.server.run("set-environment", "-g", practice_log.FILES, os.environ[practice_log.FILES])
+
+    def begin_another_conversation(self):
+        """For the runs from now on. It has to be among the `others` of `keep_a_log`."""
+        source = self.program.read_text()
+        self.program.write_text(source.replace(str(self._events), str(self.other_log)))
+        self._events = self.other_log
 
     @property
     def starts(self):

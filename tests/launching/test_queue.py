@@ -18,7 +18,8 @@ from fm_deliver.model.config import QueueConfig
 from fm_deliver.places.locks import is_watched
 from fm_deliver.plugin import LogEvent
 from fm_deliver.plugin.files import state_folder
-from fm_deliver.sending.turn_taking import GO_ON, retry_time
+from fm_deliver.sending.holds import retry_time
+from fm_deliver.sending.turn_taking import GO_ON
 from tests.support.command import run
 from tests.support.waiting import until
 
@@ -30,7 +31,7 @@ def api(pupil, monkeypatch, config_folder):
         "[queue]\nbackoff = 0.05\nretries = 2\nrevivals = 2\n"
     )
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))  # For the log's reader.
-    pupil.keep_a_log(monkeypatch, reader="Failing")
+    pupil.keep_a_log(monkeypatch, pupil.other_log, reader="Failing")
     return fm_deliver.launch("practice", name="api", args=["--loud"])
 
 
@@ -285,3 +286,88 @@ def test_the_commands_start_one_watch_which_ends_when_nothing_is_left(api, pupil
     assert pupil.messages == ["one", text]
     assert str(state_folder() / "watch.log") in json.dumps(run("doctor", "--json").objects)
     assert "id x" in (state_folder() / "watch.log").read_text()
+
+
+def type_in(pupil, pane, *keys):
+    pupil.server.run("send-keys", "-t", pane.rpartition(":")[2], *keys)
+
+
+def test_a_good_turn_of_a_stranger_does_not_finish_the_task(api, pupil):
+    add("SLOW 600", "next")
+    with watching():
+        crash(pupil)
+        event("queue_held")
+        pupil.begin_another_conversation()
+        type_in(pupil, api.target, f"stty sane; {pupil.program}", "C-j")
+        until(lambda: row().reading.activity == "idle", "another agent")
+        assert fm_deliver.send(api.target, "hello")
+        assert row().held_up == "agent_gone"
+        assert fm_deliver.queue_resume(api.target)
+        until(lambda: len(pupil.messages) > 1, "the next message")
+    assert pupil.messages[1].endswith("\n\nSLOW 600")
+
+
+def test_a_good_turn_after_a_fresh_relaunch_does_not_finish_the_task(api, pupil):
+    add("SLOW 600", "next")
+    fm_deliver.watch(once=True)
+    crash(pupil)
+    until(lambda: row().reading.activity == "gone", "its end")
+    pupil.begin_another_conversation()
+    assert api.relaunch() and api.send("hello")
+    with watching():
+        until(lambda: ("next", "waiting") not in states(), "the next task")
+    assert states()[:1] == [("SLOW 600", "failed")]
+
+
+def test_an_agent_that_was_quit_is_not_revived_by_what_its_shell_shows_later(api, pupil):
+    add("SLOW 600", "next")
+    with watching(revive=True):
+        until(lambda: states()[0][1] == "running", "a running task")
+        type_in(pupil, api.target, "/quit", "Enter")
+        event("queue_held")
+    type_in(pupil, api.target, "sh -c 'kill -9 $$'", "Enter")
+    pupil.shows(api.target.rpartition(":")[2], "Killed")
+    fm_deliver.watch(once=True, revive=True)
+    assert len(pupil.starts) == 1
+
+
+def test_a_revival_takes_nothing_from_where_the_watch_was_started(api, pupil, monkeypatch):
+    add("SLOW 600", "next")
+    monkeypatch.setenv("TMUX_PANE", api.target.rpartition(":")[2])
+    monkeypatch.setenv("KEY_OF_THE_WATCH", "1")
+    fm_deliver.watch(once=True, revive=True)
+    with watching(revive=True):
+        crash(pupil)
+        until(lambda: len(pupil.starts) == 2, "the revival", timeout=20)
+    assert "KEY_OF_THE_WATCH" not in pupil.starts[-1]["env"]
+
+
+def test_the_environment_is_forgotten_when_the_last_task_fails(api, pupil):
+    def is_kept():
+        return any(b"s3cret" in f.read_bytes() for f in state_folder().glob("journal*"))
+
+    api.exit()
+    pane = pupil.start_by_hand(before="SECRET=s3cret ")
+    add("SLOW 600", "next", target=pane)
+    with watching(revive=True):
+        until(is_kept, "its start")
+        pupil.server.run("kill-pane", "-t", pane)
+        until(lambda: {state for _, state in states()} == {"failed"}, "their failure")
+    assert not is_kept()
+
+
+def test_cancelling_a_task_that_went_in_is_no_failure(api):
+    queue_add("api", "SLOW 600", id="x")
+    cancelled = fm_deliver.cancel("x")
+    assert (cancelled.outcome, states()) == ("done", [])
+    assert "never sent" not in cancelled.detail
+
+
+def test_a_draft_in_the_way_of_going_on_is_reported(api, pupil, config_folder):
+    (config_folder / "config.toml").write_text("[queue]\nbackoff = 0.05\n[watch]\nheld = 0.2\n")
+    add("SLOW 0.5 FAIL rate_limit")
+    until(lambda: fm_deliver.watch(once=True) or pupil.messages, "the task")
+    type_in(pupil, api.target, "half a thought")
+    with watching():
+        until(lambda: event("queue_held").reason == "draft", "the report", timeout=10)
+    assert event("queue_held").needs_person

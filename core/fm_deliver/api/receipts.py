@@ -92,12 +92,14 @@ def cancel(id: str, *, host: str | None = None, setup: Setup | None = None) -> C
     setup = setup or Setup()
     if host is not None:
         return remote.host.Host(host, setup).call("cancel", Cancellation, id=id)
-    posted = inbox_receipt(setup.journal, id)
+    posted, task = inbox_receipt(setup.journal, id), Outbox(setup.journal).is_task(id)
     with heeding_signals():
         receipt = send.abandon(setup, id, _terms(setup, None, None)) if posted is None else posted
     outcome: Literal["done", "failed", "unconfirmed"] = "failed" if receipt.ok else "unconfirmed"
     if posted is not None:
         detail = f"A message in an inbox can't be cancelled. {posted.detail}"
+    elif receipt.ok and task:
+        outcome, detail = "done", "The task had gone in, and is dropped. A running turn goes on."
     elif receipt.ok:
         detail = f"It is too late: the message was {receipt.outcome}."
     elif receipt.outcome == "unconfirmed":

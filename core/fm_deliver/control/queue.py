@@ -23,6 +23,7 @@ from fm_deliver.places.endpoint import Endpoint, Look
 from fm_deliver.places.locks import is_watched, lock
 from fm_deliver.places.setup import Setup
 from fm_deliver.places.waiting import looks
+from fm_deliver.plugin.processes import environment_of
 from fm_deliver.sending.addressee import Away, addressee_in, seek
 from fm_deliver.sending.send import deliver
 
@@ -77,9 +78,12 @@ def remember_start(endpoint: Endpoint, look: Look, *, secrets: bool) -> None:
         return
     launch = names.launch_in(journal, endpoint, look)
     origin = control.relaunch.origin_of(endpoint, journal, look, launch, Changes())
-    if not secrets:
+    # Of an agent that has died since the look, `origin` has only a guess.
+    if secrets := secrets and bool(environment_of(look.occupant.pid)):
+        origin = replace(origin, whole=True)
+    else:
         folders = {name: value for name, value in origin.env.items() if _is_folder(value)}
-        origin = replace(origin, env=folders)
+        origin = replace(origin, env=folders, whole=False)
     with queues.editing(journal, endpoint.key) as queue:
         if origin.run == look.occupant and (
             secrets or not (queue.origin and queue.origin.run == origin.run)

@@ -112,7 +112,10 @@ def _plan(
 
 
 def _check_pane(endpoint: Endpoint, look: Look, *, may_be_leaving: bool) -> None:
-    if caller_of(endpoint.registry).is_in(endpoint, look):
+    caller = caller_of(endpoint.registry)
+    # A background watch still has the variables of the pane that it was started from.
+    seen_empty = _is_gone(look) and (look.capture.dead or look.capture.foreground is not None)
+    if caller.runs_in(look) if seen_empty else caller.is_in(endpoint, look):
         raise InputError(Reason.BAD_TARGET, "That is this command's own pane. Run it from another.")
     if look.capture.foreground is None and not look.capture.dead:
         raise InputError(
@@ -213,7 +216,8 @@ def origin_of(
         if request.args is None and request.harness is None:
             _check_arguments_show(look, endpoint.registry.harness(profile.harness))
     env = environment_of(pid) or {**os.environ, **environment_of(_first(look))}
-    env |= kept.env if kept else {}
+    if kept:
+        env = kept.env if kept.whole else env | kept.env
     if request.resume and not pid:
         log = last_log(endpoint.registry.harness(profile.harness), run, profile.cwd, env, state)
     if pid and request.model is None:

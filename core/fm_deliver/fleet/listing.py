@@ -71,9 +71,9 @@ def listing(*, host: str | None = None, setup: Setup | None = None) -> Overview:
             for name, error in errors.items()
         ],
         stranded=[
-            StrandedMessages(target=key, stored=backlog.messages)
+            StrandedMessages(target=key, stored=backlog.messages or 1)
             for key, backlog in stored.items()
-            if backlog.messages
+            if backlog.messages or backlog.has_tasks
         ],
     )
 

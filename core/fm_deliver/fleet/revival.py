@@ -8,12 +8,11 @@ from fm_deliver.api.launch import relaunch
 from fm_deliver.composer.prompts import shows_crash
 from fm_deliver.control.queue import remember_start
 from fm_deliver.control.shell import keep_pane
-from fm_deliver.journal import events, launches, queues
+from fm_deliver.journal import launches, queues
 from fm_deliver.journal.launches import Origin
 from fm_deliver.journal.outbox import Outbox, Stored
 from fm_deliver.model.capture import AgentRun
 from fm_deliver.model.errors import Error, JournalError
-from fm_deliver.model.event import Event
 from fm_deliver.model.reasons import Reason
 from fm_deliver.places.endpoint import Endpoint
 from fm_deliver.places.locks import is_present, lock
@@ -32,7 +31,7 @@ _ENDED = (Away(Reason.AGENT_GONE), Away(Reason.PANE_REPLACED))
 class Reviver:
     def __init__(self, setup: Setup, pane: str, *, revive: bool) -> None:
         self._setup, self._journal, self._pane, self._revive = setup, setup.journal, pane, revive
-        self._remembered: AgentRun | None = None
+        self._remembered: tuple[AgentRun, Origin | None] | None = None
         self._gone_since: float | None = None
         self._rest = Rest()
 
@@ -45,15 +44,27 @@ class Reviver:
             if found in _ENDED or self._was_cut_short():
                 with lock(self._setup.state, f"the revival of {self._pane}", 0):
                     self._after_end(task, replaced=found == _ENDED[1])
-            elif isinstance(found, Here) and found.look.occupant != self._remembered:
-                self._remembered = found.look.occupant
-                remember_start(found.endpoint, found.look, secrets=self._revive)
-                if self._revive:
-                    keep_pane(found.endpoint, found.look)
+            elif isinstance(found, Here):
+                self._remember(found)
         except JournalError:
             raise
         except Error:
             return  # The courier says why the pane can't be read.
+
+    def _remember(self, here: Here) -> None:
+        """What is kept goes with the last task, and the next may follow at once."""
+
+        def known() -> tuple[AgentRun, Origin | None]:
+            return here.look.occupant, queues.get(self._journal, self._pane).origin
+
+        if known() == self._remembered:
+            return
+        try:
+            remember_start(here.endpoint, here.look, secrets=self._revive)
+        finally:
+            self._remembered = known()
+        if self._revive:
+            keep_pane(here.endpoint, here.look)
 
     def _was_cut_short(self) -> bool:
         launch = launches.latest_in(self._journal, self._pane)
@@ -71,11 +82,14 @@ class Reviver:
             advice = f"`fm-deliver queue resume {target}` gives them to an agent that is there now."
             return self._give_up(task, run, f"The agent that had the tasks has ended. {advice}")
         if not self._was_cut_short():
-            if run.lives() or look.reading.activity != "gone":
+            if queue.quit == run or run.lives() or look.reading.activity != "gone":
                 return None
             if not shows_crash(Grid(look.capture)):
                 if time.monotonic() - (self._gone_since or 0) > _NOTICE_SECONDS:
                     self._give_up(task, run, f"The agent has quit. {by_hand}")
+                    # Whatever the shell shows from now on is not about the agent.
+                    with queues.editing(journal, self._pane) as changed:
+                        changed.quit = run
                 return None
         if queues.paused(journal).get(self._pane) == look.capture.identity:
             return self._give_up(task, run, f"The agent crashed, with its queue paused. {by_hand}")
@@ -110,7 +124,9 @@ class Reviver:
                 self._give_up(task, run, f"It crashed, and can't be resumed: {error.detail}")
             return
         if result.started and result.activity != "gone":
-            self._record(task, "agent_revived", None, "The agent crashed, and was resumed.")
+            queues.record(
+                self._journal, task, "agent_revived", None, "The agent crashed, and was resumed."
+            )
         elif not result.started:
             self._give_up(task, run, f"It crashed, and was not resumed: {result.detail} {by_hand}")
 
@@ -123,20 +139,6 @@ class Reviver:
 
     def _give_up(self, task: Stored, run: AgentRun, detail: str) -> None:
         key = f"queue_held {self._pane} {run.pane} {run.pid} {run.started}"
-        self._record(task, "queue_held", Reason.AGENT_GONE, detail, key=key)
-
-    def _record(
-        self, task: Stored, kind: str, reason: Reason | None, detail: str, key: str | None = None
-    ) -> None:
-        event = Event(
-            kind=kind,
-            target=self._pane,
-            name=launches.name_in(self._journal, self._pane, task.addressee.run),
-            harness=task.addressee.harness,
-            id=task.id,
-            reason=reason,
-            detail=detail,
-            needs_person=reason is not None,
-            data={"cause": None, "retry_at": None} if reason else {},
+        queues.record(
+            self._journal, task, "queue_held", Reason.AGENT_GONE, detail, needs_person=True, key=key
         )
-        events.record(self._journal.database, event, key=key)

@@ -12,6 +12,7 @@ from fm_deliver.model.reasons import Reason
 from fm_deliver.places.endpoint import Look
 from fm_deliver.places.locks import is_watched
 from fm_deliver.places.setup import Setup
+from fm_deliver.sending.addressee import Away, seek
 
 _ACTIVITIES = ("blocked", "unknown", "idle", "busy", "gone")
 HeldUp = Literal[
@@ -111,13 +112,13 @@ def held_up(
         return "paused"
     if not (backlog.messages or backlog.has_tasks):
         return None
+    task = Outbox(setup.journal).first_task(key) if backlog.has_tasks else None
+    if task and seek(setup, setup.journal.get(task.id), task) == Away(Reason.PANE_REPLACED):
+        return "agent_gone"
     if hold and hold.retry_at is None and reading.activity != "busy":
-        return "turn_failed" if hold.reason is Reason.TURN_FAILED else "turn_interrupted"
+        return "turn_interrupted" if hold.reason is Reason.TURN_INTERRUPTED else "turn_failed"
     if not is_watched(setup.state):
         return "no_watch"
-    task = Outbox(setup.journal).first_task(key) if backlog.has_tasks else None
-    if task and setup.journal.get(task.id).receipt.reason is Reason.PANE_REPLACED:
-        return "agent_gone"
     return None if reading.composer == "empty" or not backlog.messages else "in_the_way"
 
 

@@ -7,18 +7,18 @@ from functools import partial
 
 from fm_deliver.fleet.duties import DutyThreads, Servers
 from fm_deliver.fleet.revival import Reviver
-from fm_deliver.journal import events, launches
+from fm_deliver.journal import events, launches, queues
 from fm_deliver.journal.messages import Journal
 from fm_deliver.journal.outbox import Outbox, Stored
-from fm_deliver.journal.queues import Queue
+from fm_deliver.journal.queues import Line, Queue, read_line
 from fm_deliver.model.errors import Error
 from fm_deliver.model.event import Event
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt
 from fm_deliver.model.target import parse_target
 from fm_deliver.places.setup import Setup
+from fm_deliver.sending.addressee import Here
 from fm_deliver.sending.stored import Courier
-from fm_deliver.sending.turn_taking import Line, read_line
 
 _LOOK_EVERY_SECONDS = 0.2
 _FINGERPRINT_SECONDS = 0.35
@@ -56,6 +56,7 @@ class StoredDelivery:
         self._outbox = Outbox(setup.journal)
         self._threads = DutyThreads()
         self._ending = threading.Event()
+        self._told: set[str] = set()
 
     def tick(self) -> None:
         self._threads.raise_any_error()
@@ -85,7 +86,7 @@ class StoredDelivery:
             if moved:
                 continue
             reviver.tend(courier.found)
-            line, settling = read_line(self._setup, pane), courier.turns.settling
+            line, settling = read_line(self._setup.journal, pane), courier.turns.settling
             if not (line.head or line.running):
                 if self._once or not self._outbox.in_state("queued", pane):
                     return
@@ -93,6 +94,8 @@ class StoredDelivery:
                 continue
             if line.head and held != line.head.id and self._is_overdue(line.head, line.queue):
                 record_receipt(journal, pane, journal.get(held := line.head.id).receipt)
+            if courier.turns.go_on_due and isinstance(courier.found, Here):
+                self._report_obstacle(line, courier.found)
             if self._once and not (settling and courier.waits_for):
                 return
             self._ending.wait(_LOOK_EVERY_SECONDS)
@@ -107,13 +110,30 @@ class StoredDelivery:
         since = max(receipt.time, queue.given.time) if head.task and queue.given else receipt.time
         return 0 < limit <= time.time() - since
 
+    def _report_obstacle(self, line: Line, here: Here) -> None:
+        """For an agent that should have been told to go on long ago."""
+        hold, reading = line.queue.hold, here.look.reading
+        if hold is None or line.lead is None or reading.composer == "empty":
+            return
+        due = line.queue.resumed if line.queue.is_asked_to_go_on else hold.retry_at
+        key = f"queue_held {here.endpoint.key} {due!r}"
+        if due and key not in self._told and 0 < self._setup.config.watch.held <= time.time() - due:
+            self._told.add(key)
+            detail = f"The agent can't be told to go on ({reading.reason}). Look at its pane."
+            queues.record(
+                *(self._setup.journal, line.lead, "queue_held", reading.reason, detail),
+                needs_person=True,
+                key=key,
+                cause=hold.cause,
+            )
+
     def _await_change(self, pane: str, line: Line, before: str | None) -> str | None:
         """`before` is a fingerprint from before the last look. Gives one for the next."""
         deadline = time.time() + _UNCHANGED_SECONDS
         if (hold := line.queue.hold) and hold.retry_at and hold.retry_at > time.time():
             deadline = min(deadline, hold.retry_at)
         while (now := self._fingerprint(pane)) and now == before and time.time() < deadline:
-            line_moved = read_line(self._setup, pane) != line or self._outbox.overdue(pane)
+            line_moved = read_line(self._setup.journal, pane) != line or self._outbox.overdue(pane)
             if line_moved or self._ending.wait(_FINGERPRINT_SECONDS):
                 break
         return now

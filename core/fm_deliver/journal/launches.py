@@ -38,6 +38,8 @@ class Origin(msgspec.Struct, frozen=True, kw_only=True):
     run: AgentRun
     log: str | None = None
     """The place of the conversation's log."""
+    whole: bool = False
+    """`env` is all that the agent had."""
 
 
 class Pending(msgspec.Struct, frozen=True, kw_only=True):

@@ -103,6 +103,9 @@ class Outbox:
         found = self._stored(query, "running", pane) or self._stored(query, "waiting", pane)
         return found[0] if found else None
 
+    def is_task(self, id: str) -> bool:
+        return bool(self._database.query("SELECT 1 FROM outbox WHERE id = ? AND task", id))
+
     def everything(self) -> list[Stored]:
         return self._stored("SELECT * FROM outbox ORDER BY place")
 

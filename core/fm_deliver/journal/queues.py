@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import msgspec
 
+from fm_deliver.journal import events, launches
 from fm_deliver.journal.database import as_json
 from fm_deliver.journal.launches import Origin
 from fm_deliver.journal.messages import Journal
+from fm_deliver.journal.outbox import Outbox, Stored
 from fm_deliver.model.capture import AgentRun
+from fm_deliver.model.event import Event
 from fm_deliver.model.reading import Cause
 from fm_deliver.model.reasons import Reason
 
@@ -49,8 +53,27 @@ class Queue(msgspec.Struct, kw_only=True):
     """Both count from the last turn that ended well."""
     revived: AgentRun | None = None
     """The last run that a revival set out to replace."""
+    quit: AgentRun | None = None
+    """The last run that was seen to end without a crash."""
     origin: Origin | None = None
     """How the agent was started, which can't be learnt after a crash."""
+
+    @property
+    def is_asked_to_go_on(self) -> bool:
+        return self.hold is not None and self.resumed >= self.hold.time
+
+
+class Line(NamedTuple):
+    """A pane's queue at one moment."""
+
+    queue: Queue
+    running: list[Stored]
+    head: Stored | None
+    paused: str | None
+
+    @property
+    def lead(self) -> Stored | None:
+        return self.running[-1] if self.running else self.head
 
 
 class _Row(msgspec.Struct):
@@ -60,6 +83,12 @@ class _Row(msgspec.Struct):
 def get(journal: Journal, pane: str) -> Queue:
     rows = journal.database.query("SELECT progress FROM queues WHERE pane = ?", pane)
     return journal.database.decode(rows[0], _Row, "progress").progress if rows else Queue()
+
+
+def read_line(journal: Journal, pane: str) -> Line:
+    outbox = Outbox(journal)
+    queue, running = get(journal, pane), outbox.in_state("running", pane)
+    return Line(queue, running, outbox.head(pane), paused(journal).get(pane))
 
 
 @contextmanager
@@ -74,6 +103,33 @@ def editing(journal: Journal, pane: str) -> Iterator[Queue]:
             " ON CONFLICT (pane) DO UPDATE SET progress = ?2",
             (pane, as_json(queue)),
         )
+
+
+def record(
+    journal: Journal,
+    about: Stored,
+    kind: str,
+    reason: Reason | None,
+    detail: str,
+    *,
+    needs_person: bool = False,
+    key: str | None = None,
+    **data: object,
+) -> None:
+    """Record an event about a stored message. `key` is as for `events.record`."""
+    pane = journal.get(about.id).pane
+    event = Event(
+        kind=kind,
+        target=pane,
+        name=launches.name_in(journal, pane, about.addressee.run),
+        harness=about.addressee.harness,
+        id=about.id,
+        reason=reason,
+        detail=detail,
+        needs_person=needs_person,
+        data={"cause": None, "retry_at": None, **data} if kind == "queue_held" else data,
+    )
+    events.record(journal.database, event, key=key)
 
 
 def paused(journal: Journal) -> dict[str, str]:

@@ -124,6 +124,11 @@ _FORMAT_1 = (
         noted REAL NOT NULL         -- when a ring was last tried
     )""",
 )
+_FORGET_AN_EMPTY_QUEUE = """WHEN NOT EXISTS
+    (SELECT 1 FROM outbox WHERE state IN ('waiting', 'running') AND pane = old.pane) BEGIN
+    DELETE FROM queues WHERE pane = old.pane AND paused IS NULL;
+    UPDATE queues SET progress = '{}' WHERE pane = old.pane;
+END"""
 _FORMAT_2 = (
     "ALTER TABLE messages ADD COLUMN altered INTEGER NOT NULL DEFAULT 0",
     "ALTER TABLE messages ADD COLUMN cancelled INTEGER NOT NULL DEFAULT 0",
@@ -141,11 +146,8 @@ _FORMAT_2 = (
         paused TEXT,                -- the pane's identity, while a person has paused it
         progress TEXT NOT NULL      -- JSON: what went in last, and what holds up the rest
     )""",
-    """CREATE TRIGGER queue_emptied AFTER DELETE ON outbox WHEN NOT EXISTS
-        (SELECT 1 FROM outbox WHERE state IN ('waiting', 'running') AND pane = old.pane) BEGIN
-        DELETE FROM queues WHERE pane = old.pane AND paused IS NULL;
-        UPDATE queues SET progress = '{}' WHERE pane = old.pane;
-    END""",
+    f"CREATE TRIGGER queue_emptied AFTER DELETE ON outbox {_FORGET_AN_EMPTY_QUEUE}",
+    f"CREATE TRIGGER queue_left AFTER UPDATE OF state ON outbox {_FORGET_AN_EMPTY_QUEUE}",
     "ALTER TABLE events ADD COLUMN needs_person INTEGER NOT NULL DEFAULT 0",
 )
 MIGRATIONS = (_FORMAT_1, _FORMAT_2)

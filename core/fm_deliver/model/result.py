@@ -84,7 +84,7 @@ class Firing(Result, frozen=True, kw_only=True):
 class Cancellation(Struct, frozen=True, kw_only=True):
     id: str
     outcome: Literal["done", "failed", "unconfirmed"]
-    """`done` if the message was not sent and never will be. Else `failed` or `unconfirmed`."""
+    """`done` if the message was not sent and never will be, or is a task that is dropped."""
     reason: Reason
     target: str
     host: str | None = None

@@ -17,6 +17,7 @@ from fm_deliver.delivery.sight import Outgoing
 from fm_deliver.delivery.transitions import Sight
 from fm_deliver.journal.messages import AWAITED, Entry
 from fm_deliver.journal.outbox import Outbox, Stored
+from fm_deliver.journal.queues import Line, read_line
 from fm_deliver.model.errors import Error, InputError, JournalError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt, ms_since
@@ -36,7 +37,7 @@ from fm_deliver.sending.addressee import (
     seek,
 )
 from fm_deliver.sending.driver import Driver, recover
-from fm_deliver.sending.turn_taking import Line, Moved, TurnTaking, read_line
+from fm_deliver.sending.turn_taking import Moved, TurnTaking
 from fm_deliver.turns.tracker import LOG_LAG_SECONDS
 from fm_deliver.turns.witness import Witness
 
@@ -142,6 +143,7 @@ class Courier:
                 for stored in self._outbox.in_state("unreported", self._pane):
                     self._report(self._journal.get(stored.id).receipt)
                     self._outbox.mark_reported(stored.id)
+            self._journal.database.scrub()
         except Error as error:
             if error.reason is not Reason.LOCKED:
                 raise
@@ -153,9 +155,8 @@ class Courier:
                     self._give_up(id, Reason.EXPIRED, _EXPIRED)
         for queued in self._outbox.in_state("queued", self._pane):
             self._follow(queued)
-        line = read_line(self._setup, self._pane)
-        lead = line.running[-1] if line.running else line.head
-        if lead is None:
+        line = read_line(self._journal, self._pane)
+        if (lead := line.lead) is None:
             return False
         self.found = found = seek(self._setup, self._journal.get(lead.id), lead)
         self.waits_for = turn = self.turns.wait_for(line, found)
@@ -210,8 +211,10 @@ class Courier:
         return told
 
     def _act(self, head: Stored, found: Here | Lost, *, clear: bool) -> bool:
-        before = self._journal.get(head.id)
+        before, running = self._journal.get(head.id), self._outbox.in_state("running", self._pane)
         self._recover_all(head, before)
+        if self._outbox.in_state("running", self._pane) != running:
+            return True  # A task turns out to have gone in, and its turn comes first.
         entry, first = self._journal.get(head.id), self._outbox.head(self._pane)
         if first is None or first.id != head.id or head.id in self._outbox.overdue(self._pane):
             return True

@@ -12,17 +12,14 @@ import shlex
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from fm_deliver.journal import events, launches, queues
+from fm_deliver.journal import launches, queues
 from fm_deliver.journal.outbox import Outbox, Stored
-from fm_deliver.journal.queues import Given, Hold, Queue
+from fm_deliver.journal.queues import Given, Hold, Line, Queue, read_line
 from fm_deliver.model.capture import AgentRun
-from fm_deliver.model.config import QueueConfig
 from fm_deliver.model.errors import Error
-from fm_deliver.model.event import Event
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.request import new_id, request_for
 from fm_deliver.model.session_log import LogEvent
@@ -30,37 +27,20 @@ from fm_deliver.places.locks import going_ahead, is_present, pane_lock
 from fm_deliver.places.setup import Setup
 from fm_deliver.sending.addressee import Away, BoundEndpoint, Here, Lost
 from fm_deliver.sending.driver import Driver, recover
+from fm_deliver.sending.holds import hold_after, hold_after_exit, lift, outlook
 from fm_deliver.turns.binding import bound_log, last_log
-from fm_deliver.turns.tracker import GAP_SECONDS, Tracker, failure_cause, is_running
+from fm_deliver.turns.tracker import GAP_SECONDS, Tracker, is_running
 from fm_deliver.turns.witness import Witness
 
 GO_ON = "Please continue from where you stopped."
 _GO_ON_WITH = "Your work on this task was cut short. See how far it has got, and finish it."
-_PASSING = ("rate_limit", "overloaded")
-_LONGEST_BACKOFF = 1800
 _SLOWEST_LOG_SECONDS = 30
 _RECOVERY_SECONDS = 3
 _FINISHED = "The task went in, and its turn has ended well."
-_CUT_SHORT = "The agent ended during its turn."
 
 
 class Moved(Exception):
     """The queue has changed, by our doing or another's. It has to be read again."""
-
-
-class Line(NamedTuple):
-    """A pane's queue at one moment."""
-
-    queue: Queue
-    running: list[Stored]
-    head: Stored | None
-    paused: str | None
-
-
-def read_line(setup: Setup, pane: str) -> Line:
-    journal, outbox = setup.journal, Outbox(setup.journal)
-    queue, running = queues.get(journal, pane), outbox.in_state("running", pane)
-    return Line(queue, running, outbox.head(pane), queues.paused(journal).get(pane))
 
 
 class TurnTaking:
@@ -87,7 +67,7 @@ class TurnTaking:
 
     def confirm(self, line: Line) -> None:
         """The caller has the pane's lock, and is about to act on what it read without it."""
-        if read_line(self._setup, self._pane) != line:
+        if read_line(self._journal, self._pane) != line:
             raise Moved
         if is_present(self._setup.state, going_ahead(self._pane)):
             raise Error(Reason.LOCKED, "Another message goes first.")
@@ -101,7 +81,7 @@ class TurnTaking:
 
     def tell_to_go_on(self, line: Line, here: Here) -> bool:
         """The caller has the lock. It is a plain message, which nobody submits if we are killed."""
-        endpoint, lead = BoundEndpoint(here), line.running[-1] if line.running else line.head
+        endpoint, lead = BoundEndpoint(here), line.lead
         assert lead and line.queue.hold
         for left in self._journal.left_in(self._pane):
             terms = replace(lead.terms, wait=_RECOVERY_SECONDS)
@@ -122,7 +102,7 @@ class TurnTaking:
                 queue.resumed = 0
                 self._put_hold(queue, line, replace(line.queue.hold, retry_at=None, detail=detail))
             else:
-                _lift(queue)
+                lift(queue)
         return True
 
     def _with_agent(self, line: Line, here: Here) -> Reason | None:
@@ -136,9 +116,14 @@ class TurnTaking:
         tracker = self._tracker_for(here, queue.given)
         tracker.note(here.look)
         last = tracker.last
-        if line.running and last is None and queue.given and not queue.given.run.may_be(run):
+        if line.running and queue.given and not queue.given.run.may_be(run):
             self._after_its_end(line)
-            self._unless_forgotten(line, here)
+            if not self._remembers(line.running[-1], here):
+                last = None  # That turn was another conversation's.
+                # Only a person may have a task given a second time.
+                if queue.hold and queue.hold.retry_at and not queue.is_asked_to_go_on:
+                    why = "The new agent has another conversation."
+                    self._set_aside(line, Reason.PANE_REPLACED, why)
         if tracker.reading.activity == "blocked" and (failure := tracker.failure()):
             self._stopped(line, failure, here)
             return Reason.DIALOG
@@ -181,15 +166,14 @@ class TurnTaking:
             return None
         if line.head and not self._blocks(line, hold):
             return None
-        asked = queue.resumed >= hold.time
-        if not (asked or (hold.retry_at and hold.retry_at <= time.time())):
+        if not (queue.is_asked_to_go_on or (hold.retry_at and hold.retry_at <= time.time())):
             return hold.reason
         cancelled = queue.task is not None and not line.running
         if line.running or (hold.reason is Reason.TURN_FAILED and not cancelled):
             self.go_on_due = True
             return hold.reason
         with self._changing(line) as changed:
-            _lift(changed)
+            lift(changed)
         raise Moved
 
     def _blocks(self, line: Line, hold: Hold | None) -> bool:
@@ -202,26 +186,15 @@ class TurnTaking:
         return self._stored_at(head) < hold.time and not spared
 
     def _stopped(self, line: Line, end: LogEvent, here: Here | None) -> None:
-        """An idle agent whose log ends in a message was interrupted before it wrote anything."""
         queue = line.queue
-        when = end.time or (queue.hold.time if queue.hold else time.time())
-        if end.kind == "failed":
-            cause, detail = end.cause or "other", failure_cause(end)
-            retry_at = retry_time(end, when, queue.retries, self._setup.config.queue)
-            hold = Hold(
-                reason=Reason.TURN_FAILED, time=when, cause=cause, retry_at=retry_at, detail=detail
-            )
-        else:
-            detail, dropped = "The turn was interrupted.", end.kind == "message"
-            hold = Hold(
-                reason=Reason.TURN_INTERRUPTED, time=when, detail=detail, prompt_dropped=dropped
-            )
-        known = queue.hold is not None and queue.hold.time == when
-        if known or not (line.running or (when > queue.released and self._blocks(line, hold))):
+        hold = hold_after(end, queue, self._setup.config.queue)
+        known = queue.hold is not None and queue.hold.time == hold.time
+        blocks = hold.time > queue.released and self._blocks(line, hold)
+        if known or not (line.running or blocks):
             return
         if here and here.look.reading.activity == "blocked":
             # One of a limit dialog's choices may cost money.
-            hold = replace(hold, detail=f"{detail} A dialog is open, and is left to you.")
+            hold = replace(hold, detail=f"{hold.detail} A dialog is open, and is left to you.")
         with self._changing(line) as changed:
             self._put_hold(changed, line, hold, stuck=bool(here and here.look.reading.dialog))
         raise Moved
@@ -229,7 +202,14 @@ class TurnTaking:
     def _ended_well(self, line: Line, source: str) -> None:
         with self._changing(line) as queue:
             for task in line.running:
-                self._record(task, "task_finished", Reason.TASK_FINISHED, _FINISHED, source=source)
+                queues.record(
+                    self._journal,
+                    task,
+                    "task_finished",
+                    Reason.TASK_FINISHED,
+                    _FINISHED,
+                    source=source,
+                )
                 self._outbox.complete(task.id, _FINISHED)
             queue.task = queue.hold = None
             queue.retries = queue.revivals = 0
@@ -265,18 +245,9 @@ class TurnTaking:
         if queue.hold is None:
             if last and not is_running(last):
                 self._stopped(line, last, None)
-            now = time.time()
-            hold = Hold(reason=Reason.AGENT_GONE, time=now, retry_at=now, detail=_CUT_SHORT)
             with self._changing(line) as changed:
-                self._put_hold(changed, line, hold)
+                self._put_hold(changed, line, hold_after_exit())
             raise Moved
-
-    def _unless_forgotten(self, line: Line, here: Here) -> None:
-        """Only a person may have a task given a second time."""
-        hold = line.queue.hold
-        asked = hold is not None and line.queue.resumed >= hold.time
-        if hold and hold.retry_at and not (asked or self._remembers(line.running[-1], here)):
-            self._set_aside(line, Reason.PANE_REPLACED, "The new agent has another conversation.")
 
     def _remembers(self, task: Stored, here: Here) -> bool:
         found, log = Witness(self._setup, task.id).find(), bound_log(here.endpoint, here.look)
@@ -305,75 +276,34 @@ class TurnTaking:
                 )
                 self._outbox.note_turn(task.id, reason, detail)
                 self._outbox.mark_reported(task.id)
-                self._record(task, "message_failed", reason, detail, needs_person=True)
+                queues.record(
+                    self._journal, task, "message_failed", reason, detail, needs_person=True
+                )
             queue.task = queue.hold = None
+        self._journal.database.scrub()
         raise Moved
 
     def _put_hold(self, queue: Queue, line: Line, hold: Hold, *, stuck: bool = False) -> None:
-        queue.hold, lead = hold, line.running[-1] if line.running else line.head
+        queue.hold, lead = hold, line.lead
         assert lead
-        if hold.retry_at is None:
-            target = shlex.quote(self._journal.get(lead.id).receipt.target)
-            then = f"The queue waits for a good turn, or for `fm-deliver queue resume {target}`."
-        elif hold.reason is Reason.AGENT_GONE:
-            then = "The queue goes on after a relaunch."
-        else:
-            then = (
-                f"The queue goes on at {time.strftime('%H:%M:%S', time.localtime(hold.retry_at))}."
-            )
-        detail = f"{hold.detail} {then}"
+        detail = f"{hold.detail} {outlook(hold, self._journal.get(lead.id).receipt.target)}"
         for task in line.running:
             self._outbox.note_turn(task.id, hold.reason, detail)
-        if hold.reason is not Reason.AGENT_GONE:  # Whoever may revive the agent reports that.
-            needs_person = stuck or hold.retry_at is None
-            data = {"cause": hold.cause, "retry_at": hold.retry_at}
-            self._record(lead, "queue_held", hold.reason, detail, needs_person=needs_person, **data)
-
-    def _record(
-        self,
-        about: Stored,
-        kind: str,
-        reason: Reason,
-        detail: str,
-        needs_person: bool = False,
-        **data: object,
-    ) -> None:
-        event = Event(
-            kind=kind,
-            target=self._pane,
-            name=launches.name_in(self._journal, self._pane, about.addressee.run),
-            harness=about.addressee.harness,
-            id=about.id,
-            reason=reason,
-            detail=detail,
-            needs_person=needs_person,
-            data=data,
-        )
-        events.record(self._journal.database, event)
+        needs_person = stuck or hold.retry_at is None
+        if needs_person or hold.reason is not Reason.AGENT_GONE:  # That is for a reviver to report.
+            queues.record(
+                *(self._journal, lead, "queue_held", hold.reason, detail),
+                needs_person=needs_person,
+                cause=hold.cause,
+                retry_at=hold.retry_at,
+            )
 
     @contextmanager
     def _changing(self, line: Line) -> Iterator[Queue]:
         with pane_lock(self._pane, 0), queues.editing(self._journal, self._pane) as queue:
-            if read_line(self._setup, self._pane) != line:
+            if read_line(self._journal, self._pane) != line:
                 raise Moved
             yield queue
 
     def _stored_at(self, stored: Stored) -> float:
         return self._journal.get(stored.id).receipt.time
-
-
-def retry_time(failure: LogEvent, when: float, retries: int, limits: QueueConfig) -> float | None:
-    """None if it takes a person."""
-    if failure.cause not in _PASSING or retries >= limits.retries:
-        return None
-    backoff = min(limits.backoff * 2.0**retries, max(_LONGEST_BACKOFF, limits.backoff))
-    if failure.retry_at and failure.retry_at > when and not retries:
-        return failure.retry_at
-    return max(failure.retry_at or 0, when + backoff)
-
-
-def _lift(queue: Queue) -> None:
-    if hold := queue.hold:
-        asked = queue.resumed >= hold.time
-        queue.retries = 0 if asked else queue.retries + (hold.reason is Reason.TURN_FAILED)
-        queue.hold, queue.released, queue.resumed = None, hold.time, 0

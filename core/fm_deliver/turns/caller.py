@@ -42,7 +42,7 @@ class Caller(NamedTuple):
             return True
         look = look or endpoint.look()
         # An agent may hide the variables that name its pane from what it runs.
-        if any(_is_among(each, self.lineage) for each in look.capture.foreground or ()):
+        if self.runs_in(look):
             return True
         reading = look.reading
         unseen = reading.harness is None and look.capture.foreground is None
@@ -60,6 +60,9 @@ class Caller(NamedTuple):
             "and nothing shows which conversation is in that one. Nothing was done. If it is "
             "another agent's, try again once it is idle.",
         )
+
+    def runs_in(self, look: Look) -> bool:
+        return any(_is_among(each, self.lineage) for each in look.capture.foreground or ())
 
     def _may_rest(self, endpoint: Endpoint, look: Look) -> bool:
         """A subagent or a background command can call while its conversation is in no turn."""
