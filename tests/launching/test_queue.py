@@ -13,9 +13,11 @@ import pytest
 import fm_deliver
 from fm_deliver import queue_add, queue_list
 from fm_deliver.control import queue
-from fm_deliver.journal import outbox
+from fm_deliver.journal import outbox, queues
+from fm_deliver.journal.messages import Journal
 from fm_deliver.model.config import QueueConfig
 from fm_deliver.places.locks import is_watched
+from fm_deliver.places.setup import Setup
 from fm_deliver.plugin import LogEvent
 from fm_deliver.plugin.files import state_folder
 from fm_deliver.sending.holds import retry_time
@@ -371,3 +373,20 @@ def test_a_draft_in_the_way_of_going_on_is_reported(api, pupil, config_folder):
     with watching():
         until(lambda: event("queue_held").reason == "draft", "the report", timeout=10)
     assert event("queue_held").needs_person
+
+
+def test_a_task_that_a_killed_watch_had_submitted_keeps_its_turn(api, pupil, monkeypatch):
+    def die(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as killed, pytest.raises(KeyboardInterrupt):
+        killed.setattr(Journal, "finish", die)
+        queue_add("api", "FAIL login", id="first")
+    until(lambda: row().reading.last_turn, "the end of its turn")
+    assert fm_deliver.queue_pause("api")
+    queue_add("api", "urgent", id="urgent")
+    fm_deliver.queue_move("urgent", 1)
+    queues.set_paused(Setup().journal, row().full_target, None)
+    fm_deliver.watch(once=True)
+    assert states() == [("first", "held"), ("urgent", "waiting")]
+    assert pupil.messages == ["FAIL login"]
