@@ -47,7 +47,7 @@ SEND = {
     "fm_deliver.journal": "database events marks messages pruning schema",
     "fm_deliver.model": "event",
     "fm_deliver.places": "locks",
-    "fm_deliver.sending": "driver send",
+    "fm_deliver.sending": "driver past_draft send",
     "fm_deliver.turns": "binding witness",
 }
 SEND_TO_HOST = {

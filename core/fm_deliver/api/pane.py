@@ -64,6 +64,7 @@ class Pane:
         timeout: float | None = None,
         when_busy: WhenBusy | None = None,
         command: bool = False,
+        past_draft: bool = False,
         id: str | None = None,
         durable: bool = False,
         ttl: float | None = None,
@@ -74,10 +75,11 @@ class Pane:
         `wait` bounds all waiting before the first write, and `timeout` the echo and the proof,
         each in seconds. A repeated `id` never submits the text a second time.
         With `durable`, what would be deferred is stored for `watch`, for at most `ttl` seconds.
+        With `past_draft`, it goes past a draft that stands still, if the agent can keep that whole.
         `sender` adds a first line that says who wrote, and how to reply.
         """
         options: dict[str, Any] = {"wait": wait, "timeout": timeout, "when_busy": when_busy}
-        options |= {"command": command, "durable": durable, "ttl": ttl}
+        options |= {"command": command, "past_draft": past_draft, "durable": durable, "ttl": ttl}
         return hand_over(
             Receipt, self.target, text, place=self._place, id=id, sender=sender, **options
         )
@@ -247,6 +249,7 @@ def send(
     timeout: float | None = None,
     when_busy: WhenBusy | None = None,
     command: bool = False,
+    past_draft: bool = False,
     id: str | None = None,
     durable: bool = False,
     ttl: float | None = None,
@@ -258,6 +261,7 @@ def send(
     """`attach` and `Pane.send` in one. Here a bad target or config is a receipt as well."""
     options: dict[str, Any] = {"wait": wait, "timeout": timeout, "when_busy": when_busy}
     options |= {"command": command, "durable": durable, "ttl": ttl, "sender": sender}
+    options["past_draft"] = past_draft
     return hand_over(
         Receipt, target, text, id=id, harness=harness, host=host, setup=setup, **options
     )

@@ -27,6 +27,7 @@ def queue_add(
     ttl: float | None = None,
     sender: str | None = None,
     first: bool = False,
+    past_draft: bool = False,
     harness: str | None = None,
     host: str | None = None,
     setup: Setup | None = None,
@@ -34,9 +35,10 @@ def queue_add(
     """Store a task that gets a turn of its own, and start a watch if none runs.
 
     It goes last, or with `first` ahead of all that wait. An idle agent with no queue gets it at
-    once. `id`, `ttl` and `sender` are as for `Pane.send`.
+    once. `id`, `ttl`, `sender` and `past_draft` are as for `Pane.send`.
     """
     task: dict[str, Any] = {"task": True, "durable": True, "when_busy": "wait", "first": first}
+    task["past_draft"] = past_draft
     where: dict[str, Any] = {"harness": harness, "host": host, "setup": setup}
     return hand_over(Receipt, target, text, id=id, ttl=ttl, sender=sender, **task, **where)
 

@@ -36,6 +36,11 @@ def queue_command() -> None:
 @click.argument("words", metavar="[TEXT]...", nargs=-1)
 @options.file
 @click.option("--first", is_flag=True, help="Put it ahead of all that wait.")
+@click.option(
+    "--past-draft",
+    is_flag=True,
+    help="Go past a draft that stands still, if the agent can keep it whole.",
+)
 @click.option("--id", metavar="KEY", help="Make it repeatable: one KEY, one task.")
 @click.option(
     "--ttl", type=options.SECONDS, metavar="S", help="Seconds until it expires, if it still waits."

@@ -54,6 +54,11 @@ class _Send(click.Command):
     "dialog that opens at that instant.  [auto]",
 )
 @click.option("--command", is_flag=True, help="Let the agent run the text as one of its commands.")
+@click.option(
+    "--past-draft",
+    is_flag=True,
+    help="Go past a draft that stands still, if the agent can keep it whole.",
+)
 @click.option("--id", metavar="KEY", help="Make the send repeatable: one KEY, one delivery.")
 @click.option(
     "--durable",

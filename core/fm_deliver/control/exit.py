@@ -19,6 +19,7 @@ from fm_deliver.model.result import Result
 from fm_deliver.places.endpoint import Endpoint, Look
 from fm_deliver.places.waiting import looks
 from fm_deliver.sending.driver import Driver
+from fm_deliver.sending.past_draft import shows_stash
 from fm_deliver.turns.binding import ending, status_of
 
 
@@ -51,6 +52,9 @@ def refusal_to_exit(endpoint: Endpoint, look: Look) -> Error | None:
     left = reading.composer == "pending" and (reading.text or "").strip() == harness.exit.command
     if reading.composer != "empty" and not left:
         return obstacle(look)
+    if shows_stash(endpoint, look):
+        detail = "A draft is in the agent's stash and would be lost. Bring it back, and clear it."
+        return NotNowError(Reason.DRAFT, detail)
     if reading.activity != "busy":
         return None
     if has_queue(harness, reading):

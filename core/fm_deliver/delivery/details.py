@@ -94,6 +94,20 @@ def _cause_and_advice(verdict: Verdict, reading: Reading | None) -> tuple[str, s
     return cause.format(kind=kind), advice
 
 
+def in_own_queue(id: str) -> str:
+    return (
+        "The message went to the agent's own queue, and is not in its log yet. It may still "
+        f"arrive, even after a cancel: don't resend it, run `fm-deliver resolve {as_argument(id)}`."
+    )
+
+
+def with_stash(detail: str, key: str) -> str:
+    return (
+        f"{detail} The draft is in the agent's stash. It comes back after the next message, "
+        f"or with {key} in an empty composer."
+    )
+
+
 def how_to_cancel(id: str) -> str:
     """For a stored message that was given up, and keeps its text."""
     word = as_argument(id)

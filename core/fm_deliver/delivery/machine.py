@@ -36,6 +36,7 @@ _HOPELESS = {
 _AFTER_AN_ERASURE = {Phase.HEARD, Phase.WITHDRAWING, Phase.RESPONSIVE, Phase.UNRESPONSIVE}
 _HELD_FOR_A_TYPIST = {
     Step.PASTE,
+    Step.PASS_DRAFT,
     Step.ERASE_KNOCK,
     Step.SUBMIT,
     Step.RESUBMIT,
@@ -66,6 +67,7 @@ class Machine:
         self.waited_for: Reason | None = None
         self._abandoned_for: Reason | None = None
         self._command_seen: float | None = None
+        self._passed_draft = False
         self._endings: Endings | None = None
         """Before the paste. None if the history can't show what went in."""
         if left:
@@ -84,7 +86,10 @@ class Machine:
         if self._outgoing is None:
             gone = reading.activity == "gone"
             return _refusal(reading.reason) if gone or now >= self._deadline else None
-        self._outgoing.signs = signs
+        if self.progress.by_channel:  # Only the log can tell, and the driver reads that.
+            over = self._abandoned_for or reading.activity == "gone" or now >= self._deadline
+            return Verdict("unconfirmed", Reason.NO_PROOF) if over else None
+        self._outgoing.signs = replace(signs, way_past=None) if self._passed_draft else signs
         sight = self._outgoing.sight(reading, self.progress)
         step = self._step(sight, reading, now)
         if self._abandoned_for:
@@ -102,6 +107,10 @@ class Machine:
             if self.progress.phase is Phase.WAITING:
                 return _refusal(Reason.TYPING)
         action = self._take(step, self._outgoing, sight, reading, now)
+        if isinstance(action, Write) and self._outgoing.is_draft_back(self.progress):
+            if self.progress.refused:
+                return _refusal(Reason.HOOK_REFUSED)
+            return Verdict("unconfirmed", Reason.NO_PROOF) if now >= self._deadline else None
         if isinstance(action, Write) and action.then.phase in _AFTER_AN_ERASURE:
             return replace(action, keys=in_key_mode(action.keys, reading, self._outgoing.harness))
         return action
@@ -126,7 +135,10 @@ class Machine:
 
     def wrote(self, write: Write, now: float) -> None:
         pasted_again = self.progress.phase is Phase.COVERED and write.pieces
-        if not (pasted_again or write.then.phase is Phase.HEARD):
+        if write.then.phase is Phase.WAITING:  # The stash key.
+            self._passed_draft, self.waited_for = True, Reason.DRAFT
+            self._deadline = max(self._deadline, now + self._terms.timeout)
+        elif not (pasted_again or write.then.phase is Phase.HEARD):
             self._deadline = now + self._terms.timeout
             self._deadline += min(len(write.keys) * _SECONDS_PER_KEY, _MOST_EXTRA_SECONDS)
         if write.then.phase is Phase.SUBMITTED and self._outgoing:
@@ -137,6 +149,10 @@ class Machine:
 
     def wrote_a_part(self, write: Write, now: float) -> None:
         self.wrote(replace(write, then=replace(write.then, phase=Phase.CUT_SHORT)), now)
+
+    def was_turned_down(self) -> None:
+        """The channel has surely not taken the message."""
+        self._abandoned_for = Reason.DRAFT
 
     def overdue(self, now: float) -> bool:
         return now >= self._deadline + STEADY_SECONDS
@@ -194,6 +210,8 @@ class Machine:
                 return None
             case Step.PASTE:
                 return self._paste(outgoing, reading)
+            case Step.PASS_DRAFT:
+                return _pass_draft(outgoing)
             case Step.ERASE_KNOCK:
                 keys = tuple(map(parse_key, outgoing.harness.paste.knock_erasure))
                 return Write(then=replace(progress, phase=Phase.HEARD), keys=keys)
@@ -314,6 +332,7 @@ class Machine:
             phase=Phase.SUBMITTED,
             presses=self.progress.presses + 1,
             withdrawn=False,
+            over_stash=outgoing.signs.stashed,
             forced=not idle and not outgoing.safe_mid_turn,
             baseline=replace(baseline, idle=baseline.idle and idle),
         )
@@ -371,6 +390,13 @@ class Machine:
         if self.progress.presses:
             return Reason.STILL_IN_COMPOSER if ours else Reason.NO_PROOF
         return Reason.BUSY if sight is Sight.OURS_BUT_BUSY else Reason.NO_ECHO
+
+
+def _pass_draft(outgoing: Outgoing) -> Write:
+    stash = outgoing.harness.past_draft.stash
+    if stash and outgoing.signs.way_past == "stash":
+        return Write(then=Progress(), keys=(parse_key(stash.key),))
+    return Write(then=Progress(phase=Phase.SUBMITTED, presses=1, by_channel=True))
 
 
 def _refusal(reason: Reason) -> Verdict:

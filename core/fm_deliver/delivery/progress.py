@@ -1,11 +1,15 @@
 """What goes into the state machine, and what comes out."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from fm_deliver.delivery.proof import Baseline
 from fm_deliver.delivery.transitions import Phase
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Outcome
+
+Way = Literal["stash", "channel"]
 
 
 class Signs(Struct, frozen=True, kw_only=True):
@@ -19,6 +23,10 @@ class Signs(Struct, frozen=True, kw_only=True):
     """A hook can refuse a message that the screen already shows as sent."""
     refused: bool = False
     """The agent's log says that one has refused ours."""
+    way_past: Way | None = None
+    """The draft has stood still, and the message may go past it like this."""
+    stashed: bool = False
+    """The agent shows that it holds a draft aside."""
 
 
 class Progress(Struct, frozen=True, kw_only=True):
@@ -42,6 +50,10 @@ class Progress(Struct, frozen=True, kw_only=True):
     baseline: Baseline = Baseline()
     refusals: int = 0
     """How many refusals by hooks the screen showed before the paste."""
+    over_stash: bool = False
+    """The submit key brings a person's draft back into the composer."""
+    by_channel: bool = False
+    """It was handed to the agent's own program. None of it is ever in the composer."""
 
     @property
     def may_be_submitted(self) -> bool:
@@ -55,7 +67,7 @@ class Progress(Struct, frozen=True, kw_only=True):
 
 
 class Write(Struct, frozen=True, kw_only=True):
-    """Paste these pieces or press these keys, and then tell the machine."""
+    """Paste these pieces, press these keys or use the channel, and then tell the machine."""
 
     then: Progress
     pieces: tuple[str, ...] = ()

@@ -61,6 +61,8 @@ class Outgoing:
         return second or reading.layout.submit_key or self._submit_key
 
     def sight(self, reading: Reading, progress: Progress) -> Sight:
+        if progress.phase is Phase.WAITING and self.signs.way_past:
+            return Sight.FORGOTTEN_DRAFT
         if progress.phase is Phase.WAITING:
             seen = self._before_paste(reading)
             return Sight.OLD_NOTICE if seen is Sight.EMPTY and self._shows_notice(reading) else seen
@@ -68,7 +70,9 @@ class Outgoing:
             return Sight.CURSOR_ASTRAY if reading.layout.cursor_at_end is False else Sight.WITHDRAWN
         if progress.phase not in _RECOVERY and self._is_at_a_prompt(reading, progress):
             return Sight.OURS_AT_PROMPT
-        if progress.knocking:
+        if self.is_draft_back(progress) and reading.composer == "pending":
+            held = Sight.FOREIGN
+        elif progress.knocking:
             held = self._while_knocking(reading, progress)
         else:
             held = self._in_composer(reading, progress)
@@ -101,6 +105,10 @@ class Outgoing:
             self._second_key = second
             return Sight.OURS_AFTER_EARLY_KEY if progress.presses == 1 else held
         return held
+
+    def is_draft_back(self, progress: Progress) -> bool:
+        """If so the composer is the person's, however much its text may look like ours."""
+        return progress.over_stash and not self.signs.stashed
 
     def refusals(self, reading: Reading) -> list[str]:
         """The words of each hook's refusal on the screen."""
@@ -263,7 +271,8 @@ class Outgoing:
         return not progress.presses and (self.safe_mid_turn or self._terms.when_busy == "force")
 
     def _outside_composer(self, reading: Reading, progress: Progress, held: Sight) -> Sight | None:
-        still_held = reading.text is not None and self.holds_exactly_ours(reading)
+        may_be_ours = reading.text is not None and not self.is_draft_back(progress)
+        still_held = may_be_ours and self.holds_exactly_ours(reading)
         recovering = progress.phase in _RECOVERY
         if still_held and not (recovering or self._terms.command):
             return None

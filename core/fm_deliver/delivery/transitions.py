@@ -15,6 +15,10 @@ What must be true before a write:
   We paste one character and erase it. Once it shows, the agent has read all that came before.
 - MOVE_QUEUE: an idle agent with an empty composer has queued our message. Only once.
 - DISCARD: a hook has refused our message, and the dialog that holds it is open. Only once.
+- PASS_DRAFT: the sender asked, the agent is idle, and the draft has stood still. Only once. Either
+  the message goes round the composer, or the stash key is pressed while the stash is provably free.
+  Nobody presses that key to bring a draft back: after a person's key it would replace the draft.
+  Once a submit key has brought the draft back, nothing more is written.
 - CLEAR_PROMPT: the agent has left, and what we pasted stands unrun at its shell's prompt.
 
 No write is made while the multiplexer shows that a person is typing, until the time is up.
@@ -62,6 +66,7 @@ class Sight(Enum):
     UNREADABLE = auto()
     EMPTY = auto()
     EMPTY_BUT_BUSY = auto()
+    FORGOTTEN_DRAFT = auto()
     OLD_NOTICE = auto()
     """The composer is empty, but a refusal of ours would look just like the one that shows."""
     OURS = auto()
@@ -95,6 +100,7 @@ class Sight(Enum):
 class Step(Enum):
     WAIT = auto()
     PASTE = auto()
+    PASS_DRAFT = auto()
     ERASE_KNOCK = auto()
     START_OVER = auto()
     NOTE_COVER = auto()
@@ -161,6 +167,7 @@ _IN_RECOVERY: _Rules = {
 TRANSITIONS: dict[Phase, _Rules] = {
     Phase.WAITING: {
         Sight.EMPTY: Rule(now=Step.PASTE),
+        Sight.FORGOTTEN_DRAFT: Rule(now=Step.PASS_DRAFT),
         Sight.OLD_NOTICE: Rule(late=Step.PASTE),
         Sight.GONE: Rule(now=Step.REFUSE),
         None: Rule(late=Step.REFUSE),

@@ -54,6 +54,7 @@ def broadcast(
     timeout: float | None = None,
     when_busy: WhenBusy | None = None,
     command: bool = False,
+    past_draft: bool = False,
     id: str | None = None,
     durable: bool = False,
     ttl: float | None = None,
@@ -71,7 +72,13 @@ def broadcast(
     started = time.monotonic()
     id = new_id() if id is None else id
     options = SendOptions(
-        wait=wait, timeout=timeout, when_busy=when_busy, command=command, durable=durable, ttl=ttl
+        wait=wait,
+        timeout=timeout,
+        when_busy=when_busy,
+        command=command,
+        past_draft=past_draft,
+        durable=durable,
+        ttl=ttl,
     )
     audience = Audience(
         to=_words(to),

@@ -21,6 +21,8 @@ class SendConfig(Rules, frozen=True, kw_only=True):
     """The default of `--timeout`."""
     when_busy: WhenBusy = "auto"
     """The default of `--when-busy`."""
+    draft_still: Annotated[float, Meta(ge=1, le=MAX_SECONDS)] = 5
+    """How long a draft has to stand still before `--past-draft` goes past it."""
 
 
 class WaitConfig(Rules, frozen=True, kw_only=True):

@@ -131,3 +131,66 @@ class Hazard(Rules, frozen=True, kw_only=True):
     the receipt `altered`. With line ends in it, the paste is not split, so that it collapses."""
     effect: str = "run it as a command"
     """Completes "The agent would ..." in the refusal."""
+
+
+class KeymapRules(Rules, frozen=True, kw_only=True):
+    """The file in which a person can give the stash key another meaning."""
+
+    variable: str
+    """The variable that names the agent's folder."""
+    folder: str
+    """That folder, under the home, if the variable is not set."""
+    file: str
+    """The file's name in it."""
+    rebound: Pattern
+    """Found in the file if the key may do something else. It is then never pressed."""
+
+
+class StashRules(Rules, frozen=True, kw_only=True):
+    """For an agent that sets a draft aside, and puts it back by itself after the next message.
+
+    The patterns are searched for from two rows above the composer down, less blank rows.
+    """
+
+    key: str
+    """Sets the draft aside, and brings it back into an empty composer."""
+    taken: Pattern
+    """Shows while something is set aside. The key is then never pressed."""
+    in_view: Pattern
+    """Shows only while nothing covers or cuts the place where `taken` would be."""
+    least_columns: Count = 1
+    """A narrower pane may leave `taken` out."""
+    keymap: KeymapRules | None = None
+    """Where the key can be rebound."""
+
+
+class Exchange(Rules, frozen=True, kw_only=True):
+    say: str
+    """A line for the program's input. `{session}`, `{text}` and `{id}` become JSON strings: the
+    conversation, the message, and a new id."""
+    answer: Pattern
+    """Found in the line of its output that answers."""
+
+
+class ChannelRules(Rules, frozen=True, kw_only=True):
+    """For an agent whose program can queue a message for a running conversation. It needs a log."""
+
+    arguments: tuple[str, ...]
+    """The agent's own program is run with these, in the agent's directory and environment."""
+    greeting: Exchange
+    """What comes first. It must not hold the text."""
+    message: Exchange
+    """What hands the message in."""
+    refused: Pattern
+    """Found in that answer only if the message was surely not taken."""
+    moves_after: tuple[Literal["finished", "failed", "interrupted"], ...] = ("finished",)
+    """The ends of a turn after which the agent takes from that queue by itself."""
+
+
+class PastDraftRules(Rules, frozen=True, kw_only=True):
+    """How `--past-draft` gets a message in. With neither way, a draft defers it."""
+
+    stash: StashRules | None = None
+    """By setting the draft aside."""
+    channel: ChannelRules | None = None
+    """By going round the composer."""

@@ -7,6 +7,7 @@ from fm_deliver.model.backend import Checked, Program
 from fm_deliver.model.delivery_rules import (
     CommandRules,
     Hazard,
+    PastDraftRules,
     PasteRules,
     ProofRules,
     SubmitRules,
@@ -95,6 +96,7 @@ class Harness(Rules, frozen=True, kw_only=True):
     paste: PasteRules = PasteRules()
     submit: SubmitRules = SubmitRules()
     proof: ProofRules = ProofRules()
+    past_draft: PastDraftRules = PastDraftRules()
     commands: CommandRules = CommandRules()
     hazards: dict[str, Hazard] = {}  # noqa: RUF012
     """By any name. The first that matches decides."""

@@ -35,6 +35,7 @@ class SendOptions(TypedDict, total=False):
     timeout: float | None
     when_busy: WhenBusy | None
     command: bool
+    past_draft: bool
     durable: bool
     ttl: float | None
 
@@ -46,6 +47,7 @@ class Terms(Struct, frozen=True, kw_only=True):
     timeout: float
     when_busy: WhenBusy = "auto"
     command: bool = False
+    past_draft: bool = False
 
 
 class Request(Struct, frozen=True, kw_only=True):
@@ -60,6 +62,7 @@ class Request(Struct, frozen=True, kw_only=True):
     timeout: float | None = None
     when_busy: WhenBusy | None = None
     command: bool = False
+    past_draft: bool = False
     durable: bool = False
     ttl: float | None = None
     task: bool = False
@@ -71,7 +74,13 @@ class Request(Struct, frozen=True, kw_only=True):
     def terms(self, defaults: SendConfig) -> Terms:
         wait = 0 if self.durable and self.wait is None else self.wait
         given = limits(defaults, wait=wait, timeout=self.timeout, when_busy=self.when_busy)
-        return Terms(**msgspec.structs.asdict(given), command=self.command)
+        return Terms(
+            wait=given.wait,
+            timeout=given.timeout,
+            when_busy=given.when_busy,
+            command=self.command,
+            past_draft=self.past_draft,
+        )
 
     def as_arguments(self) -> dict[str, object]:
         """For another host, where `request_for` makes it anew."""
@@ -91,7 +100,7 @@ def request_for(text: str | bytes, id: str, **options: object) -> Request:
         raise InputError(Reason.HOST_NOT_SET_UP, detail)
     text = clean(text)
     fields: dict[str, Any] = {"digest": options.pop("digest", None) or digest_of(text), **options}
-    fields["command"] = bool(fields.get("command"))
+    fields |= {switch: bool(fields.get(switch)) for switch in ("command", "past_draft")}
     request = Request(id=checked_id(id), text=text, **fields)
     if request.ttl is not None and not request.durable:
         raise InputError(Reason.BAD_ARGUMENT, "A ttl is for stored messages. Add --durable.")

@@ -5,12 +5,15 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from fm_deliver import sending
 from fm_deliver.delivery.details import (
     detail_for,
     detail_from,
+    in_own_queue,
     refusal_detail,
     still_in_doubt,
     with_alteration,
+    with_stash,
 )
 from fm_deliver.delivery.exactness import Ending, is_same
 from fm_deliver.delivery.machine import Machine
@@ -30,6 +33,7 @@ from fm_deliver.places.endpoint import Endpoint, Look
 from fm_deliver.places.setup import Setup
 from fm_deliver.places.waiting import is_called_off, looks, pause
 from fm_deliver.screen.graphemes import is_narrow
+from fm_deliver.sending.past_draft import DraftWatch, shows_stash
 from fm_deliver.turns.tracker import Tracker
 from fm_deliver.turns.witness import Witness
 
@@ -62,7 +66,8 @@ def recover(endpoint: Endpoint, id: str, terms: Terms, *, own: bool) -> Receipt:
     if entry.text is not None and not entry.overtaken:
         with suppress(InputError):  # Its harness has gone, or no longer takes such text.
             driver = Driver(endpoint, entry, entry.text, terms)
-            if entry.cancelled or not (own or journal.is_durable(id)):
+            goes_on = own or (journal.is_durable(id) and not entry.progress.by_channel)
+            if entry.cancelled or not goes_on:
                 driver.abandon()
             return driver.run(started)
     return recover_by_log(endpoint.setup, entry)
@@ -87,7 +92,14 @@ def recover_by_log(setup: Setup, entry: Entry) -> Receipt:
 
 
 class Driver:
-    def __init__(self, endpoint: Endpoint, entry: Entry, text: str, terms: Terms) -> None:
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        entry: Entry,
+        text: str,
+        terms: Terms,
+        draft: DraftWatch | None = None,
+    ) -> None:
         """An unconfirmed entry is recovered; any other is sent from the start."""
         self._endpoint, self._journal, self._entry = endpoint, endpoint.journal, entry
         self._text, self._terms, self._command = text, terms, terms.command
@@ -108,6 +120,8 @@ class Driver:
         self._heard: LogEvent | None = None
         self._refusal_shown = ""
         self._tracker = Tracker(endpoint)
+        self._draft = draft or DraftWatch()
+        self._stash_key: str | None = None
         self._in_turn = False
         """By the agent's own status, at the latest look before the submit key."""
         self._vetoed_at: float | None = None
@@ -127,6 +141,11 @@ class Driver:
         except Error as error:
             verdict = Verdict("unconfirmed" if self._has_written else error.outcome, error.reason)
             detail = detail_from(error.detail, verdict, id)
+        if self._machine.progress.by_channel and verdict.outcome not in _PROVEN:
+            # That queue outlives the agent, so not even its end rules the message out.
+            verdict, detail = Verdict("unconfirmed", Reason.NO_PROOF), in_own_queue(id)
+        if self._stash_key and not self._machine.progress.may_be_submitted:
+            detail = with_stash(detail, self._stash_key) if self._shows_stash() else detail
         if self._has_written and verdict.outcome not in _PROVEN and self._is_proven_by_log():
             verdict, detail = _IN_LOG, detail_for(_IN_LOG, id)
         if self._command and verdict.reason is Reason.IN_HISTORY:
@@ -151,6 +170,11 @@ class Driver:
         with suppress(JournalError):
             return self._journal.finish(receipt, self._machine.progress)
         return receipt
+
+    def _shows_stash(self) -> bool:
+        with suppress(Error):
+            return shows_stash(self._endpoint, self._endpoint.look())
+        return True
 
     @property
     def _has_written(self) -> bool:
@@ -207,8 +231,17 @@ class Driver:
         typed_at = look.capture.typed_at
         typing = typed_at is not None and abs(time.time() - typed_at) <= _TYPING_SECONDS
         hooked = self._hooked[look.occupant]
+        way = None
+        if not (self._has_written or self._recovering):
+            way = self._draft.way_past(self._endpoint, look, self._terms, self._entry.receipt.id)
+        holds_text = self._has_written and look.reading.text is not None
         return Signs(
-            typing=typing, hooked=hooked, refused=refused, turn_due=self._is_turn_due(look)
+            typing=typing,
+            hooked=hooked,
+            refused=refused,
+            turn_due=self._is_turn_due(look),
+            way_past=way,
+            stashed=holds_text and shows_stash(self._endpoint, look),
         )
 
     def _is_turn_due(self, look: Look) -> bool:
@@ -321,6 +354,8 @@ class Driver:
 
     def _is_recorded_in_time(self, write: Write, look: Look) -> bool:
         """Tell the witness and the journal of a write. False if its look has aged meanwhile."""
+        if write.then.phase is Phase.WAITING:  # The stash key, which types none of the message.
+            return True
         spent = 0.0
         if not (self._has_written or self._marked):
             started = time.monotonic()
@@ -338,7 +373,19 @@ class Driver:
         self.abandon(Reason.CANCELLED)
         return False
 
+    def _hand_in(self, write: Write, look: Look) -> bool:
+        if sending.channel.hand_in(self._endpoint, look, self._text, self._terms.timeout):
+            self._machine.wrote(write, time.monotonic())
+        else:
+            self._machine.was_turned_down()
+        return True
+
     def _write(self, write: Write, look: Look) -> bool:
+        if write.then.by_channel:
+            return self._hand_in(write, look)
+        if write.then.phase is Phase.WAITING:
+            self._stash_key = write.keys[0]
+            self._draft.forget()
         try:
             if write.pieces:
                 self._endpoint.paste(write.pieces, look)
