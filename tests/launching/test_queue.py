@@ -13,11 +13,10 @@ import pytest
 import fm_deliver
 from fm_deliver import queue_add, queue_list
 from fm_deliver.control import queue
-from fm_deliver.journal import outbox, queues
+from fm_deliver.journal import outbox
 from fm_deliver.journal.messages import Journal
 from fm_deliver.model.config import QueueConfig
 from fm_deliver.places.locks import is_watched
-from fm_deliver.places.setup import Setup
 from fm_deliver.plugin import LogEvent
 from fm_deliver.plugin.files import state_folder
 from fm_deliver.sending.holds import retry_time
@@ -381,12 +380,21 @@ def test_a_task_that_a_killed_watch_had_submitted_keeps_its_turn(api, pupil, mon
 
     with monkeypatch.context() as killed, pytest.raises(KeyboardInterrupt):
         killed.setattr(Journal, "finish", die)
-        queue_add("api", "FAIL login", id="first")
-    until(lambda: row().reading.last_turn, "the end of its turn")
-    assert fm_deliver.queue_pause("api")
+        queue_add("api", "SLOW 600", id="first")
+    until(lambda: api.read().activity == "busy", "its turn")
+    assert api.interrupt()
     queue_add("api", "urgent", id="urgent")
     fm_deliver.queue_move("urgent", 1)
-    queues.set_paused(Setup().journal, row().full_target, None)
     fm_deliver.watch(once=True)
     assert states() == [("first", "held"), ("urgent", "waiting")]
-    assert pupil.messages == ["FAIL login"]
+    assert pupil.messages == ["SLOW 600"]
+
+
+def test_two_watches_give_each_task_once(api, pupil):
+    add("a", "FAIL rate_limit", "SLOW 600", "b")
+    with watching(revive=True), watching(revive=True):
+        until(lambda: states()[0][0] == "SLOW 600", "the third task", timeout=60)
+        crash(pupil)
+        until(lambda: not queue_list(), "an empty queue", timeout=60)
+    assert pupil.messages == ["a", "FAIL rate_limit", GO_ON, "SLOW 600", GO_ON, "b"]
+    assert len(pupil.starts) == 2
