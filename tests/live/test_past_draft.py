@@ -7,9 +7,12 @@ from pathlib import Path
 
 import pytest
 
+import fm_deliver
+from fm_deliver.sending.turn_taking import GO_ON
 from tests.live.judging import PATIENT
 from tests.live.lab import Lab
 from tests.live.staging import hold_turn, token, wait_empty
+from tests.live.test_night import Night
 
 BOTH = pytest.mark.parametrize("name", ["claude", "codex"])
 PASTED = "\n".join(f"pasted line {number} of the person's own notes" for number in range(40))
@@ -152,4 +155,22 @@ def test_a_sender_that_is_killed_at_any_step_costs_no_draft():
             lab.wait(lambda text=text: text in lab.model.turns(), "the message")
             lab.wait(lambda: lab.read().activity == "idle" and lab.read().text == draft, "rest")
             assert lab.model.turns().count(text) == 1
+        assert_whole(lab, mine)
+
+
+@pytest.mark.soak
+@BOTH
+def test_tasks_and_the_word_to_go_on_pass_a_draft(name):
+    with Lab(name) as lab, lab.home.as_user(), Night(lab) as night:
+        converse(lab)
+        write(lab, mine := f"mine {token()}")
+        lab.model.fail(429)
+        for task in ("task-01", "task-02"):
+            assert lab.home.fm("queue", "add", "--past-draft", lab.target, task).exit_code == 0
+        night.wait(night.held_for, "the limit")
+        lab.model.recover()
+        night.wait(lambda: not fm_deliver.queue_list(), "the morning")
+        said = " ".join(lab.model.turns())
+        assert [said.count(each) for each in ("task-01", GO_ON, "task-02")] == [1, 1, 1]
+        assert said.index("task-01") < said.index(GO_ON) < said.index("task-02")
         assert_whole(lab, mine)

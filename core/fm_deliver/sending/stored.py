@@ -37,6 +37,7 @@ from fm_deliver.sending.addressee import (
     seek,
 )
 from fm_deliver.sending.driver import Driver, recover
+from fm_deliver.sending.past_draft import DraftWatch
 from fm_deliver.sending.turn_taking import Moved, TurnTaking
 from fm_deliver.turns.tracker import LOG_LAG_SECONDS
 from fm_deliver.turns.witness import Witness
@@ -108,6 +109,7 @@ class Courier:
         self._outbox = Outbox(setup.journal)
         self._report = report
         self._rest = Rest()
+        self._draft = DraftWatch()
         self._doubted: str | None = None
         self._idle_since: dict[str, float] = {}
         self.turns = TurnTaking(setup, pane)
@@ -179,6 +181,8 @@ class Courier:
                 self._give_up(head.id, found.reason, _LOST)
             return True
         hindrance = _hindrance(found, entry, head) if isinstance(found, Here) else found.reason
+        if isinstance(found, Here) and self._draft.way_past(found.endpoint, found.look, head.terms):
+            hindrance = None
         hindrance = (hindrance or turn) if turn is Reason.BUSY else (turn or hindrance)
         self.waits_for = hindrance
         if hindrance and not in_doubt and hindrance is not entry.receipt.reason:
@@ -200,12 +204,14 @@ class Courier:
         return moved
 
     def _tell_to_go_on(self, line: Line, here: Here) -> bool:
-        clear = here.look.reading.composer == "empty"
+        lead, look = line.lead, here.look
+        passes = bool(lead and self._draft.way_past(here.endpoint, look, lead.terms))
+        clear = passes or look.reading.composer == "empty"
         if self._rest.lasts(("go on", clear)) or not (clear or self._journal.left_in(self._pane)):
             return False
         with pane_lock(self._pane, 0):
             self.turns.confirm(line)
-            told = self.turns.tell_to_go_on(line, here)
+            told = self.turns.tell_to_go_on(line, here, self._draft if passes else None)
         if not told:
             self._rest.begin()
         return told
@@ -271,7 +277,8 @@ class Courier:
 
     def _deliver(self, head: Stored, entry: Entry, here: Here) -> bool:
         self.turns.giving(head.id, here, task=head.task)
-        driver = Driver(BoundEndpoint(here), entry, entry.text or "", replace(head.terms, wait=0))
+        terms = replace(head.terms, wait=0)
+        driver = Driver(BoundEndpoint(here), entry, entry.text or "", terms, self._draft)
         receipt = driver.run(time.monotonic())
         if receipt.outcome in ("delivered", "queued"):
             self._report(receipt)

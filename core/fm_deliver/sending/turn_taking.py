@@ -28,6 +28,7 @@ from fm_deliver.places.setup import Setup
 from fm_deliver.sending.addressee import Away, BoundEndpoint, Here, Lost
 from fm_deliver.sending.driver import Driver, recover
 from fm_deliver.sending.holds import hold_after, hold_after_exit, lift, outlook
+from fm_deliver.sending.past_draft import DraftWatch
 from fm_deliver.turns.binding import bound_log, last_log
 from fm_deliver.turns.tracker import GAP_SECONDS, Tracker, is_running
 from fm_deliver.turns.witness import Witness
@@ -79,21 +80,21 @@ class TurnTaking:
             if task:
                 queue.task, queue.hold = id, None
 
-    def tell_to_go_on(self, line: Line, here: Here) -> bool:
+    def tell_to_go_on(self, line: Line, here: Here, passable: DraftWatch | None) -> bool:
         """The caller has the lock. It is a plain message, which nobody submits if we are killed."""
         endpoint, lead = BoundEndpoint(here), line.lead
         assert lead and line.queue.hold
         for left in self._journal.left_in(self._pane):
             terms = replace(lead.terms, wait=_RECOVERY_SECONDS)
             recover(endpoint, left.receipt.id, terms, own=False)
-        if here.look.reading.composer != "empty":
+        if here.look.reading.composer != "empty" and not passable:
             return False
         request = request_for(self._words_to_go_on(line, here), f"go-on-{new_id()}")
         target = endpoint.target
         entry = self._journal.claim(request, pane=self._pane, target=target, asked=target)
         self.giving(request.id, here)
         terms = replace(lead.terms, wait=0, when_busy="wait", command=False)
-        receipt = Driver(endpoint, entry, request.text, terms).run(time.monotonic())
+        receipt = Driver(endpoint, entry, request.text, terms, passable).run(time.monotonic())
         if receipt.outcome == "deferred" or receipt.reason is Reason.AGENT_GONE:
             return False
         with queues.editing(self._journal, self._pane) as queue:
