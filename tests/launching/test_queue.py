@@ -252,6 +252,15 @@ def test_list_has_a_named_agent_that_crashed_and_none_that_was_quit(api, pupil):
     assert fm_deliver.overview().rows == []
 
 
+def test_a_closed_pane_with_many_tasks_calls_a_person_once(api, pupil):
+    add("one", "two", "three")
+    pupil.server.open(["cat"])
+    pupil.server.run("kill-pane", "-t", api.target.rpartition(":")[2])
+    fm_deliver.watch(once=True)
+    failed = [each for each in fm_deliver.events() if each.kind == "message_failed"]
+    assert [each.needs_person for each in failed] == [False, False, True]
+
+
 def test_the_tasks_of_a_closed_pane_keep_their_texts(api, pupil):
     add("SLOW 600", "next")
     with watching():

@@ -82,6 +82,8 @@ def test_without_a_log_its_owner_is_told(pupil):
 def test_one_that_another_conversation_may_have_taken_is_not_sent_again(
     pupil, monkeypatch, tmp_path
 ):
+    # With a neighbour in the folder, the screen can't tell which log is this agent's.
+    monkeypatch.setattr("fm_deliver.turns.alone.is_alone", lambda *_: False)
     old, new = tmp_path / "events", tmp_path / "new"
     new.touch()
     pupil.keep_a_log(monkeypatch, new)

@@ -13,7 +13,7 @@ from fm_deliver.journal.outbox import Outbox, Stored
 from fm_deliver.journal.queues import Line, Queue, read_line
 from fm_deliver.model.errors import Error
 from fm_deliver.model.event import Event
-from fm_deliver.model.reasons import Reason
+from fm_deliver.model.reasons import PANE_GONE, Reason
 from fm_deliver.model.receipt import Receipt
 from fm_deliver.model.target import parse_target
 from fm_deliver.places.setup import Setup
@@ -156,6 +156,9 @@ def record_receipt(journal: Journal, pane: str, receipt: Receipt) -> None:
     kind = _KINDS.get(receipt.outcome, failure)
     launch = launches.latest_in(journal, pane)
     running = launch and launch.run.lives()
+    # When a pane closes, all that was stored for it fails, and a person is told once.
+    more_follow = receipt.reason in PANE_GONE and Outbox(journal).head(pane) is not None
+    passing = receipt.reason in (Reason.BUSY, Reason.RELAUNCHING, Reason.PAUSED)
     event = Event(
         kind=kind,
         target=pane,
@@ -164,7 +167,7 @@ def record_receipt(journal: Journal, pane: str, receipt: Receipt) -> None:
         id=receipt.id,
         reason=receipt.reason,
         detail=receipt.detail,
-        needs_person=receipt.reason not in (Reason.BUSY, Reason.RELAUNCHING, Reason.PAUSED),
+        needs_person=not (passing or (more_follow and receipt.outcome == "failed")),
         data={"outcome": receipt.outcome},
     )
     # An id can be used again once its receipt has been pruned.
