@@ -65,11 +65,13 @@ if TYPE_CHECKING:
     from fm_deliver.model.result import Cancellation as Cancellation
     from fm_deliver.model.result import Firing as Firing
     from fm_deliver.model.result import Interruption as Interruption
+    from fm_deliver.model.result import LastReply as LastReply
     from fm_deliver.model.result import Launched as Launched
     from fm_deliver.model.result import QueueFate as QueueFate
     from fm_deliver.model.result import QueueItem as QueueItem
     from fm_deliver.model.result import Reply as Reply
     from fm_deliver.model.result import Result as Result
+    from fm_deliver.model.result import TranscriptRow as TranscriptRow
     from fm_deliver.places.setup import Setup as Setup
 
 _HOMES = {
@@ -92,6 +94,7 @@ _HOMES = {
     "InputError": "model.errors",
     "Interruption": "model.result",
     "JournalError": "model.errors",
+    "LastReply": "model.result",
     "LastTurn": "model.reading",
     "Launched": "model.result",
     "Moment": "api.receipts",
@@ -110,6 +113,7 @@ _HOMES = {
     "Setup": "places.setup",
     "Source": "model.reading",
     "StrandedMessages": "fleet.rows",
+    "TranscriptRow": "model.result",
     "UnreachableHost": "fleet.rows",
     "UnreadableBackend": "fleet.rows",
     "Until": "model.reading",

@@ -11,7 +11,7 @@ from fm_deliver.model.errors import Error
 from fm_deliver.model.reading import Reading, Until
 from fm_deliver.model.receipt import Receipt, WhenBusy, ms_since, receipt_for
 from fm_deliver.model.request import Request, new_id, request_for
-from fm_deliver.model.result import Interruption, Launched, Reply, Result
+from fm_deliver.model.result import Interruption, LastReply, Launched, Reply, Result
 from fm_deliver.places.find import Far, Place, find
 from fm_deliver.places.setup import Setup
 from fm_deliver.places.waiting import heeding_signals
@@ -21,6 +21,7 @@ T = TypeVar("T")
 R = TypeVar("R", bound=Receipt)
 V = TypeVar("V", bound=Result)
 _UNTOUCHED = {
+    "reply": "",
     "wait": "",
     "queue_pause": "",
     "queue_resume": "",
@@ -101,6 +102,10 @@ class Pane:
         """
         limits: dict[str, Any] = {"wait": wait, "timeout": timeout, "dialog": dialog}
         return hand_over(Reply, self.target, text, place=self._place, id=id, **limits)
+
+    def reply(self) -> LastReply:
+        """What the agent said in its last turn, whoever began that. It comes from the log."""
+        return self._verb("reply", LastReply)
 
     def wait(self, until: Until = "idle", *, timeout: float | None = None) -> Result:
         """Block until the agent is in that state, its turn fails, it dies or the time is up."""

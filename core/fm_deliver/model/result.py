@@ -69,6 +69,25 @@ class Reply(Receipt, frozen=True, kw_only=True):
     """Where the reply was read."""
 
 
+class LastReply(Result, frozen=True, kw_only=True):
+    """It is `done` if the last turn has finished, and `deferred` while one runs."""
+
+    reply: str | None = None
+    """All that the agent has said in that turn, even if the turn has not ended well."""
+    time: float | None = None
+    """When it said the last of that, in seconds since the epoch."""
+
+
+class TranscriptRow(Struct, frozen=True, kw_only=True):
+    role: Literal["user", "assistant", "tool"]
+    text: str
+    """Of a tool call: its command, path or plan, or else its arguments as JSON."""
+    time: float | None = None
+    """In seconds since the epoch."""
+    tool: str | None = None
+    """The name of the tool that was called."""
+
+
 class Firing(Result, frozen=True, kw_only=True):
     """`target` is empty if the condition was a command's success."""
 

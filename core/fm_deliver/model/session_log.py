@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from msgspec import Struct
 
@@ -72,6 +72,9 @@ class SessionLog(ABC):
     A log that can't be read raises `OSError`. A record that makes no sense is passed over.
     """
 
+    TAIL: ClassVar[int | None] = None
+    """About how many positions a turn takes. Set it only if reading may begin at any number."""
+
     def __init__(self, place: str) -> None:
         """`place` is all that another process needs in order to open the same log."""
         self.place = place
@@ -120,6 +123,10 @@ class SessionLog(ABC):
 
         After `message` or `reply` a turn is running, unless the agent has died since.
         """
+
+    def with_calls(self, position: int) -> tuple[Sequence[LogEvent | ToolCall], int]:
+        """As `after`, with each tool call once, where it was made. The ends of turns may lack."""
+        return self.after(position)
 
     def pending_calls(self) -> Sequence[ToolCall]:
         """The tool calls of the running turn that have not ended, oldest first."""

@@ -4,15 +4,16 @@ import json
 import os
 import time
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 from fm_deliver.model.session_log import LogEvent, SessionLog, ToolCall
 
 Record = dict[str, Any]
+T = TypeVar("T")
 
 BLOCK = 64 * 1024
 RECENT_BYTES = 8 * BLOCK
@@ -92,6 +93,8 @@ class JsonLinesLog(SessionLog):
     A file that isn't there yet is an empty conversation: agents create it at the first message.
     """
 
+    TAIL = BLOCK
+
     @abstractmethod
     def events(self, record: Record, around: Neighbours) -> Iterable[LogEvent]:
         """What one record says. It may index freely: one of another shape is passed over."""
@@ -99,6 +102,10 @@ class JsonLinesLog(SessionLog):
     def tool_calls(self, record: Record) -> Iterable[ToolCall]:
         """The calls that one record makes or ends. It may index as freely as `events`."""
         return ()
+
+    def new_calls(self, record: Record, around: Neighbours) -> Iterable[ToolCall]:
+        """The calls that no earlier record has. Needed only where a call is logged twice."""
+        return (call for call in self.tool_calls(record) if not call.ended)
 
     @property
     def path(self) -> Path:
@@ -130,16 +137,10 @@ class JsonLinesLog(SessionLog):
             return _line_start(file, file.seek(0, os.SEEK_END))
 
     def after(self, position: int) -> tuple[Sequence[LogEvent], int]:
-        events: list[LogEvent] = []
-        with self._open() as file:
-            # A file that was rewritten may be shorter now.
-            position = _line_start(file, min(position, file.seek(0, os.SEEK_END)))
-            for start, line in _lines_from(file, position):
-                if (found := self._events_of(file, start, line)) is None:
-                    break
-                events += found
-                position = start + len(line)
-        return events, position
+        return self._read_on(position, self._events_of)
+
+    def with_calls(self, position: int) -> tuple[Sequence[LogEvent | ToolCall], int]:
+        return self._read_on(position, self._events_and_calls_of)
 
     def last(self) -> LogEvent | None:
         with self._open() as file:
@@ -166,6 +167,30 @@ class JsonLinesLog(SessionLog):
             return self.path.open("rb")
         except FileNotFoundError:
             return Path(os.devnull).open("rb")
+
+    def _read_on(
+        self, position: int, parse: Callable[[BinaryIO, int, bytes], Sequence[T] | None]
+    ) -> tuple[Sequence[T], int]:
+        parsed: list[T] = []
+        with self._open() as file:
+            # A file that was rewritten may be shorter now.
+            position = _line_start(file, min(position, file.seek(0, os.SEEK_END)))
+            for start, line in _lines_from(file, position):
+                if (found := parse(file, start, line)) is None:
+                    break
+                parsed += found
+                position = start + len(line)
+        return parsed, position
+
+    def _events_and_calls_of(
+        self, file: BinaryIO, start: int, line: bytes
+    ) -> Sequence[LogEvent | ToolCall] | None:
+        if (events := self._events_of(file, start, line)) is None:
+            return None
+        with suppress(LookupError, TypeError, ValueError, AttributeError):
+            around = Neighbours(file, start, start + len(line))
+            return [*events, *self.new_calls(_record(line), around)]
+        return events
 
     def _events_of(self, file: BinaryIO, start: int, line: bytes) -> list[LogEvent] | None:
         if not (record := _record(line)):

@@ -18,6 +18,7 @@ OPERATIONS = {
     "peek": Operation("fm_deliver.places.endpoint:peek", "reads"),
     "key": Operation("fm_deliver.places.endpoint:press_unseen", "once"),
     "read": Operation("fm_deliver.turns.tracker:read", "reads"),
+    "reply": Operation("fm_deliver.control.reply:reply", "reads"),
     "wait": Operation("fm_deliver.control.wait:wait", "reads"),
     "answer": Operation("fm_deliver.control.answer:answer", "once"),
     "interrupt": Operation("fm_deliver.control.interrupt:interrupt", "once"),

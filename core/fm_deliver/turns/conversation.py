@@ -1,0 +1,57 @@
+"""What was said in a pane's conversation, by the agent's own log."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+from fm_deliver.model.errors import Error
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.session_log import SessionLog
+from fm_deliver.places.endpoint import Endpoint
+from fm_deliver.turns.tracker import Tracker
+
+T = TypeVar("T")
+_PEEK = "`fm-deliver peek` shows the screen."
+
+
+def log_of(endpoint: Endpoint, tracker: Tracker) -> SessionLog:
+    """The log that the tracker has bound. Raises to say why there is none."""
+    name = tracker.reading.harness
+    if tracker.reading.activity == "gone" or name is None:
+        reason = tracker.reading.reason if name else Reason.NO_AGENT
+        raise Error(reason, f"No agent runs in {endpoint.target}, so it has no log. {_PEEK}")
+    if tracker.log:
+        return tracker.log
+    if not endpoint.registry.harness(name).log.reader:
+        raise Error(Reason.NO_LOG, f"{name} keeps no log that fm-deliver can read. {_PEEK}")
+    cause = "It may have had no turn yet, or share its folder with another of its kind."
+    raise Error(Reason.NO_LOG, f"No log is certain to be this agent's. {cause} {_PEEK}")
+
+
+@contextmanager
+def reading(log: SessionLog) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # A reader is a plugin.
+        cause = getattr(error, "strerror", None) or type(error).__name__
+        raise Error(Reason.NO_LOG, f"Can't read the log {log.place}: {cause}. {_PEEK}") from error
+
+
+def tail(
+    log: SessionLog,
+    read: Callable[[int], tuple[Sequence[T], int]],
+    is_enough: Callable[[Sequence[T]], bool],
+) -> tuple[Sequence[T], int]:
+    """Read ever more of the log's end, until that is enough or is all of it."""
+    end, span = log.end(), log.TAIL
+    while span and span < end:
+        found, position = read(end - span)
+        if is_enough(found):
+            return found, position
+        span *= 4
+    return read(0)
+
+
+def encodable(text: str) -> str:
+    """JavaScript leaves half of a surrogate pair in text that it cuts."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
