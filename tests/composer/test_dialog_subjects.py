@@ -66,3 +66,14 @@ def test_a_question_has_its_choices(agent):
     dialog = read(load(EDGE_CASES / f"settings/{agent}/question.ansi").capture, HARNESSES).dialog
     assert (dialog.kind, dialog.question) == ("question", "Which colour?")
     assert (dialog.choices[:2], dialog.selected, dialog.ticked) == (("red", "blue"), 0, None)
+
+
+def test_a_plan_that_has_scrolled_is_cut_until_the_log_gives_it():
+    steps = [f"- step {number}" for number in range(50)]
+    rows = [*(f" {step}" for step in steps[-20:]), "╌" * 80, "─" * 80]
+    rows += [" Would you like to proceed?", " ❯ 1. Yes, and use auto mode", "   2. No"]
+    reading = read(replace(screen("claude/dialog-permission"), screen="\n".join(rows)), HARNESSES)
+    assert reading.dialog.subject_cut
+    assert "- step 49" in reading.dialog.subject
+    dialog = with_call(reading, [call("\n".join(steps), about="plan")]).dialog
+    assert (dialog.subject, dialog.subject_cut) == ("\n".join(steps), False)

@@ -90,7 +90,7 @@ def _sight(
     if choices is None and (rule.marks or rule.choice) and not rule.overlay:
         return
     choices = choices or _Choices([], None, asked, asked)
-    top = _last_match(rows, rule.top, asked) if rule.top else (asked, question)
+    top = _top(rows, rule.top, asked) if rule.top else (asked, question)
     lost_its_top = top is None or (rule.question is not None and not question)
     start = top[0] if top and not lost_its_top else 0
     text = tuple(
@@ -98,6 +98,13 @@ def _sight(
     )
     seen = _sighting(kind, rule, question, choices, text, cut=lost_its_top)
     yield asked, seen
+
+
+def _top(rows: dict[int, str], pattern: Pattern, asked: int) -> tuple[int, str] | None:
+    """Two lines just above the question end what it asks about, and are not the dialog's top."""
+    above = [y for y in rows if y < asked][-2:]
+    closed = len(above) == 2 and not any(rows[y].strip(_LINES) for y in above)
+    return _last_match(rows, pattern, above[0] if closed else asked)
 
 
 def _sighting(

@@ -267,14 +267,21 @@ class _Answering:
 
     def _now(self, label: str | None = None) -> Dialog:
         """A fresh look, which has to show the same dialog, and `label` once in it."""
-        grip = self._grip
-        # The log comes first, so that nothing slow stands between the look and a key.
-        same_call = not self._has_call or self._logged_id() == self.dialog.id
-        grip.expect(lambda look: look.reading.reason is Reason.DIALOG)
-        now = grip.seen.reading.dialog
-        same = same_call and _is_same(self._first, grip.seen.reading)
-        if now and same and (label is None or now.choices.count(label) == 1):
-            return now
+        grip, selects = self._grip, self.dialog.selected is not None
+
+        def is_whole(look: Look) -> bool:
+            now = look.reading.dialog
+            if now is None or not _is_same(self._first, look.reading):
+                return False
+            listed = label is None or now.choices.count(label) == 1
+            return listed and (now.selected is not None or not selects)
+
+        same = grip.expect(is_whole)
+        if same and self._has_call:
+            # Another look follows the log, so that nothing slow stands between it and a key.
+            same = self._logged_id() == self.dialog.id and grip.expect(is_whole)
+        if same and grip.seen.reading.dialog:
+            return grip.seen.reading.dialog
         raise NotNowError(Reason.DIALOG_CHANGED, _CHANGED)
 
     def _logged_id(self) -> str | None:
@@ -308,13 +315,21 @@ class _Answering:
         )
 
     def _step(self, key: str, has_worked: Callable[[Dialog], bool]) -> None:
-        def is_over(look: Look) -> bool:
+        def has_moved(look: Look) -> bool:
             now = look.reading.dialog
-            return now is None or not _is_same(self._first, look.reading) or has_worked(now)
+            return now is not None and _is_same(self._first, look.reading) and has_worked(now)
+
+        def is_another(look: Look) -> bool:
+            return not _is_same(self._first, look.reading)
 
         self._grip.press([key])
-        if not self._grip.watch(is_over):
-            raise Error(Reason.NO_EFFECT, "The selection did not move, so nothing was confirmed.")
+        while not has_moved(self._grip.seen):
+            if not self._grip.watch(lambda look: has_moved(look) or is_another(look)):
+                detail = "The selection did not move, so nothing was confirmed."
+                raise Error(Reason.NO_EFFECT, detail)
+            # A half-drawn frame is no sign that the key has arrived.
+            if is_another(self._grip.seen) and not self._grip.expect(lambda at: not is_another(at)):
+                break
         self._grip.in_doubt = False
         self._grip.so_far = "The selection was moved, and nothing was confirmed."
 
