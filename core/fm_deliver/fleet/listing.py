@@ -58,14 +58,21 @@ def listing(*, host: str | None = None, setup: Setup | None = None) -> Overview:
     setup = setup or Setup()
     stored = backlogs(setup)
     agents, errors = survey(setup, remembered=True)
-    agents += _dead(setup, stored, {endpoint.key for endpoint, _ in agents})
+    agents += dead_agents(setup, stored, {endpoint.key for endpoint, _ in agents})
     aliased = aliases.by_pane(setup)
     calls = [
-        Call(partial(_row, setup, endpoint, look, stored.pop(endpoint.key, None), aliased))
+        Call(partial(row_of, setup, endpoint, look, stored.pop(endpoint.key, None), aliased))
         for endpoint, look in agents
     ]
+    return assembled([call.result() for call in calls], errors, stored)
+
+
+def assembled(
+    rows: list[AgentRow], errors: dict[str, Error], stored: dict[str, Backlog]
+) -> Overview:
+    """`stored` has what waits for the panes that have no row."""
     return Overview(
-        rows=sorted((call.result() for call in calls), key=urgency),
+        rows=sorted(rows, key=urgency),
         unreadable=[
             UnreadableBackend(backend=name, reason=error.reason, detail=error.detail)
             for name, error in errors.items()
@@ -78,7 +85,7 @@ def listing(*, host: str | None = None, setup: Setup | None = None) -> Overview:
     )
 
 
-def _dead(setup: Setup, stored: dict[str, Backlog], alive: set[str]) -> Agents:
+def dead_agents(setup: Setup, stored: dict[str, Backlog], alive: set[str]) -> Agents:
     """Those that have left tasks behind, and named ones whose pane shows that they crashed."""
     dead: Agents = []
     with suppress(JournalError):
@@ -120,7 +127,7 @@ def name_of(
     return launch.name if launch else None
 
 
-def _row(
+def row_of(
     setup: Setup, endpoint: Endpoint, look: Look, backlog: Backlog | None, aliased: aliases.ByPane
 ) -> AgentRow:
     tracker = Tracker(endpoint)
@@ -167,9 +174,14 @@ def overview(hosts: Hosts = (None,), *, setup: Setup | None = None) -> Overview:
     return _merged([call.result() for call in calls])
 
 
-def overviews(hosts: Hosts, *, setup: Setup | None = None) -> Iterator[Overview]:
-    """Each machine's latest answer, about once a second, from when the first has answered."""
-    questions = _questions(hosts, setup)
+def overviews(
+    hosts: Hosts, *, setup: Setup | None = None, here: Callable[[], Overview] | None = None
+) -> Iterator[Overview]:
+    """Each machine's latest answer, about once a second, from when the first has answered.
+
+    `here` lists this machine.
+    """
+    questions = _questions(hosts, setup, here)
     calls = [Call(question) for question in questions]
     latest: list[Overview | None] = [None] * len(calls)
     while True:
@@ -186,12 +198,14 @@ def overviews(hosts: Hosts, *, setup: Setup | None = None) -> Iterator[Overview]
             calls[index] = Call(questions[index])
 
 
-def _questions(hosts: Hosts, setup: Setup | None) -> list[Callable[[], Overview]]:
+def _questions(
+    hosts: Hosts, setup: Setup | None, here: Callable[[], Overview] | None = None
+) -> list[Callable[[], Overview]]:
     """A mistake in a name or in our own config is raised before anybody is asked."""
     questions: list[Callable[[], Overview]] = []
     for name in dict.fromkeys([hosts] if isinstance(hosts, str) else hosts):
         if name is None:
-            questions.append(partial(listing, setup=setup or Setup()))
+            questions.append(here or partial(listing, setup=setup or Setup()))
         else:
             questions.append(_question_for(name, setup))
     return questions

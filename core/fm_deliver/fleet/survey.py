@@ -1,11 +1,14 @@
 """Finding the agent panes of every multiplexer that is running."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from functools import partial
 
+from msgspec.structs import replace
+
 from fm_deliver.composer.identify import identify
 from fm_deliver.journal.outbox import Outbox
+from fm_deliver.model.backend import Backend
 from fm_deliver.model.errors import Error, InputError, JournalError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.target import Target, parse_target
@@ -15,19 +18,40 @@ from fm_deliver.places.targets import ask_each, worth_reporting
 from fm_deliver.plugin.calls import Call
 
 Agents = list[tuple[Endpoint, Look]]
-_Finding = tuple[Agents, Error | None]
+Finding = tuple[Agents, Error | None]
+_Find = Callable[[Setup, Target, Backend, Collection[str] | None], Finding]
 _Servers = dict[str, set[str]]
-_AT_ONCE = 16
+AT_ONCE = 16
 
 
-def survey(setup: Setup, *, remembered: bool = False) -> tuple[Agents, dict[str, Error]]:
+def agents_on(
+    setup: Setup, server: Target, backend: Backend, only: Collection[str] | None
+) -> Finding:
+    """`server` is a target without an address. `only` holds the addresses to look at."""
+    try:
+        listed = backend.panes()
+    except Error as error:
+        return [], error
+    return look_at(
+        [
+            Endpoint(setup, replace(server, address=pane.address), backend)
+            for pane in listed
+            if (only is None or pane.address in only)
+            and identify(pane.foreground, setup.registry.harnesses).kind not in ("shell", "program")
+        ]
+    )
+
+
+def survey(
+    setup: Setup, *, remembered: bool = False, find: _Find = agents_on
+) -> tuple[Agents, dict[str, Error]]:
     """The agents, and the error of each backend that runs but can't be read.
 
     `remembered` adds the panes of other servers that had a launch or have stored messages.
     """
     others = _remembered(setup) if remembered else {}
     answers = ask_each(
-        setup.registry.backends, lambda name: _on_backend(setup, name, others.get(name, {}))
+        setup.registry.backends, lambda name: _on_backend(setup, name, others.get(name, {}), find)
     )
     agents = [agent for found, _ in answers.values() for agent in found]
     return agents, {name: error for name, (_, error) in answers.items() if error}
@@ -47,27 +71,20 @@ def _remembered(setup: Setup) -> dict[str, _Servers]:
     return found
 
 
-def _on_backend(setup: Setup, name: str, others: _Servers) -> _Finding:
+def _on_backend(setup: Setup, name: str, others: _Servers, find: _Find) -> Finding:
     registry = setup.registry
     try:
         usual = registry.backend(name)
     except Error as error:
         return [], error if worth_reporting(registry, name, error) else None
 
-    def on_server(server: str | None) -> _Finding:
+    def on_server(server: str | None) -> Finding:
         try:
             backend = registry.backend(name, server) if server else usual
-            listed = backend.panes()
         except Error as error:
             return [], error
-        return _look_at(
-            [
-                Endpoint(setup, Target(backend=name, server=server, address=p.address), backend)
-                for p in listed
-                if (server is None or p.address in others[server])
-                and identify(p.foreground, registry.harnesses).kind not in ("shell", "program")
-            ]
-        )
+        whole = Target(backend=name, server=server, address="")
+        return find(setup, whole, backend, None if server is None else others[server])
 
     servers = [None, *sorted(others.keys() - {usual.server})]
     calls = [Call(partial(on_server, server)) for server in servers]
@@ -76,11 +93,11 @@ def _on_backend(setup: Setup, name: str, others: _Servers) -> _Finding:
     return [agent for found, _ in findings for agent in found], next(errors, None)
 
 
-def _look_at(endpoints: list[Endpoint]) -> _Finding:
+def look_at(endpoints: list[Endpoint]) -> Finding:
     agents: Agents = []
     errors: list[Error] = []
-    for start in range(0, len(endpoints), _AT_ONCE):
-        batch = [(each, Call(each.look)) for each in endpoints[start : start + _AT_ONCE]]
+    for start in range(0, len(endpoints), AT_ONCE):
+        batch = [(each, Call(each.look)) for each in endpoints[start : start + AT_ONCE]]
         for endpoint, call in batch:
             try:
                 look = call.result()
