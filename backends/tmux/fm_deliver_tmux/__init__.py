@@ -1,6 +1,20 @@
 """Panes in tmux."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from fm_deliver.plugin import BackendSpec, Checked, hookimpl
+
+if TYPE_CHECKING:
+    from fm_deliver_tmux import windows as windows
+else:
+
+    def __getattr__(name: str) -> object:
+        """libtmux takes longer to load than a send takes, so `windows` loads at first use."""
+        if name != "windows":
+            raise AttributeError(name)
+        return import_module(f"{__name__}.{name}")
+
 
 API_VERSION = 1
 

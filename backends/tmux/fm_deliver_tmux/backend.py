@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+import fm_deliver_tmux
 from fm_deliver.plugin import (
     Backend,
     BackendError,
@@ -134,7 +135,7 @@ class Tmux(Backend):
             command += ["-n", name.replace("#", "##")]
         settings = [f"{key}={value}" for key, value in (env or {}).items()]
         start = ["env", *settings, *_START, os.path.abspath(cwd), *argv]
-        return self._call([*command, "-d", "-P", "-F", "#{pane_id}", *start]).strip()
+        return fm_deliver_tmux.windows.open_window(self.server, command, start, self.timeout)
 
     def hold(self, address: str) -> None:
         self._call(["set-option", "-p", "-t", _checked(address), "remain-on-exit", "on"])
@@ -150,7 +151,10 @@ class Tmux(Backend):
         )
 
     def close(self, address: str) -> None:
-        self._call(["kill-pane", "-t", _checked(address)])
+        fm_deliver_tmux.windows.close(self.server, _checked(address), self.timeout)
+
+    def focus(self, address: str) -> None:
+        fm_deliver_tmux.windows.focus(self.server, _checked(address), self.timeout)
 
     def _list(self, query: formats.Query) -> list[Mapping[str, str]]:
         try:

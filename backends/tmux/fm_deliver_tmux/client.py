@@ -33,18 +33,28 @@ def call(
     socket: str, *commands: Command, timeout: float, stdin: bytes = b"", writes: bool = False
 ) -> str:
     """Run commands back to back in one client, up to the first that fails."""
+    argv = ["tmux", *arguments(socket, *commands)]
+    done = run_program(argv, timeout=timeout, stdin=stdin, writes=writes)
+    return output(socket, *done, writes=writes)
+
+
+def arguments(socket: str, *commands: Command) -> list[str]:
     folder, name = os.path.split(socket)
     # tmux makes its own socket folder, and checks its owner, only under -L. Without -u it
     # rewrites the output in the C locale.
-    argv = ["tmux", "-u", *(("-L", name) if folder == socket_folder() else ("-S", socket))]
+    argv = ["-u", *(("-L", name) if folder == socket_folder() else ("-S", socket))]
     for command in commands:
         argv += [f"{word[:-1]}\\;" if word.endswith(";") else word for word in command]
         argv.append(";")
-    done = run_program(argv[:-1], timeout=timeout, stdin=stdin, writes=writes)
+    return argv[:-1]
+
+
+def output(socket: str, code: int, stdout: str, stderr: str, *, writes: bool = False) -> str:
+    """What a client printed, if it succeeded."""
     # A client that fails to start a server says so, and exits 0.
-    if done.code or (done.stderr and not done.stdout):
-        raise _failure(socket, done.stderr.strip().partition("\n")[0], writes)
-    return done.stdout
+    if code or (stderr and not stdout):
+        raise _failure(socket, stderr.strip().partition("\n")[0], writes)
+    return stdout
 
 
 def verbatim_flag(socket: str, data: bytes, timeout: float) -> str:

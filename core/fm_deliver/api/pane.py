@@ -23,6 +23,7 @@ V = TypeVar("V", bound=Result)
 _UNTOUCHED = {
     "reply": "",
     "wait": "",
+    "focus": "",
     "queue_pause": "",
     "queue_resume": "",
     "relaunch": "Nothing was stopped or typed.",
@@ -177,6 +178,10 @@ class Pane:
         if self._place.harness and result.harness and result.activity != "gone":
             self._place.harness = result.harness
         return self._place.after_relaunch(result, model) if isinstance(self._place, Far) else result
+
+    def focus(self) -> Result:
+        """Show this pane in its multiplexer, so that a person's keys go to it."""
+        return self._verb("focus", Result)
 
     def key(self, *keys: str) -> None:
         """Press keys such as `Escape` or `C-c`, whatever the screen shows."""

@@ -172,6 +172,10 @@ class Backend(ABC):
         """Close a pane and end what runs in it."""
         raise BackendError(Reason.UNSUPPORTED, "This backend can't close panes.")
 
+    def focus(self, address: str) -> None:
+        """Show the pane to the person at the multiplexer, so that their keys go to it."""
+        raise BackendError(Reason.UNSUPPORTED, "This backend can't focus a pane.")
+
     def version(self) -> str | None:
         """The multiplexer's version, if it tells."""
         return None

@@ -87,6 +87,9 @@ class Guarded(Backend):
     def close(self, address: str) -> None:
         self._call("close", None, lambda: self._backend.close(address))
 
+    def focus(self, address: str) -> None:
+        self._call("focus", None, lambda: self._backend.focus(address))
+
     def version(self) -> str | None:
         return self._call("version", str | None, self._backend.version)
 

@@ -17,6 +17,7 @@ OPERATIONS = {
     "full_target": Operation("fm_deliver.places.endpoint:key_of", "reads"),
     "peek": Operation("fm_deliver.places.endpoint:peek", "reads"),
     "key": Operation("fm_deliver.places.endpoint:press_unseen", "once"),
+    "focus": Operation("fm_deliver.control.focus:focus", "resumable"),
     "read": Operation("fm_deliver.turns.tracker:read", "reads"),
     "reply": Operation("fm_deliver.control.reply:reply", "reads"),
     "wait": Operation("fm_deliver.control.wait:wait", "reads"),
