@@ -96,3 +96,25 @@ def test_old_events_are_pruned_and_their_numbers_not_reused(journal):
     with journal.database.transaction() as connection:
         connection.execute("DELETE FROM events")
     assert add(journal).seq > new.seq > old.seq
+
+
+def test_events_are_chosen_by_kind_target_and_time(journal):
+    closed = "tmux@/no/such/socket:%7"
+    asked = add(journal, "dialog_opened", target=closed, name="api", needs_person=True)
+    done = add(journal, target=closed)
+    other = add(journal, target="tmux@/no/such/socket:%70")
+    assert fm_deliver.events(kind="needs_person") == fm_deliver.events(target="api") == [asked]
+    assert fm_deliver.events(kind=["turn_finished", "agent_gone"]) == [done, other]
+    assert fm_deliver.events(target="%7") == fm_deliver.events(target=closed) == [asked, done]
+    assert fm_deliver.events(since=other.time + 1) == []
+    assert fm_deliver.events(kind="agent_gone", block=True, timeout=0) == []
+    assert next(fm_deliver.follow_events(kind="turn_finished")) == done
+    chosen = report("events", "--kind", "turn_finished", "--target", "%7", "--since", "1h")
+    assert chosen["seq"] == done.seq
+
+
+@pytest.mark.parametrize("option", ["--kind", "--since"])
+def test_a_bad_filter_acknowledges_nothing(journal, option):
+    event = add(journal)
+    assert report("events", "--ack", "1", option, "nonsense", code=1)["reason"] == "bad_argument"
+    assert fm_deliver.events() == [event]

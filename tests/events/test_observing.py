@@ -66,6 +66,7 @@ def test_a_killed_watch_loses_nothing_and_a_death_meanwhile_is_reported_once(age
         (dialog,) = fm_deliver.events(block=True, timeout=20)
     assert (dialog.kind, dialog.target) == ("dialog_opened", pane.target)
     assert dialog.data["dialog"]["choices"]
+    assert dialog.needs_person
     assert dialog.detail.endswith(f"It asks: {dialog.data['dialog']['question']}")
     assert one_pass() == []
     pid = agent.die().pid
@@ -112,6 +113,7 @@ def test_the_log_tells_of_turns_that_no_look_saw(agent, tmux_server, config_fold
     found = one_pass()
     assert [event.kind for event in found] == ["turn_finished", "turn_finished", "turn_failed"]
     assert "rate limit" in found[-1].detail
+    assert [event.needs_person for event in found] == [False, False, True]
     assert "secret" not in repr(found)
     assert one_pass() == []
 

@@ -123,3 +123,22 @@ def test_several_processes_make_or_migrate_one_journal_at_once(tmp_path, new):
         opener.stdin.close()
     assert [opener.wait(60) for opener in openers] == [0] * 5
     assert len(Database(state, NEXT).query("SELECT * FROM tally")) == 100
+
+
+def test_events_of_format_1_say_whether_they_need_a_person():
+    wanted = [
+        ("dialog_opened", None, "{}", True),
+        ("turn_finished", None, "{}", False),
+        ("quiet_too_long", None, '{"activity":"idle"}', False),
+        ("quiet_too_long", None, '{"activity":"blocked"}', True),
+        ("when_ended", "fired", "{}", False),
+        ("when_ended", "action_failed", "{}", True),
+        ("message_held", "busy", "{}", False),
+        ("message_held", "draft", "{}", True),
+    ]
+    with Database(fm_deliver.Setup().state, MIGRATIONS[:1]).transaction() as connection:
+        connection.executemany(
+            "INSERT INTO events (time, detail, kind, reason, data) VALUES (1, '', ?, ?, ?)",
+            [row[:3] for row in wanted],
+        )
+    assert [event.needs_person for event in fm_deliver.events()] == [row[3] for row in wanted]

@@ -31,7 +31,8 @@ def test_each_thing_that_an_agent_does_is_one_event(name):
 
             status = "429" if name == "codex" else "401"
             assert lab.send(f"FAIL {status} {staging.token()}", **PATIENT).ok
-            assert woken().kind == "turn_failed"
+            failed = woken()
+            assert (failed.kind, failed.needs_person) == ("turn_failed", True)
 
             if name in ASKS_PERMISSION:
                 assert lab.send(f"TOOL {staging.token()}", **PATIENT).ok
@@ -39,6 +40,24 @@ def test_each_thing_that_an_agent_does_is_one_event(name):
                 lab.wait(lambda: staging.dialog_shows(lab), "the dialog")
 
             lab.signal(9)
-            assert woken().kind == "agent_gone"
+            gone = woken()
+            assert (gone.kind, gone.needs_person) == ("agent_gone", True)
         assert fm_deliver.events(setup=setup) == []
         assert not lab.agent.tool_ran
+
+
+@in_ci("pi")
+def test_a_digest_reaches_a_lead_once_as_one_message(name):
+    with Lab(name) as lab, lab.home.as_user():
+        watch = ("watch", "--until-done", "--digest-to", lab.target)
+        assert lab.home.fm(*watch).exit_code == 0
+        for action in ("exit 3", "exit 4", "exit 0"):
+            fm_deliver.when(["sh", "-c", action], succeeds=["true"], looks=1)
+        for _ in range(2):
+            assert lab.home.fm(*watch).exit_code == 0
+        (told,) = lab.wait(lab.model.turns, "the digest")
+        first, second = fm_deliver.events(kind="needs_person")
+        assert "reports 2 events" in told
+        assert first.detail in told
+        assert second.detail in told
+        assert [receipt.outcome for receipt in fm_deliver.log()] == ["delivered"]

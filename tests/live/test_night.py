@@ -1,8 +1,10 @@
 """A night's queue, sped up. Each fault strikes a random moment after some task has gone in."""
 
+import json
 import os
 import random
 import re
+import shlex
 import subprocess
 import time
 from contextlib import suppress
@@ -29,6 +31,8 @@ class Night:
     def __init__(self, lab):
         self.lab, self.watch = lab, None
         lab.home.write({".config/fm-deliver/config.toml": "[queue]\nbackoff = 0.5\nrevivals = 9\n"})
+        self.told = fm_deliver.Setup().config_folder / "told.jsonl"
+        self.told.touch()
 
     def __enter__(self):
         self.start_watch()
@@ -41,7 +45,9 @@ class Night:
             print(self.lab.screen(), *fm_deliver.queue_list()[:3], *fm_deliver.events(), sep="\n")
 
     def start_watch(self):
-        self.watch = subprocess.Popen([FM_DELIVER, "watch", "--revive"], stdout=subprocess.DEVNULL)
+        hook = shlex.join(["sh", "-c", 'cat >> "$0"', str(self.told)])
+        watch = [FM_DELIVER, "watch", "--revive", "--exec", hook]
+        self.watch = subprocess.Popen(watch, stdout=subprocess.DEVNULL)
         until(lambda: watched(setup=fm_deliver.Setup()), "the watch")
 
     def add(self, count):
@@ -144,6 +150,7 @@ def test_an_expired_login_stops_the_queue_until_it_is_resumed(name):
         night.wait(lambda: len(night.received()) == 2, "the second task")
         lab.model.fail(401)
         assert night.wait(night.held_for, "the hold") == "login"
+        night.wait(night.told.read_text, "the command")
         got, requests = night.received(), len(lab.model.refused)
         assert lab.home.fm("watch", "--once").exit_code == 0
         listed = lab.home.fm("list", "--json").json
@@ -155,3 +162,6 @@ def test_an_expired_login_stops_the_queue_until_it_is_resumed(name):
         night.wait(lambda: not fm_deliver.queue_list(), "the rest")
         night.assert_each_had_a_turn_of_its_own(names)
         assert lab.model.times_received(GO_ON) == 1
+        (told,) = map(json.loads, night.told.read_text().splitlines())
+        assert (told["kind"], told["data"]["cause"]) == ("queue_held", "login")
+        assert "queue resume" in told["detail"]

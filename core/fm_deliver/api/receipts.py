@@ -17,6 +17,7 @@ from fm_deliver.journal.inboxes import inbox_receipt
 from fm_deliver.journal.messages import SentTo
 from fm_deliver.journal.outbox import Outbox
 from fm_deliver.journal.pruning import prune_receipts
+from fm_deliver.model.durations import seconds_in
 from fm_deliver.model.errors import BackendError, Error, InputError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Outcome, Receipt, as_argument, receipt_for
@@ -31,8 +32,6 @@ from fm_deliver.places.waiting import heeding_signals, looks
 from fm_deliver.sending import send
 
 Moment = str | datetime | timedelta | float
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
-_PART = r"([0-9]{1,9}(?:\.[0-9]+)?)([smhdw])"
 _DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}([T ].+)?"
 _MOST_ROWS = 2**63 - 1
 
@@ -204,9 +203,8 @@ def epoch_seconds(moment: Moment) -> float:
                 return moment.timestamp()
             case int() | float():
                 return datetime.fromtimestamp(moment).timestamp()
-            case str() if re.fullmatch(f"(?:{_PART})+", moment.strip()):
-                parts = re.findall(_PART, moment)
-                return time.time() - sum(float(count) * _SECONDS[unit] for count, unit in parts)
+            case str() if (age := seconds_in(moment)) is not None:
+                return time.time() - age
             case str() if re.fullmatch(_DATE, moment.strip()):
                 return datetime.fromisoformat(moment.strip()).timestamp()
     raise InputError(

@@ -17,7 +17,7 @@ from fm_deliver.places.waiting import heeding_signals
 @click.option("--no", is_flag=True, help="Refuse.")
 @click.option("--text", metavar="TEXT", help="Answer a question in your own words.")
 @click.option("--expect", metavar="ID", help="Only if the open dialog has this id.")
-@click.option("--timeout", type=float, metavar="S", help="Seconds for all of it.  [15]")
+@click.option("--timeout", type=options.SECONDS, metavar="S", help="Seconds for all of it.  [15]")
 @options.json
 def answer_command(
     target: str,
@@ -54,7 +54,7 @@ def answer_command(
 @click.command("interrupt")
 @options.target
 @options.host
-@click.option("--timeout", type=float, metavar="S", help="Seconds for all of it.  [15]")
+@click.option("--timeout", type=options.SECONDS, metavar="S", help="Seconds for all of it.  [15]")
 @click.option("--message", metavar="TEXT", help="Send this next, ahead of the queue; `-` is stdin.")
 @click.option("--id", metavar="KEY", help="Make it repeatable: one KEY, one interrupt and message.")
 @options.json
@@ -88,7 +88,7 @@ def interrupt_command(
 @click.command("exit")
 @options.target
 @options.host
-@click.option("--timeout", type=float, metavar="S", help="Seconds for all of it.  [15]")
+@click.option("--timeout", type=options.SECONDS, metavar="S", help="Seconds for all of it.  [15]")
 @options.json
 def exit_command(
     target: str, harness: str | None, host: str | None, timeout: float | None, json: bool

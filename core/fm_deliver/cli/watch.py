@@ -8,11 +8,13 @@ import stat
 import sys
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
 import click
 
 from fm_deliver.cli import options, output
+from fm_deliver.fleet.event_filter import event_filter
 from fm_deliver.fleet.events import (
     DEFAULT_CONSUMER,
     acknowledge,
@@ -23,11 +25,18 @@ from fm_deliver.fleet.events import (
 from fm_deliver.fleet.watch import watch
 from fm_deliver.fleet.when import when
 from fm_deliver.model.errors import NotNowError
-from fm_deliver.model.event import Event
+from fm_deliver.model.event import KINDS, NEEDS_PERSON, Event
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt, gravest
 from fm_deliver.places.locks import is_watched
 from fm_deliver.places.setup import Setup
+
+
+def _kind(help: str) -> Callable[[options.Callback], options.Callback]:
+    def complete(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
+        return [kind for kind in (NEEDS_PERSON, *KINDS) if kind.startswith(start)]
+
+    return click.option("--kind", metavar="KIND", multiple=True, help=help, shell_complete=complete)
 
 
 @click.command("watch")
@@ -36,6 +45,19 @@ from fm_deliver.places.setup import Setup
 @click.option(
     "--revive/--no-revive", default=None, help="Resume an agent that crashes while it has tasks."
 )
+@click.option(
+    "--exec",
+    metavar="COMMAND",
+    help="Run this for each event that needs a person, with the event as JSON on stdin. "
+    "It is split into words at spaces and quotes, and no shell is used.",
+)
+@click.option(
+    "--digest-to",
+    metavar="TARGET",
+    help="Tell this agent of such events, several to a message.",
+    shell_complete=options.complete_target,
+)
+@_kind("Pass on events of this kind instead. Repeat it for several.  [needs_person]")
 @click.option("--folders", nargs=2, hidden=True)  # For the watch that `queue add` starts.
 @options.json
 def watch_command(once: bool, folders: tuple[str, str] | None, json: bool, **given: Any) -> int:
@@ -49,6 +71,7 @@ def watch_command(once: bool, folders: tuple[str, str] | None, json: bool, **giv
     Examples:
       fm-deliver watch
       fm-deliver watch --once --json
+      fm-deliver watch --exec ~/bin/page-me --digest-to lead
     """
     codes: set[int] = set()
 
@@ -80,9 +103,23 @@ def _end(*_: object) -> None:
     "--timeout", type=options.SECONDS, metavar="S", help="Seconds that --block waits.  [no limit]"
 )
 @click.option("--follow", is_flag=True, help="Go on printing events as they come.")
+@_kind("Only of this kind, or `needs_person`. Repeat it for several.")
+@click.option(
+    "--target",
+    metavar="TARGET",
+    help="Only about this name or pane, even if it has gone.",
+    shell_complete=options.complete_target,
+)
+@click.option("--since", metavar="TIME", help="Only from then on: an age such as 8h, or a date.")
 @options.json
 def events_command(
-    consumer: str, ack: int | None, block: bool, timeout: float | None, follow: bool, json: bool
+    consumer: str,
+    ack: int | None,
+    block: bool,
+    timeout: float | None,
+    follow: bool,
+    json: bool,
+    **only: Any,
 ) -> None:
     """Print the events that a consumer has not acknowledged, oldest first.
 
@@ -93,6 +130,7 @@ def events_command(
     Examples:
       fm-deliver events --consumer lead --block --json
       fm-deliver events --consumer lead --ack 42
+      fm-deliver events --kind needs_person --since 8h
     """
     if block and follow:
         raise click.UsageError("Give --block or --follow, not both.")
@@ -100,6 +138,7 @@ def events_command(
         raise click.UsageError("--timeout goes with --block.")
     check_timeout(timeout, block=block)
     setup = options.load_setup()
+    event_filter(setup, **only)  # A bad one must not leave the events acknowledged.
     if ack is not None:
         place = acknowledge(ack, consumer, setup=setup)
         if not (block or follow):
@@ -108,16 +147,16 @@ def events_command(
             else:
                 output.result(output.harmless(f"{consumer} has acknowledged up to {place}"))
             return
-    found = events(consumer, setup=setup)
+    found = events(consumer, setup=setup, **only)
     if (follow or not found) and not is_watched(setup.state):
         output.tell("No watch is running, so no agent is observed. Start `fm-deliver watch`.")
     if follow:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-        for event in follow_events(consumer, stop=_reader_left(), setup=setup):
+        for event in follow_events(consumer, stop=_reader_left(), setup=setup, **only):
             _print(event, json)
         return
     if block:
-        found = events(consumer, block=True, timeout=timeout, setup=setup)
+        found = events(consumer, block=True, timeout=timeout, setup=setup, **only)
     if block and not found:
         raise NotNowError(Reason.TIMED_OUT, f"No event came within {timeout:g} s. Wait again.")
     for event in found:

@@ -123,6 +123,7 @@ def _escalate(
         id=record.name,
         reason=obstacle,
         detail=f"{task.id} has not handled {record.name}, and {why}. Look at it; don't resend.",
+        needs_person=True,
         data={"host": door.host, "inbox": door.inbox, "rings": counts.rings},
     )
     events.record(

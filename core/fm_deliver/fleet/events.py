@@ -3,8 +3,10 @@
 import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from fm_deliver.api.receipts import Moment
+from fm_deliver.fleet.event_filter import event_filter
 from fm_deliver.journal import events as kept
 from fm_deliver.model.config import MAX_SECONDS
 from fm_deliver.model.errors import InputError
@@ -22,18 +24,24 @@ def events(
     *,
     block: bool = False,
     timeout: float | None = None,
+    kind: str | Iterable[str] | None = None,
+    target: str | None = None,
+    since: "Moment | None" = None,
     setup: Setup | None = None,
 ) -> list[Event]:
     """What `consumer` has not acknowledged, oldest first. A new one gets all that is kept.
 
     With `block`, wait until there is one. The list is empty if `timeout` seconds pass first.
+    `kind` is one or several, and may be `needs_person`. `target` and `since` are as for `log`.
     """
     _check_consumer(consumer)
     check_timeout(timeout, block=block)
-    journal = (setup or Setup()).journal
+    setup, seen = setup or Setup(), 0
+    fits = event_filter(setup, kind, target, since)
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
     while True:
-        found = kept.unacknowledged(journal.database, consumer)
+        news = kept.unacknowledged(setup.journal.database, consumer, after=seen)
+        found, seen = list(filter(fits, news)), news[-1].seq if news else seen
         left = deadline - time.monotonic()
         if found or not block or left <= 0:
             return found
@@ -44,16 +52,20 @@ def follow_events(
     consumer: str = DEFAULT_CONSUMER,
     *,
     stop: threading.Event | None = None,
+    kind: str | Iterable[str] | None = None,
+    target: str | None = None,
+    since: "Moment | None" = None,
     setup: Setup | None = None,
 ) -> Iterator[Event]:
     """What `consumer` has not acknowledged, and then each new event, until `stop` is set."""
     _check_consumer(consumer)
-    journal, stop = (setup or Setup()).journal, stop or threading.Event()
-    given = 0
+    setup, stop = setup or Setup(), stop or threading.Event()
+    fits, given = event_filter(setup, kind, target, since), 0
     while True:
-        for event in kept.unacknowledged(journal.database, consumer, after=given):
+        for event in kept.unacknowledged(setup.journal.database, consumer, after=given):
             given = event.seq
-            yield event
+            if fits(event):
+                yield event
         if stop.wait(_LOOK_EVERY_SECONDS):
             return
 

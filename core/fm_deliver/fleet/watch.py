@@ -2,13 +2,15 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, nullcontext
 
 from fm_deliver.fleet.duties import Servers
+from fm_deliver.fleet.event_filter import as_kinds
 from fm_deliver.fleet.observer import Observation
 from fm_deliver.fleet.revival import REVIVING
 from fm_deliver.fleet.stored_delivery import StoredDelivery
+from fm_deliver.fleet.telling import Telling
 from fm_deliver.fleet.watched_pane import QuietExcuse
 from fm_deliver.fleet.when_claims import KilledWhens
 from fm_deliver.journal import events
@@ -35,6 +37,9 @@ def watch(
     once: bool = False,
     until_done: bool = False,
     revive: bool | None = None,
+    exec: str | Sequence[str] | None = None,
+    digest_to: str | None = None,
+    kind: str | Iterable[str] | None = None,
     stop: threading.Event | None = None,
     setup: Setup | None = None,
 ) -> None:
@@ -43,13 +48,34 @@ def watch(
     `report` gets the receipt of each message that arrives or can't go on. It is called from other
     threads, one call at a time, and must not send to that message's pane or cancel for it.
     With `until_done`, it ends once nothing is stored. `revive` resumes an agent that crashes
-    while it has tasks.
+    while it has tasks. The command `exec` is run for each event that needs a person, or that is
+    of a `kind`, and the agent `digest_to` is told of them.
     """
     setup, stop = setup or Setup(), stop or threading.Event()
-    turn, outbox = threading.Lock(), Outbox(setup.journal)
     revive = setup.config.watch.revive if revive is None else revive
+    telling = Telling(setup, exec, digest_to, as_kinds(kind))
+    try:
+        _work(setup, report, telling, stop, once=once, until_done=until_done, revive=revive)
+        # By now this watch counts as ended, so a task that is added meanwhile starts another.
+        telling.pass_on_the_rest(stop, once=once)
+    finally:
+        telling.finish()
+
+
+def _work(
+    setup: Setup,
+    report: Callable[[Receipt], None] | None,
+    telling: Telling,
+    stop: threading.Event,
+    *,
+    once: bool,
+    until_done: bool,
+    revive: bool,
+) -> None:
+    turn, outbox = threading.Lock(), Outbox(setup.journal)
 
     def has_ended() -> bool:
+        telling.tick()
         return once or stop.wait(_ROUND_SECONDS) or (until_done and not outbox.panes_to_serve())
 
     def report_in_turn(receipt: Receipt) -> None:
@@ -59,6 +85,7 @@ def watch(
 
     while True:
         try:
+            telling.start()
             with present(setup.state, REVIVING) if revive else nullcontext():
                 duties = _duties(setup, report_in_turn, once=once, revive=revive)
                 _serve(setup, duties, has_ended, once=once)
@@ -130,7 +157,9 @@ class _Guarded:
             self._setup.registry.skip(self._plugin, f"Its duty {what}")
             # Skipped plugins are named as a command ends, and a watch may run for weeks.
             detail = f"A duty of the plugin {self._plugin} {what}. Mend that and restart `watch`."
-            event = Event(kind="duty_failed", reason=Reason.BAD_PLUGIN, detail=detail)
+            event = Event(
+                kind="duty_failed", reason=Reason.BAD_PLUGIN, detail=detail, needs_person=True
+            )
             events.record(self._setup.journal.database, event)
 
 

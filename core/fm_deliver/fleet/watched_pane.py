@@ -8,7 +8,9 @@ from msgspec import json
 from msgspec.structs import replace
 
 from fm_deliver.composer.identify import identify
+from fm_deliver.composer.prompts import shows_crash
 from fm_deliver.journal import events, launches, queues, sightings
+from fm_deliver.journal.outbox import Outbox
 from fm_deliver.journal.sightings import Sighting
 from fm_deliver.model.config import WatchConfig
 from fm_deliver.model.event import Event
@@ -18,6 +20,7 @@ from fm_deliver.model.session_log import LogEvent
 from fm_deliver.places.aliases import by_pane
 from fm_deliver.places.endpoint import Endpoint, Look
 from fm_deliver.places.setup import Setup
+from fm_deliver.screen.grid import Grid
 from fm_deliver.turns.binding import Binder, reader_of
 from fm_deliver.turns.subjects import on_screen
 from fm_deliver.turns.tracker import (
@@ -43,6 +46,7 @@ _GONE = {
     Reason.PANE_REPLACED: "The agent has ended, and something else is in its pane.",
     Reason.RELAUNCHING: "The agent was ended by a relaunch.",
 }
+_CRASHED = "The agent has crashed. Start or resume it."
 
 
 class WatchedPane:
@@ -84,7 +88,7 @@ class WatchedPane:
         if look is None:
             return
         if self.seen and (reason := _departure(self.seen, look)):
-            self.gone(reason)
+            self.gone(reason, look)
         reading, seen, now = look.reading, self.seen, time.time()
         if seen is None or (look.occupant.pid and look.occupant != seen.run):
             if reading.harness is None or reading.activity == "gone":
@@ -112,7 +116,7 @@ class WatchedPane:
         if found or seen != self.seen:
             self._commit(seen, found, keep=True)
 
-    def gone(self, reason: Reason) -> None:
+    def gone(self, reason: Reason, look: Look | None = None) -> None:
         if (seen := self.seen) is None:
             return
         found = []
@@ -126,7 +130,12 @@ class WatchedPane:
         if launch and launch.replaced == seen.run and reason not in PANE_GONE:
             revived = queues.get(self._setup.journal, self.endpoint.key).revived == seen.run
             reason = Reason.AGENT_GONE if revived else Reason.RELAUNCHING
-        found.append(Event(kind="agent_gone", reason=reason, detail=_GONE[reason]))
+        event = Event(kind="agent_gone", reason=reason, detail=_GONE[reason])
+        if look and reason is Reason.AGENT_GONE and shows_crash(Grid(look.capture)):
+            # If it has tasks, it is revived or `queue_held` tells of it.
+            untended = Outbox(self._setup.journal).first_task(self.endpoint.key) is None
+            event = replace(event, detail=_CRASHED, needs_person=untended)
+        found.append(event)
         self._commit(seen, found, keep=False)
         self.unsettled = False
 
@@ -144,9 +153,23 @@ class WatchedPane:
         if reading.activity == "gone":  # It lives, so it has only been put in the background.
             reading = replace(reading, activity="unknown")
         seen, found = notice(news, reading, now, stirred=self._stirred, unbroken=unbroken)
+        if news.ends and self._is_left_to_a_person(news.ends[-1]):
+            last = len(news.ends) - 1
+            found[last] = replace(found[last], needs_person=True)
         self._stirred = False
         self.unsettled = seen.activity == "idle" and (seen.turn_open or news.undecided)
         return seen, found
+
+    def _is_left_to_a_person(self, end: LogEvent) -> bool:
+        """For a failure that holds what is stored, `queue_held` says whether it needs one."""
+        if end.kind != "failed":
+            return False
+        journal, key, when = self._setup.journal, self.endpoint.key, end.time or time.time()
+        outbox = Outbox(journal)
+        head = outbox.head(key)
+        if outbox.in_state("running", key) or (head and journal.get(head.id).receipt.time < when):
+            return False
+        return not events.was_held(journal.database, key, when)
 
     def _commit(self, seen: Sighting, found: Sequence[Event], *, keep: bool) -> None:
         journal, key = self._setup.journal, self.endpoint.key
@@ -235,12 +258,13 @@ def too_long(seen: Sighting, limits: WatchConfig, now: float) -> Event | None:
     return Event(
         kind=f"{word}_too_long",
         detail=f"The agent has been {word} for {seconds:.0f} s. `fm-deliver peek` shows its pane.",
+        needs_person=seen.activity != "idle",
         data={"activity": seen.activity, "seconds": round(seconds), "count": seen.overdue + 1},
     )
 
 
 def _dialog_opened(reading: Reading) -> Event:
-    event = Event(kind="dialog_opened", detail="A dialog waits for an answer.")
+    event = Event(kind="dialog_opened", detail="A dialog waits for an answer.", needs_person=True)
     if dialog := reading.dialog:
         data = {"dialog": json.decode(json.encode(dialog))}
         detail = f"{event.detail} It asks: {dialog.question}" if dialog.question else event.detail

@@ -61,6 +61,7 @@ class Claim:
             id=self.id,
             reason=ending.reason,
             detail=ending.detail,
+            needs_person=not ending.ok and ending.reason is not Reason.INTERRUPTED,
             data={
                 "host": ending.host,
                 "outcome": ending.outcome,

@@ -8,6 +8,7 @@ from fm_deliver.journal.database import Database
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.event import Event
 from fm_deliver.model.reasons import Reason
+from fm_deliver.model.request import digest_of
 
 
 def record(database: Database, event: Event, *, key: str | None = None) -> Event | None:
@@ -32,16 +33,45 @@ def record(database: Database, event: Event, *, key: str | None = None) -> Event
     return msgspec.structs.replace(event, seq=seq, time=now)
 
 
-def unacknowledged(database: Database, consumer: str, after: int = 0) -> list[Event]:
+def unacknowledged(
+    database: Database, consumer: str, after: int = 0, most: int = -1
+) -> list[Event]:
     rows = database.query(
         "SELECT * FROM events WHERE seq >"
-        " max(?, coalesce((SELECT acknowledged FROM consumers WHERE name = ?), 0)) ORDER BY seq",
-        *(after, consumer),
+        " max(?, coalesce((SELECT acknowledged FROM consumers WHERE name = ?), 0)) ORDER BY seq"
+        " LIMIT ?",
+        *(after, consumer, most),
     )
     return [database.decode(row, Event, "data") for row in rows]
 
 
-def acknowledge(database: Database, consumer: str, seq: int) -> int:
+def own_consumer(*what: object) -> str:
+    """A name for a watch's own place in the events. No user can give one with a tab in it."""
+    return f"watch\t{digest_of(ascii(what))[:16]}"
+
+
+def subscribe(database: Database, consumer: str) -> None:
+    """A new consumer gets only what is recorded from now on. A known one keeps its place."""
+    with database.transaction(synced=True) as connection:
+        connection.execute(
+            "INSERT OR IGNORE INTO consumers (name, acknowledged)"
+            " SELECT ?, coalesce(max(seq), 0) FROM events",
+            (consumer,),
+        )
+
+
+def place_of(database: Database, consumer: str) -> int:
+    rows = database.query("SELECT acknowledged FROM consumers WHERE name = ?", consumer)
+    return int(rows[0][0]) if rows else 0
+
+
+def was_held(database: Database, pane: str, since: float) -> bool:
+    """Whether a failed turn has stopped the pane's queue since then."""
+    query = "SELECT 1 FROM events WHERE time >= ? AND kind = 'queue_held' AND target = ?"
+    return bool(database.query(f"{query} AND reason = ?", since, pane, Reason.TURN_FAILED))
+
+
+def acknowledge(database: Database, consumer: str, seq: int, *, synced: bool = False) -> int:
     """A consumer's place never moves back, nor past the newest event. Gives the place."""
     counted = database.query("SELECT seq FROM sqlite_sequence WHERE name = 'events'")
     if not (counted and 0 < seq <= counted[0]["seq"]):
@@ -50,7 +80,7 @@ def acknowledge(database: Database, consumer: str, seq: int) -> int:
             f"No event has had the number {seq}, so nothing was acknowledged. "
             "Give the `seq` of the last event that you handled.",
         )
-    with database.transaction() as connection:
+    with database.transaction(synced=synced) as connection:
         connection.execute(
             "INSERT INTO consumers (name, acknowledged) VALUES (?1, ?2)"
             " ON CONFLICT (name) DO UPDATE SET acknowledged = max(acknowledged, ?2)",

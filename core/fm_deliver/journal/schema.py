@@ -149,6 +149,13 @@ _FORMAT_2 = (
     f"CREATE TRIGGER queue_emptied AFTER DELETE ON outbox {_FORGET_AN_EMPTY_QUEUE}",
     f"CREATE TRIGGER queue_left AFTER UPDATE OF state ON outbox {_FORGET_AN_EMPTY_QUEUE}",
     "ALTER TABLE events ADD COLUMN needs_person INTEGER NOT NULL DEFAULT 0",
+    # Format 1 did not tell a crash from a quit, so no `agent_gone` is marked.
+    """UPDATE events SET needs_person = 1 WHERE
+        kind IN ('dialog_opened', 'turn_failed', 'busy_too_long', 'inbox_unread', 'duty_failed')
+        OR kind = 'quiet_too_long' AND data NOT LIKE '%"idle"%'
+        OR kind = 'when_ended' AND reason NOT IN ('fired', 'interrupted')
+        OR kind IN ('message_held', 'message_expired', 'message_failed', 'message_unconfirmed')
+            AND reason NOT IN ('busy', 'relaunching')""",
 )
 MIGRATIONS = (_FORMAT_1, _FORMAT_2)
 _YEAR_9999 = 253_370_000_000

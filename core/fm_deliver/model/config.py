@@ -10,8 +10,6 @@ from fm_deliver.model.rules import Rules
 MAX_SECONDS = 365 * 86400
 
 Seconds = Annotated[float, Meta(ge=0, le=MAX_SECONDS)]
-TIME_LIMITS = ("wait", "timeout", "dialog", "quiet", "busy", "held", "backoff", "ring_every")
-"""The keys that also take text such as `5m`."""
 
 
 class SendConfig(Rules, frozen=True, kw_only=True):
@@ -50,6 +48,18 @@ class WatchConfig(Rules, frozen=True, kw_only=True):
     """How long a stored message may wait before that is an event. 0: never."""
     revive: bool = False
     """Resume an agent that crashes while it has tasks, as `--revive` does."""
+    exec: str = ""
+    """The default of `--exec`: a command that is run for each event."""
+    exec_timeout: Annotated[float, Meta(gt=0, le=MAX_SECONDS)] = 300
+    """How long that command may run before it is killed."""
+    digest_to: str = ""
+    """The default of `--digest-to`: a lead agent that is told of events."""
+    digest_after: Seconds = 5
+    """How long an event waits for others to join it in a digest."""
+    digest_stuck: Annotated[float, Meta(gt=0, le=MAX_SECONDS)] = 300
+    """How long a digest may wait for the lead before that is an event."""
+    kind: Annotated[tuple[str, ...], Meta(min_length=1)] = ("needs_person",)
+    """The default of `--kind`: the events that the command and the lead get."""
 
 
 class QueueConfig(Rules, frozen=True, kw_only=True):

@@ -4,6 +4,15 @@ from typing import Any
 
 from msgspec import Struct
 
+NEEDS_PERSON = "needs_person"
+"""In a choice of kinds, it stands for every event that needs a person."""
+KINDS = (
+    *("turn_finished", "turn_failed", "turn_interrupted", "dialog_opened", "agent_gone"),
+    *("quiet_too_long", "busy_too_long", "message_delivered", "message_held", "message_expired"),
+    *("message_failed", "message_unconfirmed", "task_finished", "queue_held", "agent_revived"),
+    *("inbox_unread", "duty_failed", "when_ended", "exec_failed", "digest_stuck"),
+)
+
 
 class Event(Struct, frozen=True, kw_only=True):
     """Never holds a message's text."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from fm_deliver.model.config import TIME_LIMITS, Config
+from fm_deliver.model.config import Config, HostConfig
 from fm_deliver.model.durations import seconds_in
 from fm_deliver.model.errors import ConfigError, InputError
 from fm_deliver.model.reasons import Reason
@@ -89,15 +89,23 @@ def read_config(folder: Path) -> Config:
     except OSError as error:
         raise unreadable(path, error) from error
     try:
-        return msgspec.convert(_in_seconds(read_toml(path)), Config)
+        return msgspec.convert(_in_seconds(read_toml(path), Config()), Config)
     except msgspec.ValidationError as error:
         raise malformed(path, error) from error
 
 
-def _in_seconds(value: object, key: str = "") -> object:
+def _in_seconds(value: object, default: object) -> object:
+    """Where the default is a number, text such as `5m` stands for one."""
     if isinstance(value, dict):
-        return {name: _in_seconds(each, name) for name, each in value.items()}
-    seconds = seconds_in(value) if key in TIME_LIMITS and isinstance(value, str) else None
+        other = HostConfig() if isinstance(default, dict) else None
+        return {
+            key: each
+            if key == "keep_days"
+            else _in_seconds(each, other or getattr(default, key, None))
+            for key, each in value.items()
+        }
+    is_limit = isinstance(value, str) and isinstance(default, int | float)
+    seconds = seconds_in(str(value)) if is_limit else None
     return value if seconds is None else seconds
 
 

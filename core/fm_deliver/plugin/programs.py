@@ -44,7 +44,7 @@ def run_program(
     program = os.path.basename(argv[0])
     try:
         with ExitStack() as files:
-            source = _stored(stdin, files) if stdin else subprocess.DEVNULL
+            source = as_input(stdin, files) if stdin else subprocess.DEVNULL
             client = files.enter_context(
                 _Client(
                     argv,
@@ -77,7 +77,7 @@ def run_program(
     )
 
 
-def _stored(data: bytes, files: ExitStack) -> IO[bytes]:
+def as_input(data: bytes, files: ExitStack) -> IO[bytes]:
     """A file with no name. A pipe would end early if we were killed, and pass for the whole."""
     try:
         file = files.enter_context(_nameless_file())

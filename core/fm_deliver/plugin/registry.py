@@ -67,6 +67,10 @@ class Registry:
             if refusal := self._register(name, module):
                 self.skip(name, refusal)
 
+    @property
+    def plugin_names(self) -> list[str]:
+        return list(self._modules)
+
     @cached_property
     def backends(self) -> Mapping[str, BackendSpec]:
         specs = {}

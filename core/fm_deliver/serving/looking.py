@@ -7,6 +7,7 @@ from msgspec import Meta
 from msgspec.structs import asdict, replace
 
 from fm_deliver.api.queue import queue_list
+from fm_deliver.fleet.event_filter import event_filter
 from fm_deliver.fleet.events import acknowledge, events
 from fm_deliver.fleet.listing import listing
 from fm_deliver.fleet.rows import AgentRow
@@ -120,12 +121,17 @@ class Events(Tool, frozen=True, kw_only=True):
     consumer: Annotated[str, Meta(description="Your name. Each has its own place in the events.")]
     ack: Annotated[int | None, Meta(description="First mark all up to this seq as handled.")] = None
     timeout: Annotated[Seconds, Meta(description="Seconds to wait, if there is none yet.")] = 0
+    kind: Annotated[tuple[str, ...], Meta(description="Only these kinds, or `needs_person`.")] = ()
+    target: Annotated[str, Meta(description="Only about this target or name.")] = ""
+    since: Annotated[str, Meta(description="Only from then on: an age such as 8h, or a date.")] = ""
 
     def run(self, setup: Setup) -> Fields:
+        fits = event_filter(setup, self.kind, self.target or None, self.since or None)
         if self.ack is not None:
             acknowledge(self.ack, self.consumer, setup=setup)
         for waited in looks(SLOW_PACE):
-            if (found := events(self.consumer, setup=setup)) or waited >= self.timeout:
+            found = list(filter(fits, events(self.consumer, setup=setup)))
+            if found or waited >= self.timeout:
                 break
         shown = found[:MOST_EVENTS]
         steps = [f"Handle these, then call again with ack={shown[-1].seq}."] if shown else []
