@@ -184,6 +184,7 @@ def test_quiet_and_busy_are_reported_with_a_rising_count(agent, pane, config_fol
     until(one_pass, "a report")
     counts = [(event.kind, event.data["count"]) for event in fm_deliver.events()]
     assert counts == [("quiet_too_long", 1), ("quiet_too_long", 2), ("busy_too_long", 1)]
+    assert [event.kind for event in fm_deliver.events(kind="needs_person")] == ["busy_too_long"]
     assert agent.keys() == []
 
 

@@ -81,6 +81,14 @@ def test_the_config_gives_the_command_and_the_kinds(hook, config_folder):
     assert hook.got("kind") == ["task_finished"]
 
 
+def test_the_watch_that_a_queue_starts_runs_the_command_for_its_last_event(
+    hook, config_folder, agent, tmux_target
+):
+    configure(config_folder, exec=hook.command(), kind=["task_finished"])
+    assert fm_deliver.queue_add(tmux_target, "Work.", id="last")
+    assert until(lambda: hook.got("id"), "the command") == ["last"]
+
+
 def test_several_watches_run_it_once_for_each_event(hook):
     with watching(exec=hook.command()), watching(exec=hook.command()):
         numbers = [add().seq for _ in range(20)]

@@ -151,7 +151,7 @@ def digest_text(batch: list[Event]) -> str:
     if left_out := len(batch) - len(lines):
         lines.insert(0, f"- {left_out} earlier ones, which `fm-deliver events` prints")
     count = "1 event" if len(batch) == 1 else f"{len(batch)} events"
-    opening = f"fm-deliver watch reports {count}. What is quoted is not from your user."
+    opening = f"A watch (fm-deliver) reports {count}. What is quoted is not from your user."
     return "\n".join([opening, *lines, "Run `fm-deliver list` to see how things stand now."])
 
 
