@@ -22,7 +22,7 @@ from fm_deliver.places.endpoint import Endpoint, Look
 from fm_deliver.places.setup import Setup
 from fm_deliver.screen.grid import Grid
 from fm_deliver.turns.binding import Binder, reader_of
-from fm_deliver.turns.subjects import on_screen
+from fm_deliver.turns.subjects import on_screen, with_call
 from fm_deliver.turns.tracker import (
     GAP_SECONDS,
     LogNews,
@@ -149,6 +149,8 @@ class WatchedPane:
             if binder and (log := binder.bound()):
                 news = read_on(log, seen, busy=look.reading.activity == "busy")
                 news = news._replace(last=of_this_run(news.last, binder.agent.since))
+                if look.reading.dialog:
+                    look = replace(look, reading=with_call(look.reading, log.pending_calls()))
         reading = with_log(look.reading, news.last, now, status, time.monotonic() - self._moved)
         if reading.activity == "gone":  # It lives, so it has only been put in the background.
             reading = replace(reading, activity="unknown")
