@@ -43,7 +43,10 @@ def commands():
     subjects = {"programs": list(_project()["scripts"])}
     subjects |= _flags("fm-deliver", root) | _flags("fm-send", fm_send.command)
     for name in root.list_commands(context):
-        subjects |= _flags(f"fm-deliver {name}", root.get_command(context, name))
+        command = root.get_command(context, name)
+        subjects |= _flags(f"fm-deliver {name}", command)
+        for word, inner in getattr(command, "commands", {}).items():
+            subjects |= _flags(f"fm-deliver {name} {word}", inner)
     # fm-send parses these itself, because its text may look like flags.
     usage = " ".join(parameter.metavar or "" for parameter in fm_send.command.params)
     subjects["fm-send"] += re.findall(r"--[\w-]+", usage)
