@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from fm_deliver.crew.decisions import Decision as Decision
     from fm_deliver.crew.decisions import decisions as decisions
     from fm_deliver.fleet.broadcast import BroadcastInterrupted as BroadcastInterrupted
+    from fm_deliver.fleet.broadcast import ask as ask
     from fm_deliver.fleet.broadcast import broadcast as broadcast
     from fm_deliver.fleet.events import acknowledge as acknowledge
     from fm_deliver.fleet.events import events as events
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from fm_deliver.fleet.rows import StrandedMessages as StrandedMessages
     from fm_deliver.fleet.rows import UnreachableHost as UnreachableHost
     from fm_deliver.fleet.rows import UnreadableBackend as UnreadableBackend
+    from fm_deliver.fleet.waiting import wait as wait
     from fm_deliver.fleet.watch import watch as watch
     from fm_deliver.fleet.when import when as when
     from fm_deliver.model.errors import BackendError as BackendError
@@ -119,6 +121,7 @@ _HOMES = {
     "Until": "model.reading",
     "WhenBusy": "model.receipt",
     "acknowledge": "fleet.events",
+    "ask": "fleet.broadcast",
     "attach": "api.pane",
     "broadcast": "fleet.broadcast",
     "cancel": "api.receipts",
@@ -142,6 +145,7 @@ _HOMES = {
     "spawn": "api.launch",
     "stored_counts": "api.receipts",
     "stored_text": "api.receipts",
+    "wait": "fleet.waiting",
     "watch": "fleet.watch",
     "when": "fleet.when",
 }

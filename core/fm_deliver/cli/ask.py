@@ -8,11 +8,12 @@ from typing import Any, get_args
 import click
 from msgspec.structs import asdict
 
+from fm_deliver import fleet
 from fm_deliver.api.pane import hand_over
 from fm_deliver.cli import options, output
 from fm_deliver.model.errors import Error
 from fm_deliver.model.reading import Until
-from fm_deliver.model.receipt import EXIT_CODES, receipt_for
+from fm_deliver.model.receipt import EXIT_CODES, gravest, receipt_for
 from fm_deliver.model.request import new_id
 from fm_deliver.model.result import Reply
 from fm_deliver.places.waiting import heeding_signals
@@ -20,8 +21,9 @@ from fm_deliver.places.waiting import heeding_signals
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-@click.command("ask")
-@options.target
+@click.command("ask", cls=options.MessageCommand)
+@click.argument("target", required=False, shell_complete=options.complete_target)
+@options.harness
 @options.host
 @click.argument("words", metavar="[TEXT]...", nargs=-1)
 @options.file
@@ -39,9 +41,11 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
     help="Seconds for a person to answer a dialog.  [2]",
 )
 @click.option("--id", metavar="KEY", help="With the same KEY again, only collect the reply.")
+@click.option("--from", "sender", metavar="NAME", help="Say who asks.")
+@options.audience
 @options.json
 def ask_command(
-    target: str,
+    target: str | None,
     words: tuple[str, ...],
     file: str | None,
     harness: str | None,
@@ -50,7 +54,11 @@ def ask_command(
     timeout: float | None,
     dialog: float | None,
     id: str | None,
+    sender: str | None,
+    to: tuple[str, ...],
+    all: bool,
     json: bool,
+    **only: tuple[str, ...],
 ) -> int:
     """Send a message to an idle agent, and print the reply to it.
 
@@ -58,20 +66,43 @@ def ask_command(
     run the same command with the same --id to collect it.
 
     \b
-    Example:
+    Examples:
       fm-deliver ask %3 --id tests-1 "Which tests fail?"
+      fm-deliver ask --all --from lead "What are you working on?"
     """
+    target, words = options.addressed(
+        target, words, several=bool(to or all), narrowed=any(only.values())
+    )
     started, id = time.monotonic(), new_id() if id is None else id
     try:
         text, setup = options.gather(words, file), options.load_setup()
     except Error as error:
         return output.receipt(Reply(**asdict(receipt_for(error, id, target, started, host))), json)
-    limits: dict[str, Any] = {"wait": wait, "timeout": timeout, "dialog": dialog}
+    given: dict[str, Any] = {"wait": wait, "timeout": timeout, "dialog": dialog, "id": id}
+    given |= {"sender": sender, "harness": harness, "host": host, "setup": setup}
     with heeding_signals(then_end=False):
-        reply = hand_over(
-            Reply, target, text, id=id, harness=harness, host=host, setup=setup, **limits
-        )
+        if to or all:
+            given |= {"to": to, "all": all, **only}
+            return _print_each(fleet.broadcast.ask(text, **given), id, json)
+        reply = hand_over(Reply, target, text, **given)
         return _print(reply, json) if reply.ok else output.receipt(reply, json)
+
+
+def _print_each(replies: list[Reply], id: str, json: bool) -> int:
+    codes = []
+    for reply in replies:
+        if reply.ok and not json:
+            heading = f"==> {output.place(reply.target, reply.host)} ({reply.harness}) <=="
+            with output.after(_how_to_collect(id)):
+                output.result("\n" * (0 in codes) + output.harmless(heading))
+        codes.append(_print(reply, json) if reply.ok else output.receipt(reply, json))
+    if any(codes) and len(replies) > 1:
+        output.tell(
+            f"{codes.count(0)} of {len(replies)} replied. The same command with "
+            f"--id {shlex.quote(id)} tries the rest again, and asks none twice."
+        )
+    # The other codes would say that nothing was sent.
+    return EXIT_CODES["unconfirmed"] if any(codes) and 0 in codes else gravest(codes)
 
 
 def _print(reply: Reply, json: bool) -> int:
@@ -93,29 +124,43 @@ def _how_to_collect(id: str) -> str:
 
 
 @click.command("wait")
-@options.target
+@click.argument(
+    "targets", metavar="TARGET...", nargs=-1, required=True, shell_complete=options.complete_target
+)
+@options.harness
 @options.host
+@click.option("--any", is_flag=True, help="End once one of them is in that state.")
 @click.option(
     "--until", type=click.Choice(get_args(Until)), default="idle", help="The state.  [idle]"
 )
 @click.option("--timeout", type=options.SECONDS, metavar="S", help="Seconds to wait.  [600]")
 @options.json
 def wait_command(
-    target: str,
+    targets: tuple[str, ...],
+    any: bool,
     harness: str | None,
     host: str | None,
     until: Until,
     timeout: float | None,
     json: bool,
 ) -> int:
-    """Block until an agent is idle, busy, blocked or gone.
+    """Block until each agent is idle, busy, blocked or gone.
 
     A failed turn or an agent that has gone is exit 1. The time limit is exit 4, and so is a
     dialog that keeps the agent from becoming idle.
 
     \b
-    Example:
+    Examples:
       fm-deliver wait %3 --until idle --timeout 120
+      fm-deliver wait api web --any
     """
-    pane = options.pane(target, harness, host)
-    return output.verb(pane.wait(until, timeout=timeout), json)
+    results = fleet.waiting.wait(
+        targets,
+        until,
+        any=any,
+        timeout=timeout,
+        harness=harness,
+        host=host,
+        setup=options.load_setup(),
+    )
+    return gravest([output.verb(result, json) for result in results])

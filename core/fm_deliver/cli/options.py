@@ -16,7 +16,7 @@ from fm_deliver.model.delivery_rules import MAX_MESSAGE_BYTES
 from fm_deliver.model.durations import seconds_in
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import Receipt
+from fm_deliver.model.receipt import EVERYONE, Receipt
 from fm_deliver.places.find import find
 from fm_deliver.places.setup import Setup, skipped_plugins
 from fm_deliver.plugin.files import read_bytes
@@ -85,6 +85,71 @@ timeout = click.option(
 
 def target(callback: Callback) -> Callback:
     return click.argument("target", shell_complete=complete_target)(harness(callback))
+
+
+def only(callback: Callback) -> Callback:
+    callback = click.option(
+        "--only-activity",
+        type=click.Choice(["idle", "busy", "blocked", "unknown"]),
+        multiple=True,
+        help="Only agents that are in this state now.",
+    )(callback)
+    callback = click.option(
+        "--only-name", metavar="GLOB", multiple=True, help="Only agents with such a name."
+    )(callback)
+    return click.option(
+        "--only-harness",
+        metavar="NAME",
+        multiple=True,
+        help="Only agents of this kind.",
+        shell_complete=complete_harness,
+    )(callback)
+
+
+def audience(callback: Callback) -> Callback:
+    """For a `MessageCommand`."""
+    callback = click.option(
+        "--all", is_flag=True, help="In place of TARGET: every agent but the caller."
+    )(only(callback))
+    return click.option(
+        "--to",
+        metavar="TARGET",
+        multiple=True,
+        help="In place of TARGET; repeat it.",
+        shell_complete=complete_target,
+    )(callback)
+
+
+class MessageCommand(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """`send %1 run git add --all` must not become a broadcast."""
+        rest = super().parse_args(ctx, list(args))
+        named = len(ctx.params["to"] or ()) + bool(ctx.params["all"])
+        if named and ctx.params["words"]:
+            parser = self.make_parser(ctx)
+            parser.allow_interspersed_args = False
+            leading = parser.parse_args(args)[2]
+            late = sum(option.name in ("to", "all") for option in leading) < named
+            if late and not ctx.resilient_parsing:
+                raise click.UsageError(
+                    "--all and --to go before the text, in place of TARGET, so nothing was sent. "
+                    "If they are part of the text, put `--` before it.",
+                    ctx,
+                )
+        return rest
+
+
+def addressed(
+    target: str | None, words: tuple[str, ...], *, several: bool, narrowed: bool
+) -> tuple[str, tuple[str, ...]]:
+    """The target and the text. With --to or --all, the first word belongs to the text."""
+    if several:
+        return EVERYONE, words if target is None else (target, *words)
+    if narrowed:
+        raise click.UsageError("The --only options need --all or --to.")
+    if target is None:
+        raise click.UsageError("Missing argument 'TARGET'. Give one, or --to or --all.")
+    return target, words
 
 
 def pane(target: str, harness: str | None, host: str | None) -> Pane:

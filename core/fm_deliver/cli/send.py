@@ -15,31 +15,12 @@ from fm_deliver import crew, fleet
 from fm_deliver.api.pane import send
 from fm_deliver.cli import options, output
 from fm_deliver.model.errors import Error
-from fm_deliver.model.receipt import EVERYONE, EXIT_CODES, Receipt, WhenBusy, gravest, receipt_for
+from fm_deliver.model.receipt import EXIT_CODES, Receipt, WhenBusy, gravest, receipt_for
 from fm_deliver.model.request import SendOptions, new_id
 from fm_deliver.places.waiting import heeding_signals
 
 
-class _Send(click.Command):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """`send %1 run git add --all` must not become a broadcast."""
-        rest = super().parse_args(ctx, list(args))
-        named = len(ctx.params["to"] or ()) + bool(ctx.params["all"])
-        if named and ctx.params["words"]:
-            parser = self.make_parser(ctx)
-            parser.allow_interspersed_args = False
-            leading = parser.parse_args(args)[2]
-            late = sum(option.name in ("to", "all") for option in leading) < named
-            if late and not ctx.resilient_parsing:
-                raise click.UsageError(
-                    "--all and --to go before the text, in place of TARGET, so nothing was sent. "
-                    "If they are part of the text, put `--` before it.",
-                    ctx,
-                )
-        return rest
-
-
-@click.command("send", cls=_Send)
+@click.command("send", cls=options.MessageCommand)
 @click.argument("target", required=False, shell_complete=options.complete_target)
 @options.harness
 @options.host
@@ -76,28 +57,7 @@ class _Send(click.Command):
     help="Close this open decision of a firstmate task, once the message is proven or stored.",
 )
 @click.option("--from", "sender", metavar="NAME", help="Say who wrote, and how to reply.")
-@click.option(
-    "--to",
-    metavar="TARGET",
-    multiple=True,
-    help="In place of TARGET; repeat it.",
-    shell_complete=options.complete_target,
-)
-@click.option("--all", is_flag=True, help="In place of TARGET: every agent but the caller.")
-@click.option(
-    "--only-harness",
-    metavar="NAME",
-    multiple=True,
-    help="Only agents of this kind.",
-    shell_complete=options.complete_harness,
-)
-@click.option("--only-name", metavar="GLOB", multiple=True, help="Only agents with such a name.")
-@click.option(
-    "--only-activity",
-    type=click.Choice(["idle", "busy", "blocked", "unknown"]),
-    multiple=True,
-    help="Only agents that are in this state now.",
-)
+@options.audience
 @options.json
 def send_command(
     target: str | None,
@@ -133,14 +93,10 @@ def send_command(
     for_task = inbox or bool(resolve_key)
     if for_task and (to or all or host is not None):
         raise click.UsageError("--inbox and --resolve-key take one task: no --to, --all or --host.")
-    if to or all:
-        words = words if target is None else (target, *words)
-    elif any(only.values()):
-        raise click.UsageError("The --only options need --all or --to.")
-    elif target is None:
-        raise click.UsageError("Missing argument 'TARGET'. Give one, or --to or --all.")
+    target, words = options.addressed(
+        target, words, several=bool(to or all), narrowed=any(only.values())
+    )
     started, id = time.monotonic(), new_id() if id is None else id
-    target = EVERYONE if to or all or target is None else target
     try:
         text, setup = options.gather(words, file), options.load_setup()
     except Error as error:

@@ -2,7 +2,7 @@
 
 import shlex
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from textwrap import dedent
 
@@ -212,7 +212,8 @@ class Collector:
         return None
 
 
-def ask(endpoint: Endpoint, request: Request) -> Reply:
+def ask(endpoint: Endpoint, request: Request, sent: Callable[[], None] = lambda: None) -> Reply:
+    """`sent` is called between the send and the wait for the reply."""
     started, setup = time.monotonic(), endpoint.setup
     given = _limits_of(setup, request)
     deadline = started + given.wait
@@ -229,6 +230,7 @@ def ask(endpoint: Endpoint, request: Request) -> Reply:
             return replace(terms, wait=min(max(deadline - time.monotonic(), 0), terms.wait))
 
         receipt = deliver(endpoint, message, await_turn)
+        sent()
         with suppress(Error):
             if receipt.ok:
                 entry = replace(setup.journal.get(receipt.id), receipt=receipt)

@@ -38,20 +38,20 @@ class Chosen(NamedTuple):
     """By the pane's key, so that two names for one pane are one member."""
     missed: dict[str, Error]
     """The targets that were not found, and the backends that could not be read."""
-    passed_over: set[str]
-    """The keys of the panes that were seen and left out."""
+    passed_over: dict[str, Endpoint]
+    """The panes that were seen and left out."""
 
 
 def choose(setup: Setup, audience: Audience) -> Chosen:
     _check(setup, audience)
-    chosen = Chosen({}, {}, set())
+    chosen = Chosen({}, {}, {})
     aliased = aliases.by_pane(setup) if audience.all or audience.only_name else {}
 
     def consider(endpoint: Endpoint, look: Look | None) -> None:
         if _fits(setup, audience, endpoint, look, aliased):
             chosen.members.setdefault(endpoint.key, endpoint)
         else:
-            chosen.passed_over.add(endpoint.key)
+            chosen.passed_over[endpoint.key] = endpoint
 
     for target in audience.to:
         try:
@@ -65,7 +65,7 @@ def choose(setup: Setup, audience: Audience) -> Chosen:
         for endpoint, look in agents:
             try:
                 if caller.is_in(endpoint, look):
-                    chosen.passed_over.add(endpoint.key)
+                    chosen.passed_over[endpoint.key] = endpoint
                 else:
                     # Nobody gave this pane's address, so a name that takes no messages holds.
                     names = (found.alias for found in aliased.get(endpoint.key, ()))

@@ -2,12 +2,13 @@
 
 import shlex
 import time
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
+from fm_deliver import control
 from fm_deliver.fleet.audience import Audience, Chosen, choose
 from fm_deliver.fleet.fan_out import fan_out
 from fm_deliver.journal.messages import Entry, id_conflict
@@ -19,9 +20,11 @@ from fm_deliver.model.request import (
     SendOptions,
     broadcast_id,
     checked_id,
+    limits,
     new_id,
     request_for,
 )
+from fm_deliver.model.result import Reply
 from fm_deliver.places.setup import Setup
 from fm_deliver.places.waiting import heeding_signals
 from fm_deliver.remote.host import Host
@@ -30,6 +33,7 @@ from fm_deliver.turns.caller import ancestors
 
 _LONGEST_ID = 180
 
+R = TypeVar("R", bound=Receipt)
 Words = str | Iterable[str]
 Progress = Callable[[int, int], None]
 
@@ -69,8 +73,6 @@ def broadcast(
     There is a receipt for each pane. If none can be tried, there is one, whose target is `*`.
     `progress` is called with the number of panes that are done, and the number in all.
     """
-    started = time.monotonic()
-    id = new_id() if id is None else id
     options = SendOptions(
         wait=wait,
         timeout=timeout,
@@ -80,7 +82,45 @@ def broadcast(
         durable=durable,
         ttl=ttl,
     )
-    audience = Audience(
+    audience = _audience(to, all, harness, only_harness, only_name, only_activity)
+    return _to_all(Receipt, audience, text, id, options, sender, progress, host, setup)
+
+
+def ask(
+    text: str | bytes,
+    *,
+    to: Words = (),
+    all: bool = False,
+    only_harness: Words = (),
+    only_name: Words = (),
+    only_activity: Words = (),
+    wait: float | None = None,
+    timeout: float | None = None,
+    id: str | None = None,
+    dialog: float | None = None,
+    sender: str | None = None,
+    harness: str | None = None,
+    host: str | None = None,
+    setup: Setup | None = None,
+) -> list[Reply]:
+    """`Pane.ask` for several agents at once, which are chosen as for `broadcast`.
+
+    A repeated `id` collects the replies, and asks only those that have not been asked.
+    """
+    audience = _audience(to, all, harness, only_harness, only_name, only_activity)
+    options = {"wait": wait, "timeout": timeout, "dialog": dialog}
+    return _to_all(Reply, audience, text, id, options, sender, None, host, setup)
+
+
+def _audience(
+    to: Words,
+    all: bool,
+    harness: str | None,
+    only_harness: Words,
+    only_name: Words,
+    only_activity: Words,
+) -> Audience:
+    return Audience(
         to=_words(to),
         all=all,
         harness=harness,
@@ -89,6 +129,20 @@ def broadcast(
         only_activity=_words(only_activity),
         callers=ancestors() if all else (),
     )
+
+
+def _to_all(
+    kind: type[R],
+    audience: Audience,
+    text: str | bytes,
+    id: str | None,
+    options: Mapping[str, object],
+    sender: str | None,
+    progress: Progress | None,
+    host: str | None,
+    setup: Setup | None,
+) -> list[R]:
+    started, id, asking = time.monotonic(), new_id() if id is None else id, kind is Reply
     receipts: list[Receipt] = []
     try:
         with heeding_signals():
@@ -98,29 +152,40 @@ def broadcast(
                     raise InputError(Reason.BAD_ARGUMENT, detail)
                 setup, request = setup or Setup(), request_for(text, id, **options)
                 if sender is not None:
-                    request = signed(request, sender, setup, remote=host is not None)
+                    request = signed(request, sender, setup, remote=host is not None, asking=asking)
                 if host is None:
-                    receipts = _here(setup, audience, request, progress)
+                    receipts = _here(setup, audience, request, progress, asking=asking)
                 else:
-                    receipts = _on_host(Host(host, setup), audience, request)
+                    receipts = _on_host(Host(host, setup), audience, request, asking=asking)
             except Error as error:
                 receipts = [receipt_for(error, id, EVERYONE, started, host)]
     except KeyboardInterrupt:
         if not receipts:
             raise
-        raise BroadcastInterrupted(receipts) from None
-    return receipts
+        raise BroadcastInterrupted(list(_all_as(kind, receipts))) from None
+    return _all_as(kind, receipts)
 
 
-def served(setup: Setup, audience: dict[str, Any], **fields: Any) -> list[Receipt]:
+def _all_as(kind: type[R], receipts: list[Receipt]) -> list[R]:
+    return [each if isinstance(each, kind) else kind(**asdict(each)) for each in receipts]
+
+
+def served(
+    setup: Setup, audience: dict[str, Any], asking: bool = False, **fields: Any
+) -> list[Receipt]:
     """The far end of a broadcast to another host."""
-    return _here(setup, msgspec.convert(audience, Audience), request_for(**fields), None)
+    return _here(
+        setup, msgspec.convert(audience, Audience), request_for(**fields), None, asking=asking
+    )
 
 
-def _on_host(host: Host, audience: Audience, request: Request) -> list[Receipt]:
-    started, id, fields = time.monotonic(), request.id, msgspec.to_builtins(audience)
+def _on_host(host: Host, audience: Audience, request: Request, *, asking: bool) -> list[Receipt]:
+    started, id = time.monotonic(), request.id
+    fields = {"audience": msgspec.to_builtins(audience), **request.as_arguments()}
     try:
-        return host.call("broadcast", list[Receipt], audience=fields, **request.as_arguments())
+        if asking:
+            return list(host.call("broadcast", list[Reply], asking=True, **fields))
+        return host.call("broadcast", list[Receipt], **fields)
     except Error as error:
         if error.outcome != "unconfirmed":
             raise
@@ -134,14 +199,18 @@ def _words(given: Words) -> tuple[str, ...]:
 
 
 def _here(
-    setup: Setup, audience: Audience, request: Request, progress: Progress | None
+    setup: Setup, audience: Audience, request: Request, progress: Progress | None, *, asking: bool
 ) -> list[Receipt]:
     started, id = time.monotonic(), request.id
     request.terms(setup.config.send)  # A bad limit is one refusal, and not one for each pane.
+    limits(setup.config.ask, dialog=request.dialog)
     earlier = {entry.pane: entry for entry in setup.journal.under(id)}
     if not all(entry.is_of(request) for entry in earlier.values()):
         raise id_conflict(id, "other text")
     chosen = choose(setup, audience)
+    if asking:  # The question itself may have made an agent busy, so that it no longer fits.
+        asked = {key for key, entry in earlier.items() if entry.receipt.ok}
+        chosen.members.update({k: pane for k, pane in chosen.passed_over.items() if k in asked})
     members = {
         earlier.pop(key).receipt.id if key in earlier else broadcast_id(id, key): member
         for key, member in chosen.members.items()
@@ -153,7 +222,20 @@ def _here(
             "No agent matches; --all leaves out the caller's own pane. "
             "`fm-deliver list` shows the agents.",
         )
-    return fan_out(members, request, progress or (lambda *_: None)) + untried
+    tried = fan_out(members, request, progress or (lambda *_: None), asking=asking)
+    return tried + [_from_log(setup, request, each) if asking else each for each in untried]
+
+
+def _from_log(setup: Setup, request: Request, receipt: Receipt) -> Receipt:
+    """A question that went into a pane that can't be found now is no success without its reply."""
+    if not receipt.ok:
+        return receipt
+    lost = Error(Reason.NO_SERVER, "Its pane can't be found now.")
+    reply = control.ask.without_pane(setup, receipt.target, replace(request, id=receipt.id), lost)
+    if reply is None:
+        detail = f"The message went in. {lost.detail}"
+        return replace(receipt, outcome="unconfirmed", reason=Reason.NO_REPLY, detail=detail)
+    return reply
 
 
 def _untried(

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from msgspec.structs import replace
 
+from fm_deliver import control
 from fm_deliver.model.receipt import Receipt
 from fm_deliver.model.request import Request
 from fm_deliver.places.endpoint import Endpoint, Look
@@ -50,15 +51,18 @@ class Pace:
 
 
 class PacedEndpoint(Endpoint):
-    """For one thread, which calls `rest` when it is done."""
+    """For one thread, which calls `finish` when it is done."""
 
     def __init__(self, endpoint: Endpoint, pace: Pace) -> None:
         vars(self).update(vars(endpoint))
         self.has_typed = False
         self._pace = pace
+        self._finished = False
         self._turn_ends: float | None = None
 
     def look(self, harness: str | None = None) -> Look:
+        if self._finished:
+            return super().look(harness)
         self.await_turn()
         look = super().look(harness)
         if not (self.has_typed or look.reading.composer == "empty"):
@@ -79,6 +83,11 @@ class PacedEndpoint(Endpoint):
             self._pace.take_turn(urgent=self.has_typed)
             self._turn_ends = time.monotonic() + _TURN_SECONDS
 
+    def finish(self) -> None:
+        """No write follows, so later looks need no turn."""
+        self._finished = True
+        self.rest()
+
     def rest(self) -> None:
         if self._turn_ends is not None:
             self._turn_ends = None
@@ -86,7 +95,11 @@ class PacedEndpoint(Endpoint):
 
 
 def fan_out(
-    members: Mapping[str, Endpoint], request: Request, progress: Callable[[int, int], None]
+    members: Mapping[str, Endpoint],
+    request: Request,
+    progress: Callable[[int, int], None],
+    *,
+    asking: bool = False,
 ) -> list[Receipt]:
     """`members` is by message id. Whatever ends this, every send has ended first."""
     pace, called_off = Pace(), CALLED_OFF.get() or threading.Event()
@@ -97,9 +110,11 @@ def fan_out(
         try:
             if request.terms(endpoint.setup.config.send).wait < _SHORT_WAIT_SECONDS:
                 endpoint.await_turn()
+            if asking:
+                return control.ask.ask(endpoint, replace(request, id=id), endpoint.finish)
             return deliver(endpoint, replace(request, id=id))
         finally:
-            endpoint.rest()
+            endpoint.finish()
 
     with ThreadPoolExecutor(len(members) or 1) as threads:
         try:

@@ -162,7 +162,8 @@ def _digest(*parts: object) -> str:
 
 def _quotes_the_agent(answer: wire.Answer) -> bool:
     """A conversation stays out of our files. The next attempt collects the reply again."""
-    return bool(getattr(answer.value, "reply", None))
+    values = answer.value if isinstance(answer.value, list) else [answer.value]
+    return any(getattr(value, "reply", None) for value in values)
 
 
 def _prune(folder: Path) -> None:

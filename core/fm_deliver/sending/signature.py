@@ -20,8 +20,10 @@ from fm_deliver.places.targets import surrounding_backend
 _LONGEST_NAME = 100
 
 
-def signed(request: Request, sender: str, setup: Setup, *, remote: bool) -> Request:
-    """`remote` says that the receiver is on another host."""
+def signed(
+    request: Request, sender: str, setup: Setup, *, remote: bool, asking: bool = False
+) -> Request:
+    """`remote` says that the receiver is on another host. An asker collects the reply itself."""
     if not (sender.strip() and sender.isprintable() and len(sender) <= _LONGEST_NAME):
         raise InputError(
             Reason.BAD_ARGUMENT, f"A sender's name is 1 to {_LONGEST_NAME} printable characters."
@@ -29,7 +31,9 @@ def signed(request: Request, sender: str, setup: Setup, *, remote: bool) -> Requ
     if request.command:
         raise InputError(Reason.BAD_ARGUMENT, "A command has no sender. Drop --from or --command.")
     how = "who has no pane to reply to"
-    if address := _reply_address(setup, sender):
+    if asking:
+        how = "who reads your reply here"
+    elif address := _reply_address(setup, sender):
         host = ["--host", os.uname().nodename] if remote else []
         how = f'to reply, run: {shlex.join(["fm-deliver", "send", *host, address])} "TEXT"'
     return replace(
@@ -40,7 +44,7 @@ def signed(request: Request, sender: str, setup: Setup, *, remote: bool) -> Requ
 
 
 def _reply_address(setup: Setup, sender: str) -> str | None:
-    """The agent that was launched under that name, else the one in whose pane we run."""
+    """The agent that has that name, else the one in whose pane we run."""
     registry = setup.registry
     with suppress(Error):
         launch = launches.latest_named(setup.journal, sender)

@@ -1,0 +1,58 @@
+"""One wait for several agents."""
+
+import threading
+from collections.abc import Iterable
+from functools import partial
+
+from fm_deliver.api.pane import Pane
+from fm_deliver.model.errors import InputError
+from fm_deliver.model.reading import Until
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.result import Result
+from fm_deliver.places.find import find
+from fm_deliver.places.setup import Setup
+from fm_deliver.places.waiting import CALLED_OFF, is_called_off, looks
+from fm_deliver.plugin.calls import Call
+
+
+def wait(
+    targets: str | Iterable[str],
+    until: Until = "idle",
+    *,
+    any: bool = False,
+    timeout: float | None = None,
+    harness: str | None = None,
+    host: str | None = None,
+    setup: Setup | None = None,
+) -> list[Result]:
+    """`Pane.wait` for each target at once. The results are in the order of the targets.
+
+    With `any`, it ends once an agent is in that state, and gives only those that are. If none gets
+    there, it gives every result. A target that can't be found here raises before any waiting.
+    """
+    setup = setup or Setup()
+    words = [targets] if isinstance(targets, str) else targets
+    panes = list(dict.fromkeys(Pane(find(setup, word, harness, host)) for word in words))
+    if not panes:
+        raise InputError(Reason.BAD_ARGUMENT, "Give at least one target.")
+    if len(panes) == 1:
+        return [panes[0].wait(until, timeout=timeout)]
+    enough = threading.Event()
+
+    def wait_for(pane: Pane) -> Result:
+        CALLED_OFF.set(enough)
+        result = pane.wait(until, timeout=timeout)
+        if any and result.ok:
+            enough.set()
+        return result
+
+    try:
+        calls = [Call(partial(wait_for, pane)) for pane in panes]
+        for _ in looks(stoppable=False):
+            if is_called_off() or all(not call.running for call in calls):
+                break
+    finally:
+        enough.set()
+    results = [call.result() for call in calls]
+    reached = [result for result in results if result.ok]
+    return reached if any and reached else results
