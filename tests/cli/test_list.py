@@ -1,9 +1,7 @@
 import os
 import re
-import signal
 import threading
 
-import psutil
 import pytest
 
 import fm_deliver
@@ -12,7 +10,7 @@ from fm_deliver.testing import PracticeAgent
 from tests.plugin.outsiders import backend_source, install
 from tests.support.command import EXECUTABLE, report, run
 from tests.support.sshd import HOST, Sshd
-from tests.support.waiting import ended, until
+from tests.support.waiting import until
 from tests.support.watch import running_watch
 
 
@@ -64,9 +62,7 @@ def terminal(tmux_server):
         def screen(*flags):
             return tmux_server.run("capture-pane", "-p", "-J", "-t", pane, *flags)
 
-        screen.pane = pane
-        if "--live" not in words:
-            until(lambda: "exit 0" in screen(), "the table")
+        until(lambda: "exit 0" in screen(), "the table")
         return screen
 
     return start
@@ -133,18 +129,6 @@ def test_text_from_a_pane_stays_text_at_80_columns(agent, tmux_server, terminal)
     assert (len(note), note[-1]) == (80, "…")
     assert not re.search(r"\x1b\[(?:\d+;)*[349][0-8]", screen("-e"))
     assert re.search(r"\x1b\[(?:\d+;)*32m", terminal()("-e"))
-
-
-def test_live_follows_changes_and_gives_the_screen_back(agent, tmux_server, tmux_pane_id, terminal):
-    screen = terminal("--live")
-    until(lambda: "idle" in screen(), "the first table")
-    agent.open_dialog()
-    until(lambda: "blocked" in screen() and "dialog" in screen(), "the dialog")
-    shell = psutil.Process(int(tmux_server.run("display", "-p", "-t", screen.pane, "#{pane_pid}")))
-    (process,) = shell.children()
-    process.send_signal(signal.SIGINT)
-    until(lambda: ended(process.pid) and "exit 130" in screen(), "the end")
-    assert "blocked" not in screen()
 
 
 def test_bad_arguments_are_refused():

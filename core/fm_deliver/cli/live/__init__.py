@@ -1,0 +1,1 @@
+"""`list --live`. Only this package imports Textual."""
