@@ -4,7 +4,7 @@ from tools.list_picture import scene, screen_of_list, svg
 
 
 def test_list_agrees_with_state_and_puts_the_dialog_first():
-    with scene() as (home, server, inside):
+    with scene() as (home, server, inside, *_):
         rows = home.fm("list", "--json", env=inside).objects
         states = [home.fm("state", row["name"], "--json").json for row in rows]
         picture = svg(screen_of_list(home, server))

@@ -38,6 +38,7 @@ class Board:
         self._chosen: Key | None = None
         self._unread: set[Key] = set()
         self._working: set[Key] = set()
+        self._last_idle: dict[Key, AgentRow] = {}
 
     @property
     def rows(self) -> list[AgentRow]:
@@ -51,10 +52,10 @@ class Board:
         return next((row for row in self.rows if key_of(row) == self._chosen), None)
 
     def take(self, overview: Overview) -> None:
-        before, self.overview = self._rows, overview
+        self.overview = overview
         self._rows = {key_of(row): row for row in overview.rows}
         for key, row in self._rows.items():
-            self._note_turn(key, before.get(key), row)
+            self._note_turn(key, row)
         if self._chosen is None:
             self._chosen = next(map(key_of, self.rows), None)
 
@@ -83,15 +84,18 @@ class Board:
     def lists(self, row: AgentRow) -> bool:
         return key_of(row) in self._rows
 
-    def _note_turn(self, key: Key, before: AgentRow | None, row: AgentRow) -> None:
+    def _note_turn(self, key: Key, row: AgentRow) -> None:
         activity, turn = row.reading.activity, row.reading.last_turn
         if activity == "busy":
             self._working.add(key)
-        elif activity == "idle" and (key in self._working or _had_a_quick_turn(before, row)):
+        if activity != "idle":
+            return
+        if key in self._working or _had_a_quick_turn(self._last_idle.get(key), row):
             self._working.discard(key)
             self.turns[key] += 1
             if turn is None or turn.outcome == "finished":
                 self._unread.add(key)
+        self._last_idle[key] = row
 
 
 def _had_a_quick_turn(before: AgentRow | None, row: AgentRow) -> bool:
@@ -99,9 +103,7 @@ def _had_a_quick_turn(before: AgentRow | None, row: AgentRow) -> bool:
     if before is None or row.reading.last_turn is None:
         return False
     was, now = before.reading, row.reading
-    younger = None not in (before.activity_ms, row.activity_ms) and (
-        (row.activity_ms or 0) < (before.activity_ms or 0)
-    )
+    younger = row.activity_ms is not None and row.activity_ms < (before.activity_ms or 0)
     return younger or (was.last_turn, was.context_tokens) != (now.last_turn, now.context_tokens)
 
 

@@ -1,5 +1,6 @@
 """The two sides of the view as `Text`, in which nothing that a pane wrote is taken for markup."""
 
+import textwrap
 from collections.abc import Sequence
 from pathlib import PurePath
 
@@ -98,7 +99,7 @@ def summary(board: Board) -> Text:
     return Text("   ".join(parts), "dim")
 
 
-def details(row: AgentRow, reply: Text | None, home: PurePath) -> Text:
+def details(row: AgentRow, reply: Text | None, home: PurePath, width: int) -> Text:
     reading = row.reading
     facts = " · ".join(filter(None, (reading.harness, reading.model, target_of(row))))
     lines = [Text(label(row), "bold"), Text(harmless(facts), "dim")]
@@ -108,13 +109,13 @@ def details(row: AgentRow, reply: Text | None, home: PurePath) -> Text:
         lines.append(Text(harmless(note), "red" if row.needs_person else "dim"))
     lines.append(Text())
     if reading.dialog:
-        lines += _dialog(reading.dialog)
+        lines += _dialog(reading.dialog, width)
     elif reply is not None:
         lines.append(reply)
     return Text("\n").join(lines)
 
 
-def _dialog(dialog: Dialog) -> Sequence[Text]:
+def _dialog(dialog: Dialog, width: int) -> Sequence[Text]:
     lines = [Text(harmless(dialog.question or f"A {dialog.kind} dialog is open."), "bold"), Text()]
     if dialog.subject and dialog.subject.removeprefix("? ").split() != dialog.question.split():
         lines += [Text(_block(dialog.subject)), Text()]
@@ -122,7 +123,8 @@ def _dialog(dialog: Dialog) -> Sequence[Text]:
         lines += [Text("A part of this may be missing.", "red"), Text()]
     for index, choice in enumerate(dialog.choices):
         box = "" if dialog.ticked is None else "[x] " if index in dialog.ticked else "[ ] "
-        lines.append(Text.assemble((f"{index + 1}  ", "bold"), box, harmless(choice)))
+        wrapped = textwrap.wrap(box + harmless(choice), max(width - 3, _LEAST_NAME))
+        lines.append(Text.assemble((f"{index + 1:<3}", "bold"), "\n   ".join(wrapped)))
     return lines
 
 

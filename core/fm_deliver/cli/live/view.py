@@ -37,6 +37,8 @@ from fm_deliver.plugin.calls import Call
 
 T = TypeVar("T")
 _SIGNAL_SECONDS = 0.2
+_WAIT_SECONDS = 2
+"""For a draft or a dialog to go. The person is here, and can see to it."""
 _QUESTIONS = {
     "send": "Send to {}:",
     "queue": "Queue a task for {}:",
@@ -119,8 +121,8 @@ class View(App[None]):
         self.failure: Exception | None = None
         self._overviews, self._setup, self._board = overviews, setup, Board()
         self._question: Question | None = None
-        self._notice: Text | None = None
-        self._unsent: dict[Key, str] = {}
+        self._notices: dict[object, Text] = {}
+        self._unsent: dict[Key, list[str]] = {}
         self._reply: Text | None = None
         self._reply_about: tuple[object, ...] = ()
         self._offered: list[bool] = []
@@ -160,8 +162,8 @@ class View(App[None]):
     def on_ended(self, ended: Ended) -> None:
         del self.under_way[ended.deed]
         if ended.unsent:
-            self._unsent[ended.key] = ended.unsent
-        self._notice = Text(harmless(ended.said), "" if ended.ok else "red")
+            self._unsent.setdefault(ended.key, []).append(ended.unsent)
+        self._notices[ended.deed] = Text(harmless(ended.said), "" if ended.ok else "red")
         self._draw()
 
     def on_text_area_changed(self) -> None:
@@ -181,7 +183,7 @@ class View(App[None]):
 
     def action_move(self, steps: int) -> None:
         self._board.move(steps)
-        self._notice = None
+        self._drop_read_notices()
         self._draw()
 
     def action_scroll(self, pages: int) -> None:
@@ -191,17 +193,20 @@ class View(App[None]):
 
     def action_go(self) -> None:
         self._board.mark_read()
+        self._drop_read_notices()
         if row := self._board.chosen:
             self._begin(row, "", lambda: pane_of(row, self._setup).focus())
 
     def action_ask(self, verb: str) -> None:
         row = None if verb == "filter" else self._board.chosen
         self._question = Question(verb, row)
+        self._drop_read_notices()
         if row is None:
             self._entry.text = self._board.filter
         else:
             self._board.mark_read()
-            self._entry.text = self._unsent.pop(key_of(row), "") if verb in _MESSAGES else ""
+            unsent = self._unsent.pop(key_of(row), []) if verb in _MESSAGES else []
+            self._entry.text = "\n".join(unsent)
         self._entry.move_cursor(self._entry.document.end)
         self._entry.display = True
         self.screen.set_focus(self._entry)
@@ -235,8 +240,10 @@ class View(App[None]):
             return answer(row, typed, self._setup)
         if verb == "interrupt":
             return pane_of(row, self._setup).interrupt(message=typed if typed.strip() else None)
-        hand_over = send if verb == "send" else queue_add
-        return hand_over(target_of(row), typed, host=row.reading.host, setup=self._setup)
+        target, host = target_of(row), row.reading.host
+        if verb == "queue":
+            return queue_add(target, typed, host=host, setup=self._setup)
+        return send(target, typed, wait=_WAIT_SECONDS, host=host, setup=self._setup)
 
     def _begin(self, row: AgentRow, message: str, act: Callable[[], Receipt | Result]) -> None:
         deed = object()
@@ -253,8 +260,11 @@ class View(App[None]):
             return ended
 
         self.under_way[deed] = Call(partial(self._guarded, see_through))
-        self._notice = Text(f"{drawing.label(row)}: under way…", "dim")
+        self._notices[deed] = Text(f"{drawing.label(row)}: under way…", "dim")
         self._draw()
+
+    def _drop_read_notices(self) -> None:
+        self._notices = {deed: self._notices[deed] for deed in self.under_way}
 
     def _close_question(self) -> None:
         self._question, self._entry.display = None, False
@@ -271,11 +281,12 @@ class View(App[None]):
         self._agents.draw()
         if row:
             self._fetch_reply(row)
-            self._details.show(drawing.details(row, self._reply, home))
+            self._details.show(drawing.details(row, self._reply, home, self._details.size.width))
         else:
             self._details.show(Text("Choose an agent with ↑ or ↓." * bool(self._board.rows), "dim"))
         if question is None:
-            self._status.show(self._notice or drawing.summary(self._board))
+            notices = Text("\n").join(reversed(self._notices.values()))
+            self._status.show(notices or drawing.summary(self._board))
         elif question.row and not self._board.lists(question.row):
             self._status.show(Text(f"{drawing.label(question.row)} is no longer there.", "red"))
         else:
