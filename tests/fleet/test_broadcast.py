@@ -119,9 +119,9 @@ def test_a_single_send_takes_up_the_id_of_a_broadcast(crew, durable, tmux_server
 def test_a_send_that_overtakes_a_broadcast_under_its_id_is_not_doubled(crew, monkeypatch):
     first = next(iter(crew))
 
-    def overtaken(*arguments):
+    def overtaken(*arguments, **options):
         assert report("send", first, "--id", "news", "hello")["outcome"] == "delivered"
-        return fan_out(*arguments)
+        return fan_out(*arguments, **options)
 
     monkeypatch.setattr("fm_deliver.fleet.broadcast.fan_out", overtaken)
     receipts = fm_deliver.broadcast("hello", all=True, id="news")

@@ -8,6 +8,7 @@ from fm_deliver.plugin import BackendError, Reason
 IDENTITY = "#{pid}:#{start_time}:#{pane_id}:#{pane_pid}"
 # The name goes back into a format in the guard, so it keeps nothing that a format would read.
 OCCUPANT = IDENTITY + ":#{s/[^A-Za-z0-9]/_/:pane_current_command}"
+WINDOW = "#{?automatic-rename,,#{window_name}}"
 _NOT_TAKING_INPUT = "#{||:#{pane_dead},#{||:#{pane_in_mode},#{pane_input_off}}}"
 
 

@@ -63,10 +63,18 @@ def log_command(
             output.as_json(receipt)
     elif receipts:
         rows = [
-            (_local(r.time), r.id, output.place(r.target, r.host), r.harness, r.outcome, r.reason)
+            (
+                _local(r.time),
+                r.id,
+                output.place(r.target, r.host),
+                r.harness,
+                r.outcome,
+                r.reason,
+                r.sender,
+            )
             for r in receipts
         ]
-        output.table(("TIME", "ID", "TARGET", "HARNESS", "OUTCOME", "REASON"), rows)
+        output.table(("TIME", "ID", "TARGET", "HARNESS", "OUTCOME", "REASON", "FROM"), rows)
     elif target or outcome or since or until:
         output.tell("No receipt fits. `fm-deliver log` lists them all.")
     else:

@@ -32,7 +32,6 @@ from fm_deliver.journal.launches import Changes, Launch, Origin, Pending, Profil
 from fm_deliver.journal.messages import Entry, Journal
 from fm_deliver.model.capture import AgentRun
 from fm_deliver.model.errors import Error, InputError
-from fm_deliver.model.harness import Harness
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.request import new_id
 from fm_deliver.model.result import Launched
@@ -151,6 +150,7 @@ def _next_profile(endpoint: Endpoint, old: Profile, request: Changes) -> Profile
         old,
         model=request.model if new_model else old.model,
         session=old.session if request.resume else None,
+        args_hidden=False,
         args=repeatable(old.args, harness.launch, new_model=new_model or old.model is not None)
         if request.args is None
         else request.args,
@@ -208,13 +208,18 @@ def origin_of(
         run, profile, last = kept.run, kept.profile, last if last and last.run == kept.run else None
     elif sent and request.resume:
         run, last = sent.occupant, None
-        profile = _observed(endpoint, look, sent.receipt.harness)
+        profile = observed(endpoint, look, sent.receipt.harness)
     elif last:
         profile = last.pending.origin.profile if last.pending else last.profile
     else:
-        profile = _observed(endpoint, look, look.reading.harness or request.harness)
-        if request.args is None and request.harness is None:
-            _check_arguments_show(look, endpoint.registry.harness(profile.harness))
+        profile = observed(endpoint, look, look.reading.harness or request.harness)
+    # They may be what holds the agent back, such as a list of the tools that it may use.
+    if profile.args_hidden and request.args is None and request.harness is None:
+        raise InputError(
+            Reason.BAD_ARGUMENT,
+            f"{profile.harness} hides the arguments that it was started with. Give them after "
+            f"`--`, or give --as {profile.harness} to start it with none.",
+        )
     env = environment_of(pid) or {**os.environ, **environment_of(_first(look))}
     if kept:
         env = kept.env if kept.whole else env | kept.env
@@ -241,17 +246,6 @@ def _kept_for_its_queue(
         return kept
     latest = sent.occupant if sent else last.run if last else kept.run
     return kept if kept.run == latest and kept.run.pane == look.capture.identity else None
-
-
-def _check_arguments_show(look: Look, harness: Harness) -> None:
-    """They may be what holds the agent back, such as a list of the tools that it may use."""
-    process = agent_process(look.capture.foreground, harness)
-    if process and may_hide_arguments(process, harness, environment_of(process.pid)):
-        raise InputError(
-            Reason.BAD_ARGUMENT,
-            f"{harness.name} hides the arguments that it was started with. Give them after `--`, "
-            f"or give --as {harness.name} to start it with none.",
-        )
 
 
 def _chosen_model(endpoint: Endpoint, look: Look, profile: Profile) -> str | None:
@@ -287,7 +281,7 @@ def _first(look: Look) -> int | None:
     return look.capture.foreground[0].pid if look.capture.foreground else None
 
 
-def _observed(endpoint: Endpoint, look: Look, name: str | None) -> Profile:
+def observed(endpoint: Endpoint, look: Look, name: str | None) -> Profile:
     """How a person started the agent, as far as its process tells."""
     if name is None:
         raise InputError(
@@ -301,4 +295,7 @@ def _observed(endpoint: Endpoint, look: Look, name: str | None) -> Profile:
             cwd = psutil.Process(pid).cwd()
     if not cwd:
         raise InputError(Reason.UNSUPPORTED, "The pane's directory is not known. Use `launch`.")
-    return Profile(harness=name, cwd=cwd, args=arguments_of(process, harness) if process else ())
+    if process is None:
+        return Profile(harness=name, cwd=cwd)
+    hidden = may_hide_arguments(process, harness, environment_of(process.pid))
+    return Profile(harness=name, cwd=cwd, args=arguments_of(process, harness), args_hidden=hidden)

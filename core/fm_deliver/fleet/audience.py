@@ -1,23 +1,20 @@
 """Which panes a broadcast is for."""
 
-from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from fm_deliver.fleet.listing import name_of
-from fm_deliver.fleet.survey import survey
+from fm_deliver.fleet.filters import Only
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.places import aliases
 from fm_deliver.places.endpoint import Endpoint, Look
 from fm_deliver.places.find import locate
+from fm_deliver.places.names import name_of
 from fm_deliver.places.setup import Setup
+from fm_deliver.places.survey import survey
 from fm_deliver.turns.caller import Ancestor, caller_of
 from fm_deliver.turns.tracker import read
-
-_ACTIVITIES = ("idle", "busy", "blocked", "unknown")
 
 
 class Audience(Struct, frozen=True, kw_only=True):
@@ -44,11 +41,12 @@ class Chosen(NamedTuple):
 
 def choose(setup: Setup, audience: Audience) -> Chosen:
     _check(setup, audience)
+    only = Only.checked(setup, audience.only_harness, audience.only_name, audience.only_activity)
     chosen = Chosen({}, {}, {})
     aliased = aliases.by_pane(setup) if audience.all or audience.only_name else {}
 
     def consider(endpoint: Endpoint, look: Look | None) -> None:
-        if _fits(setup, audience, endpoint, look, aliased):
+        if _fits(setup, only, endpoint, look, aliased):
             chosen.members.setdefault(endpoint.key, endpoint)
         else:
             chosen.passed_over[endpoint.key] = endpoint
@@ -85,25 +83,15 @@ def _check(setup: Setup, audience: Audience) -> None:
         if audience.all:
             raise InputError(Reason.BAD_ARGUMENT, "With --all, write --only-harness for --harness.")
         setup.registry.harness(audience.harness)
-    _harness_names(setup, audience.only_harness)
-    if not set(audience.only_activity) <= set(_ACTIVITIES):
-        raise InputError(Reason.BAD_ARGUMENT, f"An activity is one of: {', '.join(_ACTIVITIES)}.")
-
-
-def _harness_names(setup: Setup, words: Sequence[str]) -> set[str]:
-    return {setup.registry.harness(word).name for word in words}
 
 
 def _fits(
-    setup: Setup, audience: Audience, endpoint: Endpoint, look: Look | None, aliased: aliases.ByPane
+    setup: Setup, only: Only, endpoint: Endpoint, look: Look | None, aliased: aliases.ByPane
 ) -> bool:
-    if audience.only_harness:
+    if only.harnesses or only.names:
         look = look or endpoint.look()
-        if look.reading.harness not in _harness_names(setup, audience.only_harness):
+        if only.harnesses and look.reading.harness not in only.harnesses:
             return False
-    if audience.only_name:
-        name = name_of(setup, endpoint, look or endpoint.look(), aliased)
-        if not (name and any(fnmatchcase(name, pattern) for pattern in audience.only_name)):
+        if only.names and not only.has_name(name_of(setup, endpoint, look, aliased)):
             return False
-    wanted = audience.only_activity
-    return not wanted or read(endpoint).activity in wanted
+    return not only.activities or read(endpoint).activity in only.activities

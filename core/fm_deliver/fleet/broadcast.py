@@ -2,7 +2,7 @@
 
 import shlex
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import msgspec
@@ -11,6 +11,7 @@ from msgspec.structs import asdict, replace
 from fm_deliver import control
 from fm_deliver.fleet.audience import Audience, Chosen, choose
 from fm_deliver.fleet.fan_out import fan_out
+from fm_deliver.fleet.filters import Words, as_tuple
 from fm_deliver.journal.messages import Entry, id_conflict
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
@@ -34,7 +35,6 @@ from fm_deliver.turns.caller import ancestors
 _LONGEST_ID = 180
 
 R = TypeVar("R", bound=Receipt)
-Words = str | Iterable[str]
 Progress = Callable[[int, int], None]
 
 
@@ -121,12 +121,12 @@ def _audience(
     only_activity: Words,
 ) -> Audience:
     return Audience(
-        to=_words(to),
+        to=as_tuple(to),
         all=all,
         harness=harness,
-        only_harness=_words(only_harness),
-        only_name=_words(only_name),
-        only_activity=_words(only_activity),
+        only_harness=as_tuple(only_harness),
+        only_name=as_tuple(only_name),
+        only_activity=as_tuple(only_activity),
         callers=ancestors() if all else (),
     )
 
@@ -192,10 +192,6 @@ def _on_host(host: Host, audience: Audience, request: Request, *, asking: bool) 
         advice = f"The same command with --id {shlex.quote(id)} gives the receipts, and no doubles."
         receipt = receipt_for(error, id, EVERYONE, started, host.name)
         return [replace(receipt, detail=f"{error.detail} {advice}")]
-
-
-def _words(given: Words) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given)
 
 
 def _here(

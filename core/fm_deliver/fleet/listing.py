@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from fm_deliver.api.pane import Pane
 from fm_deliver.composer.prompts import shows_crash
+from fm_deliver.fleet.filters import Only, Words
 from fm_deliver.fleet.rows import (
     AgentRow,
     Overview,
@@ -20,7 +21,6 @@ from fm_deliver.fleet.rows import (
     held_up,
     urgency,
 )
-from fm_deliver.fleet.survey import Agents, survey
 from fm_deliver.journal import launches, queues, sightings
 from fm_deliver.journal.outbox import Backlog, Outbox
 from fm_deliver.model.errors import Error, JournalError
@@ -31,8 +31,10 @@ from fm_deliver.places.aliases import by_pane
 from fm_deliver.places.endpoint import Endpoint, Look, as_shown, backend_of
 from fm_deliver.places.find import Far
 from fm_deliver.places.locks import is_watched
-from fm_deliver.places.names import holds, launch_in
+from fm_deliver.places.names import holds
+from fm_deliver.places.names import name_of as name_of
 from fm_deliver.places.setup import Setup
+from fm_deliver.places.survey import Agents, directory_of, survey
 from fm_deliver.plugin.calls import Call, Hung
 from fm_deliver.remote.host import Host
 from fm_deliver.screen.grid import Grid
@@ -110,23 +112,6 @@ def dead_agents(setup: Setup, stored: dict[str, Backlog], alive: set[str]) -> Ag
     return dead
 
 
-def name_of(
-    setup: Setup, endpoint: Endpoint, look: Look, aliased: aliases.ByPane | None = None
-) -> str | None:
-    """The one place where a pane gets its name. Listing needs no working journal.
-
-    A caller with many panes passes `aliased`, so that each alias is looked up once.
-    """
-    aliased = aliases.by_pane(setup) if aliased is None else aliased
-    if endpoint.key in aliased:
-        return aliased[endpoint.key][0].alias.name
-    try:
-        launch = launch_in(setup.journal, endpoint, look)
-    except JournalError:
-        return None
-    return launch.name if launch else None
-
-
 def row_of(
     setup: Setup, endpoint: Endpoint, look: Look, backlog: Backlog | None, aliased: aliases.ByPane
 ) -> AgentRow:
@@ -145,7 +130,8 @@ def row_of(
         reading=reading,
         full_target=endpoint.key,
         name=name_of(setup, endpoint, look, aliased),
-        cwd=_directory(look),
+        window=look.capture.window,
+        cwd=directory_of(look),
         activity_ms=None if since is None else max(0, round((now - since) * 1000)),
         stored=backlog.messages if backlog else 0,
         held_up=stuck,
@@ -158,20 +144,21 @@ def _logged_start(reading: Reading, last: LogEvent | None) -> float | None:
     return last.time if last and reading.source == "log" and last.kind != "reply" else None
 
 
-def _directory(look: Look) -> str | None:
-    if look.capture.cwd or not look.occupant.pid:
-        return look.capture.cwd
-    import psutil
+def overview(
+    hosts: Hosts = (None,),
+    *,
+    only_harness: Words = (),
+    only_name: Words = (),
+    only_activity: Words = (),
+    setup: Setup | None = None,
+) -> Overview:
+    """The rows of `list`. Among the hosts, `None` is this machine. All are asked at once.
 
-    with suppress(psutil.Error):
-        return psutil.Process(look.occupant.pid).cwd()
-    return None
-
-
-def overview(hosts: Hosts = (None,), *, setup: Setup | None = None) -> Overview:
-    """The rows of `list`. Among the hosts, `None` is this machine. All are asked at once."""
+    The filters are those of `broadcast`.
+    """
+    only = Only.checked(setup, only_harness, only_name, only_activity)
     calls = [Call(question) for question in _questions(hosts, setup)]
-    return _merged([call.result() for call in calls])
+    return only.narrow(_merged([call.result() for call in calls]))
 
 
 def overviews(

@@ -34,6 +34,8 @@ class AgentRow(Struct, frozen=True, kw_only=True):
     full_target: str
     """With its server, as in an `Event`."""
     name: str | None
+    window: str | None = None
+    """The name that its window was given."""
     cwd: str | None = None
     activity_ms: int | None = None
     """How long the activity has lasted, if that is known."""

@@ -1,4 +1,4 @@
-"""The journal's record of each launch and relaunch, and of which run replaced which."""
+"""The record of each agent that was launched or named, and of which run replaced which."""
 
 import time
 from collections.abc import Iterator
@@ -19,6 +19,8 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True):
     model: str | None = None
     args: tuple[str, ...] = ()
     session: str | None = None
+    args_hidden: bool = False
+    """A person started it, and its process doesn't show all of its arguments."""
 
 
 class Changes(msgspec.Struct, frozen=True, kw_only=True):
@@ -91,6 +93,18 @@ def save(journal: Journal, launch: Launch) -> None:
         )
     if launch.replaced and not launch.pending:
         journal.database.scrub()
+
+
+def rename(journal: Journal, launch: Launch, name: str) -> None:
+    """The runs that it took over from get the name too, and keep their times."""
+    with journal.database.transaction() as connection:
+        connection.execute(
+            "UPDATE launches SET name = NULL WHERE name = ? AND pane != ?", (name, launch.pane)
+        )
+        connection.execute(
+            "UPDATE launches SET name = ? WHERE pane = ? AND (token = ? OR name = ?)",
+            (name, launch.pane, launch.token, launch.name),
+        )
 
 
 def forget(journal: Journal, launch: Launch) -> None:

@@ -22,9 +22,11 @@ from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt
 from fm_deliver.model.request import Request, broadcast_id, checked_id
 
-# From a launch under that name until the pane's next launch under another.
+# From a launch under that name until the pane's next launch under another. A run that was
+# named later has had the name all along.
 _WHILE_NAMED = """EXISTS (SELECT 1 FROM launches AS named
-    WHERE named.name = ? AND named.pane = messages.pane AND named.time <= messages.time
+    WHERE named.name = ? AND named.pane = messages.pane
+    AND (named.time <= messages.time OR named.run = messages.occupant)
     AND NOT EXISTS (SELECT 1 FROM launches AS later WHERE later.pane = named.pane
         AND later.seq > named.seq AND later.time <= messages.time))"""
 _ONWARD = (Phase.KNOCKED, Phase.PASTED, Phase.SUBMITTED)
@@ -163,9 +165,9 @@ class Journal:
             values = (id, pane, target, asked, request.digest, request.command, time.time())
             connection.execute(
                 "INSERT INTO messages"
-                " (id, pane, target, asked, digest, command, time, outcome, reason, detail)"
-                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
-                (*values, unsent.outcome, unsent.reason, detail_for(unsent, id)),
+                " (id, pane, target, asked, digest, command, time, sender, outcome, reason, detail)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
+                (*values, request.signed_by, unsent.outcome, unsent.reason, detail_for(unsent, id)),
             )
             entry = self.get(id)
         if not (entry.pane == pane and entry.is_of(request)):
@@ -304,6 +306,7 @@ def _receipt(row: sqlite3.Row) -> Receipt:
         elapsed_ms=row["elapsed_ms"],
         detail=row["detail"],
         time=row["time"],
+        sender=row["sender"],
         altered=bool(row["altered"]),
     )
 

@@ -132,6 +132,7 @@ END"""
 _FORMAT_2 = (
     "ALTER TABLE messages ADD COLUMN altered INTEGER NOT NULL DEFAULT 0",
     "ALTER TABLE messages ADD COLUMN cancelled INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE messages ADD COLUMN sender TEXT",
     "CREATE INDEX in_doubt ON messages (pane, seq) WHERE outcome = 'unconfirmed'",
     "ALTER TABLE outbox ADD COLUMN pane TEXT NOT NULL DEFAULT ''",
     # From here on `rank` is the order of delivery. It is never above `place`.
@@ -173,6 +174,7 @@ class _Message(msgspec.Struct):
     target: str = ""
     text: str | None = None
     harness: str | None = None
+    sender: str | None = None
     occupant: str | None = None
     progress: str | None = None
     outcome: Outcome | None = None

@@ -33,6 +33,8 @@ class Capture(Struct, frozen=True, kw_only=True):
     identity: str = ""
     """Opaque. It differs once the pane's address has been reused for another pane."""
     title: str | None = None
+    window: str | None = None
+    """The name that its window was given, and not one that the multiplexer made up."""
     cwd: str | None = None
     scrolled: bool = False
     """The pane is in copy mode, or `screen` shows scrollback: typing is not safe."""

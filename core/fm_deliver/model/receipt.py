@@ -41,6 +41,8 @@ class Receipt(Struct, frozen=True, kw_only=True):
     """For people: what happened, whether anything was typed, and what to do next."""
     time: float = 0.0
     """When the message was first handed over, in seconds since the epoch."""
+    sender: str | None = None
+    """Who wrote it, if they said so with `--from`."""
     replayed: bool = False
     """This is the receipt of an earlier send with the same id; nothing was typed now."""
     altered: bool = False

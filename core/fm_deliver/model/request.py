@@ -58,6 +58,8 @@ class Request(Struct, frozen=True, kw_only=True):
     """Clean, and with its sender's line."""
     digest: str
     """What the id stands for. It leaves out the reply address, which may differ in a repeat."""
+    signed_by: str | None = None
+    """The name in the sender's line."""
     wait: float | None = None
     timeout: float | None = None
     when_busy: WhenBusy | None = None

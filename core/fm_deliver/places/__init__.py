@@ -6,6 +6,7 @@ from fm_deliver.model import lazy_modules
 
 if TYPE_CHECKING:
     from fm_deliver.places import aliases as aliases
+    from fm_deliver.places import descriptions as descriptions
     from fm_deliver.places import names as names
     from fm_deliver.places import targets as targets
 else:

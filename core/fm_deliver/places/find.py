@@ -58,7 +58,12 @@ def find(setup: Setup, word: str, harness: str | None = None, host: str | None =
     if found and found.alias.host is not None:
         harness = places.aliases.harness_of(found.alias, harness)
         return Far(setup, found.alias.host, found.alias.target, harness, found)
-    endpoint = places.targets.pane_for(setup, word, found, harness)
+    try:
+        endpoint = places.targets.pane_for(setup, word, found, harness)
+    except Error as error:
+        if found:
+            raise
+        endpoint = places.descriptions.agent_for(setup, word, harness, error)
     endpoint.asked = word
     return endpoint
 

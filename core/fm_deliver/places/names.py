@@ -3,9 +3,10 @@
 from fm_deliver.journal import launches
 from fm_deliver.journal.launches import Launch
 from fm_deliver.journal.messages import Journal
-from fm_deliver.model.errors import Error
+from fm_deliver.model.errors import Error, JournalError
 from fm_deliver.model.reasons import PANE_GONE
 from fm_deliver.model.target import parse_target
+from fm_deliver.places import aliases
 from fm_deliver.places.endpoint import Endpoint, Look, as_shown, backend_of
 from fm_deliver.places.setup import Setup
 from fm_deliver.plugin.processes import LAUNCH_MARK, environment_of
@@ -56,3 +57,20 @@ def pane_of(setup: Setup, launch: Launch, harness: str | None = None) -> Endpoin
             return None
         raise
     return endpoint if holds(launch, look) else None
+
+
+def name_of(
+    setup: Setup, endpoint: Endpoint, look: Look, aliased: aliases.ByPane | None = None
+) -> str | None:
+    """The one place where a pane gets its name. Listing needs no working journal.
+
+    A caller with many panes passes `aliased`, so that each alias is looked up once.
+    """
+    aliased = aliases.by_pane(setup) if aliased is None else aliased
+    if endpoint.key in aliased:
+        return aliased[endpoint.key][0].alias.name
+    try:
+        launch = launch_in(setup.journal, endpoint, look)
+    except JournalError:
+        return None
+    return launch.name if launch else None

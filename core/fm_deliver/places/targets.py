@@ -1,4 +1,4 @@
-"""From what a user typed to exactly one pane. There is no closest match."""
+"""From what a user typed to exactly one pane. Only a whole name or address fits."""
 
 import os
 import re

@@ -38,6 +38,7 @@ def signed(
         how = f'to reply, run: {shlex.join(["fm-deliver", "send", *host, address])} "TEXT"'
     return replace(
         request,
+        signed_by=sender,
         text=clean(f"From {sender} ({how}):\n{request.text}"),
         digest=digest_of(f"From {sender}:\n{request.text}"),
     )

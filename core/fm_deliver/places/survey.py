@@ -113,3 +113,13 @@ def look_at(endpoints: list[Endpoint]) -> Finding:
 
 def _first(errors: Iterable[Error], reasons: tuple[Reason, ...]) -> Error | None:
     return next((error for error in errors if error.reason in reasons), None)
+
+
+def directory_of(look: Look) -> str | None:
+    if look.capture.cwd or not look.occupant.pid:
+        return look.capture.cwd
+    import psutil
+
+    with suppress(psutil.Error):
+        return psutil.Process(look.occupant.pid).cwd()
+    return None

@@ -1,0 +1,116 @@
+"""A word that is no pane's name or address may describe an agent, by its folder or its kind.
+
+The nearest word is only ever suggested.
+"""
+
+import os
+from difflib import get_close_matches
+from pathlib import PurePath
+from typing import NamedTuple
+
+from fm_deliver.journal import launches
+from fm_deliver.model.errors import Error, InputError
+from fm_deliver.model.reasons import Reason
+from fm_deliver.places import aliases
+from fm_deliver.places.endpoint import Endpoint
+from fm_deliver.places.names import name_of
+from fm_deliver.places.setup import Setup
+from fm_deliver.places.survey import directory_of, survey
+from fm_deliver.places.targets import NAME
+
+_NOT_FOUND = (Reason.NO_PANE, Reason.NO_SERVER, Reason.AMBIGUOUS_TARGET)
+_MOST_LISTED = 12
+_MOST_SUGGESTED = 3
+
+
+class _Agent(NamedTuple):
+    endpoint: Endpoint
+    harness: str | None
+    folder: str | None
+    name: str | None
+    window: str | None
+
+    def __str__(self) -> str:
+        kind = f"{self.harness} in {self.folder}" if self.folder else self.harness
+        return (
+            f"{self.endpoint.target} ({', '.join(filter(None, [self.name or self.window, kind]))})"
+        )
+
+
+def agent_for(setup: Setup, word: str, harness: str | None, error: Error) -> Endpoint:
+    """`error` is why the word leads to no pane. It stands unless the word describes an agent."""
+    folder = _folder(word)
+    if error.reason not in _NOT_FOUND or not (folder or NAME.fullmatch(word)):
+        raise error
+    agents, unreadable = _agents(setup)
+    fitting = [
+        each for each in agents if (each.folder == folder if folder else each.harness == word)
+    ]
+    # What was meant for an agent that had this name must not go to another of its kind.
+    if not folder and launches.latest_named(setup.journal, word):
+        raise error
+    if len(fitting) > 1:
+        raise InputError(
+            Reason.AMBIGUOUS_TARGET,
+            f"{word!r} fits {len(fitting)} agents. Use one of: {_listed(fitting, _MOST_LISTED)}.",
+        )
+    if error.reason is Reason.AMBIGUOUS_TARGET:
+        raise error
+    if not fitting:
+        if near := _nearest(word, folder, agents):
+            detail = f"No pane or agent fits {word!r}. Did you mean {near}?"
+            raise type(error)(error.reason, detail) from error
+        raise error
+    if unreadable:
+        detail = f"Another agent may fit {word!r}, besides {fitting[0]}. {unreadable[0].detail}"
+        raise type(unreadable[0])(unreadable[0].reason, detail)
+    endpoint = fitting[0].endpoint
+    endpoint.harness = harness and setup.registry.harness(harness).name
+    return endpoint
+
+
+def _folder(word: str) -> str | None:
+    if not (word.startswith(("/", "~")) or word.partition("/")[0] in (".", "..")):
+        return None
+    try:
+        return os.path.realpath(os.path.expanduser(word))
+    except OSError as error:
+        detail = f"Can't tell which folder {word!r} is: {error.strerror}. Give its whole path."
+        raise InputError(Reason.BAD_TARGET, detail) from error
+
+
+def _agents(setup: Setup) -> tuple[list[_Agent], list[Error]]:
+    found, errors = survey(setup, remembered=True)
+    aliased, agents = aliases.by_pane(setup) if found else {}, []
+    for endpoint, look in found:
+        # Nobody gave this pane's address, so a name that takes no messages holds.
+        known_as = (each.alias for each in aliased.get(endpoint.key, ()))
+        endpoint.alias = next((alias for alias in known_as if alias.no_messages), None)
+        folder, name = directory_of(look), name_of(setup, endpoint, look, aliased)
+        folder = os.path.realpath(folder) if folder and os.path.isabs(folder) else None
+        agents.append(_Agent(endpoint, look.reading.harness, folder, name, look.capture.window))
+    return agents, list(errors.values())
+
+
+def _nearest(word: str, folder: str | None, agents: list[_Agent]) -> str:
+    """The agents with the likest word, else those in a folder above or below."""
+    by_word: dict[str, list[_Agent]] = {}
+    for agent in agents:
+        words = (agent.name, agent.window, agent.harness, os.path.basename(agent.folder or ""))
+        for each in {each.casefold() for each in words if each}:
+            by_word.setdefault(each, []).append(agent)
+    if likest := get_close_matches(os.path.basename(folder or word).casefold(), by_word, n=1):
+        return _listed(by_word[likest[0]], _MOST_SUGGESTED)
+    nested = [
+        each for each in agents if folder and each.folder and _are_nested(folder, each.folder)
+    ]
+    return _listed(nested, _MOST_SUGGESTED)
+
+
+def _are_nested(one: str, other: str) -> bool:
+    return PurePath(one).is_relative_to(other) or PurePath(other).is_relative_to(one)
+
+
+def _listed(agents: list[_Agent], most: int) -> str:
+    more = f", or {len(agents) - most} more in `fm-deliver list`" if len(agents) > most else ""
+    return ", ".join(map(str, agents[:most])) + more
