@@ -52,6 +52,7 @@ SEND = {
 }
 SEND_TO_HOST = {
     "libraries": "binascii, json",
+    "fm_deliver": "turns",
     "fm_deliver.cli": "send",
     "fm_deliver.remote": "host ssh wire",
 }

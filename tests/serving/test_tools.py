@@ -20,7 +20,19 @@ from tests.support.command import EXECUTABLE
 from tests.support.sshd import Sshd
 from tests.support.waiting import until
 
-USUAL = ["list", "state", "peek", "send", "ask", "wait", "events", "queue_add", "queue_list"]
+USUAL = [
+    "list",
+    "state",
+    "peek",
+    "send",
+    "ask",
+    "wait",
+    "events",
+    "queue_add",
+    "queue_list",
+    "reply",
+    "transcript",
+]
 POWERS = ("answer", "command", "force", "key", "lifecycle")
 
 

@@ -1,17 +1,18 @@
 """An agent's pane, here or on another host, and the one way to hand it a message."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self, TypeVar
 
 from msgspec.structs import asdict
 
-from fm_deliver import control, remote, sending
+from fm_deliver import control, remote, sending, turns
 from fm_deliver.model.errors import Error
 from fm_deliver.model.reading import Reading, Until
+from fm_deliver.model.reasons import PANE_GONE
 from fm_deliver.model.receipt import Receipt, WhenBusy, ms_since, receipt_for
 from fm_deliver.model.request import Request, new_id, request_for
-from fm_deliver.model.result import Interruption, LastReply, Launched, Reply, Result
+from fm_deliver.model.result import Interruption, LastReply, Launched, Reply, Result, TranscriptRow
 from fm_deliver.places.find import Far, Place, find
 from fm_deliver.places.setup import Setup
 from fm_deliver.places.waiting import heeding_signals
@@ -107,6 +108,17 @@ class Pane:
     def reply(self) -> LastReply:
         """What the agent said in its last turn, whoever began that. It comes from the log."""
         return self._verb("reply", LastReply)
+
+    def transcript(self, *, last: int | None = None) -> list[TranscriptRow]:
+        """The conversation by the agent's log, oldest first: all of it, or the `last` rows."""
+        return self._call("transcript", list[TranscriptRow], last=last)
+
+    def follow_transcript(self, *, last: int | None = None) -> Iterator[TranscriptRow]:
+        """As `transcript`, and then each new row until the agent has gone.
+
+        If the agent has yet to begin its log, this waits for that.
+        """
+        return self._pages_from(self._call("first_page", turns.conversation.Page, last=last))
 
     def wait(self, until: Until = "idle", *, timeout: float | None = None) -> Result:
         """Block until the agent is in that state, its turn fails, it dies or the time is up."""
@@ -211,6 +223,17 @@ class Pane:
     @property
     def _identity(self) -> tuple[str | None, str]:
         return self.host, self.target if self.host else self.full_target
+
+    def _pages_from(self, page: "turns.conversation.Page") -> Iterator[TranscriptRow]:
+        yield from page.rows
+        while page.bookmark:
+            try:
+                page = self._call("next_page", type(page), bookmark=page.bookmark)
+            except Error as error:
+                if error.reason not in PANE_GONE:
+                    raise
+                return
+            yield from page.rows
 
     def _call(self, operation: str, returns: type[T], /, **arguments: object) -> T:
         if isinstance(self._place, Far):

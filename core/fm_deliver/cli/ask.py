@@ -1,6 +1,5 @@
 """`ask` and `wait`."""
 
-import re
 import shlex
 import time
 from typing import Any, get_args
@@ -17,8 +16,6 @@ from fm_deliver.model.receipt import EXIT_CODES, gravest, receipt_for
 from fm_deliver.model.request import new_id
 from fm_deliver.model.result import Reply
 from fm_deliver.places.waiting import heeding_signals
-
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 @click.command("ask", cls=options.MessageCommand)
@@ -106,13 +103,10 @@ def _print_each(replies: list[Reply], id: str, json: bool) -> int:
 
 
 def _print(reply: Reply, json: bool) -> int:
-    shown = reply.reply or ""
-    if output.on_terminal():
-        shown = _CONTROL.sub(lambda found: output.harmless(found[0]), shown)
     if reply.source == "screen":
         output.tell("No log is certain to be this agent's, so the reply is as the screen shows it.")
     try:
-        output.as_json(reply) if json else output.result(shown.removesuffix("\n"))
+        output.as_json(reply) if json else output.words(reply.reply or "")
     except Error as error:
         output.tell(f"{error.detail} {_how_to_collect(reply.id)}")
         return EXIT_CODES["unconfirmed"]

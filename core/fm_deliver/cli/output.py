@@ -2,7 +2,10 @@
 
 import io
 import os
+import select
+import stat
 import sys
+import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -18,6 +21,11 @@ from fm_deliver.model.result import Result
 
 _CONTROLS = (*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A))
 _ESCAPED = {code: ascii(chr(code))[1:-1] for code in _CONTROLS}
+_ESCAPED_IN_LINES = {code: text for code, text in _ESCAPED.items() if chr(code) not in "\t\n"}
+_MOST_FOLDED_ROWS = 200
+"""Rich takes about a millisecond for a row, and keeps them all until it has the last."""
+_WIDEST_PADDED = 60
+_ROWS_AT_ONCE = 1000
 _MAY_HAVE_PRESSED = "Keys may have been pressed: look with `fm-deliver peek` before you try again."
 
 
@@ -33,7 +41,18 @@ def on_terminal() -> bool:
 
 def harmless(text: object) -> str:
     """One line that no terminal takes for instructions."""
-    return str(text).translate(_ESCAPED)
+    line = str(text)
+    return line if line.isprintable() else line.translate(_ESCAPED)
+
+
+def harmless_lines(text: str) -> str:
+    """On a terminal, only line breaks and tabs keep their effect. A pipe gets the text as it is."""
+    return text.replace("\r\n", "\n").translate(_ESCAPED_IN_LINES) if on_terminal() else text
+
+
+def words(text: str) -> None:
+    """What an agent said."""
+    result(harmless_lines(text).removesuffix("\n"))
 
 
 def place(target: object, host: str | None) -> str:
@@ -61,10 +80,28 @@ def unwritable(error: OSError) -> Error:
     return Error(Reason.BAD_FILE, f"Can't write to stdout: {error.strerror}. Check where it goes.")
 
 
+def reader_left() -> threading.Event:
+    """Set once stdout is a pipe that nobody reads, as after `| head -1`."""
+    left = threading.Event()
+
+    def wait(pipe: int) -> None:
+        poll = select.poll()
+        poll.register(pipe, select.POLLERR | select.POLLHUP)
+        poll.poll()
+        left.set()
+
+    if sys.stdout and stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode):
+        threading.Thread(target=wait, args=(os.dup(sys.stdout.fileno()),), daemon=True).start()
+    return left
+
+
 def as_json(value: object) -> None:
     import json
 
-    result(json.dumps(msgspec.to_builtins(value), ensure_ascii=False))
+    line = json.dumps(msgspec.to_builtins(value), ensure_ascii=False)
+    if not line.isprintable() and on_terminal():
+        line = line.translate({code: f"\\u{code:04x}" for code in _CONTROLS})
+    result(line)
 
 
 def tell(message: str) -> None:
@@ -172,6 +209,9 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     if not on_terminal():
         result("\n".join("\t".join(row) for row in (headings, *cells)))
         return
+    if len(cells) > _MOST_FOLDED_ROWS:
+        _long_table([headings, *cells])
+        return
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
@@ -180,6 +220,27 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     for row in cells:
         drawn.add_row(*map(Text, row))
     Console().print(drawn)
+
+
+def _long_table(rows: Sequence[Sequence[str]]) -> None:
+    """The columns line up, and the terminal wraps what is too wide for it."""
+    from rich.cells import cell_len
+
+    def width_of(cell: str) -> int:
+        return len(cell) if cell.isascii() else cell_len(cell)
+
+    def line(row: Sequence[str]) -> str:
+        whole = form.format(*row)
+        if not whole.isascii():
+            padded = zip(row, widths, strict=True)
+            whole = "  ".join(cell + " " * (width - width_of(cell)) for cell, width in padded)
+        return whole.rstrip()
+
+    columns = ({row[index] for row in rows} for index in range(len(rows[0])))
+    widths = [min(max(map(width_of, column)), _WIDEST_PADDED) for column in columns]
+    form = "  ".join(f"{{:{width}}}" for width in widths)
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        result("\n".join(map(line, rows[start : start + _ROWS_AT_ONCE])))
 
 
 def _write(stream: TextIO | None, text: str) -> None:

@@ -24,6 +24,8 @@ COMMANDS = {
     "key": "steering",
     "wait": "ask",
     "ask": "ask",
+    "reply": "transcript",
+    "transcript": "transcript",
     "queue": "queue",
     "answer": "steering",
     "launch": "launch",

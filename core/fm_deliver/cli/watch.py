@@ -1,12 +1,8 @@
 """`watch`, `events` and `when`."""
 
-import os
-import select
 import shlex
 import signal
-import stat
 import sys
-import threading
 import time
 from collections.abc import Callable
 from typing import Any
@@ -152,7 +148,7 @@ def events_command(
         output.tell("No watch is running, so no agent is observed. Start `fm-deliver watch`.")
     if follow:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-        for event in follow_events(consumer, stop=_reader_left(), setup=setup, **only):
+        for event in follow_events(consumer, stop=output.reader_left(), setup=setup, **only):
             _print(event, json)
         return
     if block:
@@ -170,21 +166,6 @@ def _print(event: Event, json: bool) -> None:
     when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(event.time))
     cells = (event.seq, when, event.kind, event.name or event.target, event.id, event.detail)
     output.result("\t".join(output.harmless(cell or "-") for cell in cells))
-
-
-def _reader_left() -> threading.Event:
-    """Set once stdout is a pipe that nobody reads, as after `| head -1`."""
-    left = threading.Event()
-
-    def wait(pipe: int) -> None:
-        poll = select.poll()
-        poll.register(pipe, select.POLLERR | select.POLLHUP)
-        poll.poll()
-        left.set()
-
-    if sys.stdout and stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode):
-        threading.Thread(target=wait, args=(os.dup(sys.stdout.fileno()),), daemon=True).start()
-    return left
 
 
 def _complete_target(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:

@@ -19,6 +19,8 @@ from fm_deliver.model.request import clean, new_id
 from fm_deliver.model.result import Result
 from fm_deliver.model.rules import Pattern
 from fm_deliver.places.endpoint import Endpoint, Look
+from fm_deliver.places.waiting import stop_if_called_off, tidying_up
+from fm_deliver.screen.graphemes import graphemes
 from fm_deliver.turns.binding import bound_log
 from fm_deliver.turns.subjects import on_screen, with_call
 
@@ -249,9 +251,18 @@ class _Answering:
             return _is_same(self._first, look.reading) and rows != before and ending in rows
 
         grip.paste(text)
-        if not grip.watch(shows, steady=DRAWN_SECONDS):
-            raise Error(Reason.NO_EFFECT, "The words did not show, so nothing was confirmed.")
-        self._confirm(self.rule.confirm_key)
+        try:
+            if not grip.watch(shows, steady=DRAWN_SECONDS):
+                raise Error(Reason.NO_EFFECT, "The words did not show, so nothing was confirmed.")
+            stop_if_called_off()
+        except Error as error:
+            with tidying_up():
+                if error.reason is Reason.INTERRUPTED and grip.watch(shows, steady=DRAWN_SECONDS):
+                    grip.press(["Backspace"] * len(graphemes(text)))
+                    grip.watch(lambda look: not shows(look))
+            raise
+        with tidying_up():  # It is too late to take them back.
+            self._confirm(self.rule.confirm_key)
         return "Answered in words."
 
     @staticmethod

@@ -14,7 +14,7 @@ from fm_deliver.model.request import limits
 from fm_deliver.model.result import Result
 from fm_deliver.places.endpoint import Endpoint, Look
 from fm_deliver.places.locks import pane_lock
-from fm_deliver.places.waiting import looks
+from fm_deliver.places.waiting import looks, stop_if_called_off
 
 T = TypeVar("T")
 DRAWN_SECONDS = 0.3
@@ -90,6 +90,7 @@ class Grip:
 
     def press(self, keys: Sequence[str]) -> None:
         """Press on the strength of the latest look. Do nothing slow between the two."""
+        stop_if_called_off()
         try:
             self.endpoint.press([parse_key(key) for key in keys], self.seen)
         except BackendError as error:
@@ -98,6 +99,7 @@ class Grip:
         self.in_doubt = True
 
     def paste(self, text: str) -> None:
+        stop_if_called_off()
         try:
             self.endpoint.paste([text], self.seen)
         except BackendError as error:

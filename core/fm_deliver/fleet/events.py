@@ -13,6 +13,7 @@ from fm_deliver.model.errors import InputError
 from fm_deliver.model.event import Event
 from fm_deliver.model.reasons import Reason
 from fm_deliver.places.setup import Setup
+from fm_deliver.places.waiting import sleep
 
 DEFAULT_CONSUMER = "default"
 _LONGEST_NAME = 200
@@ -45,7 +46,7 @@ def events(
         left = deadline - time.monotonic()
         if found or not block or left <= 0:
             return found
-        time.sleep(min(left, _LOOK_EVERY_SECONDS))
+        sleep(min(left, _LOOK_EVERY_SECONDS))
 
 
 def follow_events(

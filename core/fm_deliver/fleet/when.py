@@ -29,6 +29,7 @@ from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import ms_since
 from fm_deliver.model.request import checked_id, digest_of
 from fm_deliver.model.result import Firing
+from fm_deliver.places import waiting
 from fm_deliver.places.find import Far, find
 from fm_deliver.places.setup import Setup
 from fm_deliver.plugin.files import anchored
@@ -156,7 +157,7 @@ def _run(
             late = _unfired(claim.id, target, Error(Reason.TIMED_OUT, detail))
             return replace(late, outcome="deferred")
         claim.note("firing", digest, subject.key)
-        status = subprocess.Popen(plan.action, stdout=stdout).wait()
+        status = _await_end(subprocess.Popen(plan.action, stdout=stdout))
     except Error as error:
         return _unfired(claim.id, target, Error(error.reason, f"{error.detail} {_NOT_RUN}"))
     except OSError as error:
@@ -173,6 +174,16 @@ def _run(
     return replace(
         fired, outcome="failed", reason=Reason.ACTION_FAILED, status=status, detail=detail
     )
+
+
+def _await_end(action: "subprocess.Popen[bytes]") -> int:
+    """Being called off ends the wait as Ctrl-C does, and leaves the action running."""
+    for _ in waiting.looks(stoppable=False):
+        if action.poll() is not None:
+            break
+        if waiting.is_called_off():
+            raise KeyboardInterrupt
+    return action.returncode
 
 
 def _condition(setup: Setup, plan: Plan) -> tuple[Condition, Subject]:

@@ -12,6 +12,7 @@ from fm_deliver.api.pane import Pane
 from fm_deliver.model.errors import Error
 from fm_deliver.model.reasons import Reason
 from fm_deliver.places.endpoint import Endpoint
+from fm_deliver.places.waiting import looks, sleep, stop_if_called_off
 from fm_deliver.turns.tracker import Tracker
 
 _LONGEST_CHECK_SECONDS = 60
@@ -93,11 +94,13 @@ class Succeeds:
         except OSError as error:
             raise self._failed(f"could not start: {error.strerror}") from None
         try:
-            status = check.wait(min(deadline - time.monotonic(), _LONGEST_CHECK_SECONDS))
-        except subprocess.TimeoutExpired:
-            if time.monotonic() >= deadline:
-                return False
-            raise self._failed(f"took over {_LONGEST_CHECK_SECONDS} s") from None
+            for waited in looks():
+                if (status := check.poll()) is not None:
+                    break
+                if time.monotonic() >= deadline:
+                    return False
+                if waited >= _LONGEST_CHECK_SECONDS:
+                    raise self._failed(f"took over {_LONGEST_CHECK_SECONDS} s")
         finally:
             if check.returncode is None:
                 with suppress(OSError):
@@ -111,7 +114,7 @@ class Succeeds:
         return Error(Reason.CHECK_FAILED, f"The check {self._argv[0]!r} {how}.")
 
 
-def has_held(condition: Condition, looks: int, every: float, timeout: float) -> bool:
+def has_held(condition: Condition, in_a_row: int, every: float, timeout: float) -> bool:
     """Wait for that many yeses in a row. False at the time limit."""
     deadline = time.monotonic() + timeout
     yeses = errors = 0
@@ -122,7 +125,8 @@ def has_held(condition: Condition, looks: int, every: float, timeout: float) -> 
             yeses, errors = 0, errors + 1
             if error.reason in _FINAL or errors == _MOST_ERRORS:
                 raise
-        if yeses == looks:
+        stop_if_called_off()
+        if yeses == in_a_row:
             return True
-        time.sleep(max(min(every, deadline - time.monotonic()), 0))
+        sleep(max(min(every, deadline - time.monotonic()), 0))
     return False

@@ -20,6 +20,10 @@ _FIRST_SECONDS, _LONGEST_SECONDS = 0.25, 30
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
+class Recall(threading.Event):
+    """As `CALLED_OFF`, it also calls off what would outlive us: a stored message, a host's work."""
+
+
 def looks(longest: float = 0.05, *, stoppable: bool = True) -> Iterator[float]:
     """The seconds so far: at once, and then after each pause. Raises once it is called off."""
     started = time.monotonic()
@@ -36,14 +40,34 @@ def pause(since: float, longest: float = 0.05) -> None:
     time.sleep(min(max(late / 10, 0.001), longest))
 
 
+def sleep(seconds: float) -> None:
+    """Raises as soon as it is called off."""
+    (CALLED_OFF.get() or threading.Event()).wait(seconds)
+    stop_if_called_off()
+
+
 def is_called_off() -> bool:
     called_off = CALLED_OFF.get()
     return bool(called_off and called_off.is_set())
 
 
+def is_recalled() -> bool:
+    return isinstance(CALLED_OFF.get(), Recall) and is_called_off()
+
+
 def stop_if_called_off() -> None:
     if is_called_off():
         raise Error(Reason.INTERRUPTED, "Interrupted.")
+
+
+@contextmanager
+def tidying_up() -> Iterator[None]:
+    """The block is not called off."""
+    outer = CALLED_OFF.set(None)
+    try:
+        yield
+    finally:
+        CALLED_OFF.reset(outer)
 
 
 @contextmanager

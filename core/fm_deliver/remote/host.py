@@ -16,7 +16,7 @@ from fm_deliver.model.receipt import Receipt, receipt_for
 from fm_deliver.model.request import Request
 from fm_deliver.places.find import Far
 from fm_deliver.places.setup import Setup
-from fm_deliver.places.waiting import is_called_off
+from fm_deliver.places.waiting import CALLED_OFF, Recall, is_called_off, tidying_up
 from fm_deliver.remote import ssh, wire
 from fm_deliver.remote.operations import OPERATIONS, operation_named
 from fm_deliver.remote.ssh import Attempt
@@ -31,7 +31,7 @@ _REFUSAL = re.compile(
 )
 _ADVICE = re.compile(
     r"`fm-deliver (send|state|peek|list|key|wait|ask|answer|launch|interrupt|exit|relaunch|log"
-    r"|resolve|cancel|record|queue \w+)\b(?! --host)"
+    r"|reply|transcript|resolve|cancel|record|queue \w+)\b(?! --host)"
 )
 
 
@@ -56,6 +56,7 @@ class Host:
         if (row := operation_named(operation, self._setup)) is None:
             raise Error(Reason.UNSUPPORTED, f"No plugin that is loaded offers {operation!r}.")
         changes = row.effect != "reads"
+        request = replace(request, recallable=changes and isinstance(CALLED_OFF.get(), Recall))
         answer = self._exchange(request, changes)
         if answer.fault:
             raise self.claim(answer.fault).error()
@@ -96,6 +97,10 @@ class Host:
             attempts += 1
             if is_called_off():
                 maybe = changes and bool(handovers or attempt.handed_over)
+                if maybe and request.recallable:
+                    with tidying_up():
+                        self.call("recall", type(None), request=request.id)
+                    raise BackendError(Reason.INTERRUPTED, "Interrupted.", maybe_written=True)
                 detail = (
                     "Interrupted. A host finishes what it was asked." if maybe else "Interrupted."
                 )

@@ -21,11 +21,13 @@ from fm_deliver.model.extensions import Operation
 from fm_deliver.model.reasons import Reason
 from fm_deliver.places.find import locate
 from fm_deliver.places.setup import Setup
+from fm_deliver.places.waiting import CALLED_OFF, Recall, heeding_signals
 from fm_deliver.plugin.files import state_folder, sync
 from fm_deliver.remote import wire
 from fm_deliver.remote.operations import function_of, operation_named
 
 _PULSE_SECONDS = 0.5
+_RECALL_SECONDS = 0.02
 _STARTED = b"started\n"
 _KEPT_SECONDS = 7 * 86400
 _PRUNED_EVERY = 3600
@@ -65,6 +67,8 @@ def serve() -> None:
             answer = act()
         else:
             caller.must_finish = True
+            if request.recallable:
+                act = partial(_unless_recalled, _recall_file(state_folder(), request.id), act)
             resumable = operation.effect == "resumable"
             answer = once(state_folder(), request, act, resumable=resumable)
     except Error as error:
@@ -143,6 +147,40 @@ def once(
             with suppress(OSError):
                 file.write(wire.frame_line(answer))
         return answer
+
+
+def recall(setup: Setup, request: str) -> None:
+    """Call off the request with that id, even one that is still to come, and see it end."""
+    path = _recall_file(state_folder(), request)
+    try:
+        state_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        path.touch()
+        for running in path.parent.glob(f"*-{_digest(request)}"):
+            with running.open("rb") as file:
+                fcntl.flock(file, fcntl.LOCK_SH)
+    except OSError as error:
+        raise unusable(path.parent, error) from error
+
+
+def _recall_file(state: Path, request: str) -> Path:
+    return state / "requests" / f"{_digest(request)}.recalled"
+
+
+def _unless_recalled(path: Path, act: Callable[[], wire.Answer]) -> wire.Answer:
+    recalled = Recall()
+
+    def listen(signalled: threading.Event) -> None:
+        while not (path.exists() or signalled.wait(_RECALL_SECONDS)):
+            continue
+        recalled.set()
+
+    if path.exists():
+        return wire.Answer(fault=wire.Fault.of(Error(Reason.INTERRUPTED, "Interrupted.")))
+    with heeding_signals():
+        threading.Thread(target=listen, args=[CALLED_OFF.get()], daemon=True).start()
+        CALLED_OFF.set(recalled)
+        return act()
 
 
 def under_way(state: Path, operation: str, id: str) -> bool:

@@ -29,6 +29,8 @@ class Request(Struct, frozen=True, kw_only=True):
     arguments: dict[str, Any]
     spent: float = 0
     """Seconds since the first attempt that handed it over began."""
+    recallable: bool = False
+    """A later request, `recall`, may call it off."""
 
 
 class Fault(Struct, frozen=True, kw_only=True):

@@ -26,7 +26,7 @@ from fm_deliver.model.target import parse_target
 from fm_deliver.places.endpoint import Endpoint
 from fm_deliver.places.locks import pane_lock
 from fm_deliver.places.setup import Setup
-from fm_deliver.places.waiting import Rest, looks
+from fm_deliver.places.waiting import Rest, is_recalled, looks
 from fm_deliver.sending.addressee import (
     Away,
     BoundEndpoint,
@@ -68,6 +68,8 @@ def store(endpoint: Endpoint, entry: Entry, request: Request, terms: Terms) -> R
         AWAITED.reset(awaiting)
     with suppress(Error):
         receipt = journal.get(id).receipt
+        if fresh and receipt.outcome not in ("delivered", "queued") and is_recalled():
+            receipt = journal.cancel(id).receipt
     replayed = receipt.outcome == entry.receipt.outcome == "stored"
     return replace(receipt, elapsed_ms=ms_since(started), replayed=replayed)
 

@@ -19,10 +19,20 @@ from fm_deliver.serving.acting import (
     Relaunch,
     Send,
 )
-from fm_deliver.serving.looking import Events, List, Peek, PeekAtAgent, QueueList, State, Wait
+from fm_deliver.serving.looking import (
+    Events,
+    List,
+    Peek,
+    PeekAtAgent,
+    QueueList,
+    Reply,
+    State,
+    Transcript,
+    Wait,
+)
 from fm_deliver.serving.tool import Fields, HostTool, Permissions, Tool, turned_off
 
-_USUAL = (List, State, Peek, Send, Ask, Wait, Events, QueueAdd, QueueList)
+_USUAL = (List, State, Peek, Send, Ask, Wait, Events, QueueAdd, QueueList, Reply, Transcript)
 _GUARDED = (Key, Answer, Launch, Interrupt, Exit, Relaunch)
 TOOLS: dict[str, type[Tool]] = {
     re.sub("(?<=.)(?=[A-Z])", "_", tool.__name__).lower(): tool for tool in (*_USUAL, *_GUARDED)

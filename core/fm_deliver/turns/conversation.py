@@ -4,14 +4,35 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
+from msgspec import Struct
+
+from fm_deliver.model.capture import AgentRun
 from fm_deliver.model.errors import Error
 from fm_deliver.model.reasons import Reason
+from fm_deliver.model.result import TranscriptRow
 from fm_deliver.model.session_log import SessionLog
 from fm_deliver.places.endpoint import Endpoint
 from fm_deliver.turns.tracker import Tracker
 
 T = TypeVar("T")
 _PEEK = "`fm-deliver peek` shows the screen."
+
+
+class Bookmark(Struct, frozen=True, kw_only=True):
+    """All that the next request needs, since a host keeps nothing between two."""
+
+    harness: str
+    run: AgentRun
+    place: str | None = None
+    position: int = 0
+    since: float = 0
+    """If the agent moves to another log, that one's rows up to this time are old."""
+
+
+class Page(Struct, frozen=True, kw_only=True):
+    rows: list[TranscriptRow]
+    bookmark: Bookmark | None
+    """None once the agent has gone."""
 
 
 def log_of(endpoint: Endpoint, tracker: Tracker) -> SessionLog:

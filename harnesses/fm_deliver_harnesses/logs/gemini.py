@@ -5,6 +5,7 @@ straight afterwards, by writing that message again under the same id.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Self
 
@@ -17,6 +18,8 @@ from fm_deliver_harnesses.logs._metered import Meter, MeteredLog
 INJECTED = ("<session_context>", "I ran the following shell command:\n```sh\n")
 CANCELLED = ("Request cancelled.", "User cancelled the request.")
 BLOCKED, STOPPED = "Agent execution blocked: ", "Agent execution stopped: "
+REWRITTEN_WITHIN = 20
+"""How many records back the earlier form of a message is looked for."""
 STOP_TIME = 0.05
 """Seconds that we allow between a message and the note that a hook has stopped it."""
 # A linked extension may be anywhere.
@@ -104,6 +107,15 @@ class Log(MeteredLog):
             else:
                 time = shared.seconds(call.get("timestamp"))
                 yield shared.call(call["id"], call["name"], call["args"], time)
+
+    def new_calls(self, record: Record, around: Neighbours) -> Iterator[ToolCall]:
+        calls = [] if _is_copied_reply(record) else record["toolCalls"]
+        nearby = islice(around.earlier(), REWRITTEN_WITHIN)
+        before: Record = next((r for r in nearby if r.get("id") == record["id"]), {})
+        known = {call["id"] for call in before.get("toolCalls") or ()}
+        for call in (call for call in calls if call["id"] not in known):
+            time = shared.seconds(call.get("timestamp"))
+            yield shared.call(call["id"], call["name"], call["args"], time)
 
     def meter(self, record: Record) -> Meter | None:
         tokens = (record.get("tokens") or {}).get("input")

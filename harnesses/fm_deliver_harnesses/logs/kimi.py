@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from pathlib import Path
 from typing import Self
@@ -51,6 +51,9 @@ class Log(MeteredLog):
                 yield shared.call(id, name, given, time)
             case {"event": {"type": "tool.result", "toolCallId": id}}:
                 yield ToolCall(id=id, ended=True)
+
+    def new_calls(self, record: Record, around: Neighbours) -> Iterable[ToolCall]:
+        return () if record.get("kind") == "approval" else super().new_calls(record, around)
 
     def meter(self, record: Record) -> Meter | None:
         time = shared.seconds(record.get("time"))

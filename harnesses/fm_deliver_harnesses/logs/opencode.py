@@ -57,6 +57,15 @@ def _text(parts: list[Record]) -> str:
     return shared.text_of([p for p in parts if not p.get("synthetic") and not p.get("ignored")])
 
 
+def _calls(parts: list[Record], only: str | None = None) -> Iterator[ToolCall]:
+    for part in parts:
+        match part:
+            case {"type": "tool", "state": {"status": status, "input": dict(given)} as state}:
+                if only in (None, status):
+                    time = shared.seconds(state.get("time", {}).get("start"))
+                    yield shared.call(part["callID"], part["tool"], given, time)
+
+
 def _ending(answer: Record, parts: list[Record], time: float | None) -> Iterator[LogEvent]:
     tools = [part["state"] for part in parts if part["type"] == "tool"]
     match answer:
@@ -77,6 +86,8 @@ def _ending(answer: Record, parts: list[Record], time: float | None) -> Iterator
 
 class Log(SessionLog):
     """`place` is the file's path, `#` and the conversation's id."""
+
+    TAIL = 256
 
     @classmethod
     def candidates(cls, agent: RunningAgent) -> Sequence[Self]:
@@ -112,6 +123,10 @@ class Log(SessionLog):
             return self._end(database)
 
     def after(self, position: int) -> tuple[Sequence[LogEvent], int]:
+        said, end = self.with_calls(position)
+        return [each for each in said if isinstance(each, LogEvent)], end
+
+    def with_calls(self, position: int) -> tuple[Sequence[LogEvent | ToolCall], int]:
         with _reading(self._path) as database:
             end = self._end(database)
             rows = database.execute(f"{ANSWERS} ORDER BY seq", (self.session, position, end))
@@ -121,7 +136,9 @@ class Log(SessionLog):
         with _reading(self._path) as database:
             everything = (self.session, 0, self._end(database))
             for row in database.execute(f"{ANSWERS} ORDER BY seq DESC", everything):
-                if events := self._events_of(database, *row):
+                if events := [
+                    e for e in self._events_of(database, *row) if isinstance(e, LogEvent)
+                ]:
                     return events[-1]
         return None
 
@@ -130,13 +147,7 @@ class Log(SessionLog):
             everything = (self.session, 0, self._end(database))
             newest = database.execute(f"{ANSWERS} ORDER BY seq DESC LIMIT 1", everything)
             parts = [p for _, data in newest for p in _parts(database, json.loads(data)["id"])]
-        calls = []
-        for part in parts:
-            match part:
-                case {"type": "tool", "state": {"status": "running", "input": given} as state}:
-                    time = shared.seconds(state.get("time", {}).get("start"))
-                    calls.append(shared.call(part["callID"], part["tool"], given, time))
-        return calls
+        return list(_calls(parts, "running"))
 
     def usage(self) -> Usage:
         with _reading(self._path) as database:
@@ -161,7 +172,9 @@ class Log(SessionLog):
         query = "SELECT coalesce(max(seq) + 1, 0) FROM event WHERE aggregate_id = ?"
         return int(database.execute(query, (self.session,)).fetchone()[0])
 
-    def _events_of(self, database: sqlite3.Connection, number: int, data: str) -> list[LogEvent]:
+    def _events_of(
+        self, database: sqlite3.Connection, number: int, data: str
+    ) -> list[LogEvent | ToolCall]:
         query = f"{ANSWERS} ORDER BY seq DESC LIMIT 1"
         before = database.execute(query, (self.session, 0, number)).fetchone()
         try:
@@ -172,7 +185,7 @@ class Log(SessionLog):
 
     def _changes(
         self, database: sqlite3.Connection, previous: Record, answer: Record
-    ) -> Iterator[LogEvent]:
+    ) -> Iterator[LogEvent | ToolCall]:
         if previous.get("parentID") != answer["parentID"]:
             bounds = {
                 "session": self.session,
@@ -189,4 +202,5 @@ class Log(SessionLog):
         parts = _parts(database, answer["id"])
         if not told and not answer.get("summary"):
             yield from shared.reply(_text(parts), time)
+            yield from _calls(parts)
         yield from _ending(answer, parts, time)

@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 from pathlib import Path
 from typing import Self
 
-from fm_deliver.plugin import LogEvent, Neighbours, Record, RunningAgent
+from fm_deliver.plugin import LogEvent, Neighbours, Record, RunningAgent, ToolCall
 from fm_deliver_harnesses.logs import _shared as shared
 from fm_deliver_harnesses.logs._failures import failed
 from fm_deliver_harnesses.logs._metered import Meter
@@ -65,6 +65,17 @@ class Log(WithdrawingLog):
             yield LogEvent(kind="interrupted", time=time)
         elif not any(block["type"] == "toolCall" for block in message["content"]):
             yield LogEvent(kind="finished", time=time)
+
+    def tool_calls(self, record: Record) -> Iterator[ToolCall]:
+        time = shared.seconds(record.get("timestamp"))
+        match record["message"]:
+            case {"role": "assistant", "stopReason": "error" | "aborted"}:
+                pass
+            case {"role": "assistant", "content": content}:
+                for call in (block for block in content if block["type"] == "toolCall"):
+                    yield shared.call(call["id"], call["name"], call["arguments"], time)
+            case {"role": "toolResult", "toolCallId": id}:
+                yield ToolCall(id=id, ended=True)
 
     def meter(self, record: Record) -> Meter | None:
         time = shared.seconds(record.get("timestamp"))
