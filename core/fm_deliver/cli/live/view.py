@@ -4,7 +4,9 @@ From the question on, the agent and its dialog are fixed: they stay on view, and
 given those, whatever the list does meanwhile.
 """
 
+import io
 import signal
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -142,6 +144,8 @@ class View(App[None]):
         yield Footer()
 
     def on_mount(self) -> None:
+        # Textual's stand-in, which it undoes at the end, has no `encoding`. Libraries ask for that.
+        sys.stdout = io.TextIOWrapper(io.BytesIO(), "utf-8")
         self.set_interval(_SIGNAL_SECONDS, self._heed_signals)
         Call(self._follow)
         self._draw()
