@@ -20,6 +20,13 @@ if "--titled" in sys.argv:
     import ctypes
     start, end = map(int, open("/proc/self/stat").read().rpartition(")")[2].split()[45:47])
     ctypes.memmove(start, b"pupil".ljust(end - start, bytes(1)), end - start)
+if "--gives-back" in sys.argv:
+    from fm_deliver.testing.practice import session
+    class GivingBack(session.Agent):
+        def __init__(self, record):
+            super().__init__(record)
+            self.gives_back = True
+    session.Agent = GivingBack
 run({events!r}, None)
 """
 RULES = """\

@@ -37,6 +37,16 @@ class WithoutTheQueue(Log):
         return () if record.get("queued") else super().events(record, around)
 
 
+class Withdrawing(Log):
+    """For an agent that takes an interrupted message back."""
+
+    def events(self, record, around):
+        if record["event"] == "turn_ended" and record["interrupted"]:
+            said = next(each["text"] for each in around.earlier() if each["event"] == "message")
+            return [LogEvent(kind="interrupted", time=record["time"], withdrawn=said)]
+        return super().events(record, around)
+
+
 class Metered(Log):
     def usage(self):
         return Usage(model="small", context_tokens=1234)

@@ -89,6 +89,25 @@ def _end_turn(endpoint: Endpoint, timeout: float | None) -> Interruption:
     return Interruption(**asdict(result), queue=turn.queue, prompt=turn.prompt)
 
 
+def erase_put_back(endpoint: Endpoint, prompt: str) -> None:
+    """Empty the composer of an idle agent, if it holds exactly this prompt."""
+    grip = Grip(endpoint, None)
+
+    def presses(look: Look) -> int:
+        now = look.reading
+        if now.activity != "idle" or not grip.harness.interrupt.puts_prompt_back:
+            return 0
+        return _backspaces_for(prompt, now, grip.harness) if _is_erasable(now) else 0
+
+    def erase() -> Result:
+        if presses(grip.seen) and grip.expect(presses):
+            grip.press(["Backspace"] * presses(grip.seen))
+            grip.watch(lambda look: look.reading.composer == "empty")
+        return grip.result("done", Reason.ALREADY_IDLE, "")
+
+    grip.hold(erase)
+
+
 def _check_message_could_follow(endpoint: Endpoint, request: Request) -> None:
     look = endpoint.look()
     if name := look.reading.harness:
@@ -142,7 +161,10 @@ class Interrupter:
         if self.queue != "none":
             self.queue = _fate(harness, before, grip.seen.reading)
         elif before.composer == "empty" and grip.seen.reading.composer == "pending":
-            self._clear_prompt(harness, before, _unanswered([latest, *log.news]))
+            logged = _unanswered([latest, *log.news])
+            if logged and harness.interrupt.puts_prompt_back:
+                sending.holds.note_withdrawn(grip.endpoint.journal, grip.endpoint.key, logged)
+            self._clear_prompt(harness, before, logged)
         grip.in_doubt = False
         detail = " ".join(
             filter(None, ("The turn ended.", _QUEUE[self.queue], _PROMPT[self.prompt]))
@@ -266,17 +288,25 @@ def backspaces(before: Reading, now: Reading, harness: Harness, logged: str | No
 
     `before` is the screen at the interrupt, and `logged` the turn's message in the agent's log.
     """
-    untouched = before.composer == "empty" and now.layout.cursor_at_end is not False
-    if not (untouched and now.composer == "pending" and now.reason is not Reason.SHELL_MODE):
+    if not (before.composer == "empty" and _is_erasable(now)):
         return 0
     text = now.text or ""
-    if logged:
-        prompt = Pasted(logged, harness.paste)
-        if prompt.compare(text, clipped=now.layout.clipped) is Echo.WHOLE:
-            return prompt.backspaces(text) + _OUTER_SPACES
+    if logged and (count := _backspaces_for(logged, now, harness)):
+        return count
     if not now.layout.clipped and squeeze(text) and squeeze(text) == _last_prompt(before, harness):
         return len(graphemes(text)) + _OUTER_SPACES
     return 0
+
+
+def _is_erasable(now: Reading) -> bool:
+    plain = now.composer == "pending" and now.reason is not Reason.SHELL_MODE
+    return plain and now.layout.cursor_at_end is not False
+
+
+def _backspaces_for(prompt: str, now: Reading, harness: Harness) -> int:
+    pasted, text = Pasted(prompt, harness.paste), now.text or ""
+    whole = pasted.compare(text, clipped=now.layout.clipped) is Echo.WHOLE
+    return pasted.backspaces(text) + _OUTER_SPACES if whole else 0
 
 
 def is_last_sent(prompt: str, reading: Reading, harness: Harness) -> bool:

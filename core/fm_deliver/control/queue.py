@@ -25,6 +25,7 @@ from fm_deliver.places.setup import Setup
 from fm_deliver.places.waiting import looks
 from fm_deliver.plugin.processes import environment_of
 from fm_deliver.sending.addressee import Away, addressee_in, seek
+from fm_deliver.sending.holds import running_text
 from fm_deliver.sending.send import deliver
 
 _START_SECONDS = 20
@@ -61,6 +62,11 @@ def resume(endpoint: Endpoint) -> Result:
             outbox.readdress_line(endpoint.key, addressee_in(journal, endpoint))
         elif found == Away(Reason.AGENT_GONE):
             detail = "The agent has ended. The queue goes on after `fm-deliver relaunch --resume`."
+        elif look.reading.composer == "pending":
+            if text := running_text(journal, endpoint.key):
+                control.interrupt.erase_put_back(endpoint, text)
+            if (look := endpoint.look()).reading.composer == "pending":
+                detail = "The queue is resumed, but a draft is in its way. Send or clear that."
     queues.set_paused(journal, endpoint.key, None)
     with queues.editing(journal, endpoint.key) as queue:
         queue.resumed, queue.revivals = time.time(), 0

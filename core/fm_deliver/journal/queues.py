@@ -36,7 +36,7 @@ class Hold(msgspec.Struct, frozen=True, kw_only=True):
     """When the queue goes on by itself. None if that takes a person."""
     detail: str = ""
     prompt_dropped: bool = False
-    """The agent has taken the turn's message out of its conversation."""
+    """The agent has taken the running task out of its conversation."""
 
 
 class Queue(msgspec.Struct, kw_only=True):

@@ -22,6 +22,8 @@ class LogEvent(Struct, frozen=True, kw_only=True):
     """Why the turn failed. None counts as `other`."""
     retry_at: float | None = None
     """When the limit that failed it ends, in seconds since the epoch."""
+    withdrawn: str = ""
+    """The message that an interrupt made the agent take out of its conversation."""
 
 
 class ToolCall(Struct, frozen=True, kw_only=True):

@@ -3,6 +3,12 @@
 import shlex
 import time
 
+from msgspec.structs import replace
+
+from fm_deliver.delivery.exactness import resembles
+from fm_deliver.journal import queues
+from fm_deliver.journal.messages import Journal
+from fm_deliver.journal.outbox import Outbox
 from fm_deliver.journal.queues import Hold, Queue
 from fm_deliver.model.config import QueueConfig
 from fm_deliver.model.reasons import Reason
@@ -17,12 +23,7 @@ def hold_after(end: LogEvent, queue: Queue, limits: QueueConfig) -> Hold:
     """An idle agent whose log ends in a message was interrupted before it wrote anything."""
     when = end.time or (queue.hold.time if queue.hold else time.time())
     if end.kind != "failed":
-        return Hold(
-            reason=Reason.TURN_INTERRUPTED,
-            time=when,
-            detail="The turn was interrupted.",
-            prompt_dropped=end.kind == "message",
-        )
+        return _hold_after_interrupt(when)
     return Hold(
         reason=Reason.TURN_FAILED,
         time=when,
@@ -30,6 +31,27 @@ def hold_after(end: LogEvent, queue: Queue, limits: QueueConfig) -> Hold:
         retry_at=retry_time(end, when, queue.retries, limits),
         detail=failure_cause(end),
     )
+
+
+def _hold_after_interrupt(when: float) -> Hold:
+    return Hold(reason=Reason.TURN_INTERRUPTED, time=when, detail="The turn was interrupted.")
+
+
+def running_text(journal: Journal, pane: str) -> str | None:
+    running = Outbox(journal).in_state("running", pane)
+    return journal.get(running[-1].id).text if running else None
+
+
+def is_running_task(journal: Journal, pane: str, message: str) -> bool:
+    text = running_text(journal, pane)
+    return bool(text and message and resembles(text, message))
+
+
+def note_withdrawn(journal: Journal, pane: str, message: str) -> None:
+    """For a caller that is about to send another message, after which no log would show this."""
+    if is_running_task(journal, pane, message):
+        with queues.editing(journal, pane) as queue:
+            queue.hold = replace(_hold_after_interrupt(time.time()), prompt_dropped=True)
 
 
 def hold_after_exit() -> Hold:

@@ -27,7 +27,7 @@ from fm_deliver.places.locks import going_ahead, is_present, pane_lock
 from fm_deliver.places.setup import Setup
 from fm_deliver.sending.addressee import Away, BoundEndpoint, Here, Lost
 from fm_deliver.sending.driver import Driver, recover
-from fm_deliver.sending.holds import hold_after, hold_after_exit, lift, outlook
+from fm_deliver.sending.holds import hold_after, hold_after_exit, is_running_task, lift, outlook
 from fm_deliver.sending.past_draft import DraftWatch
 from fm_deliver.turns.binding import bound_log, last_log
 from fm_deliver.turns.tracker import GAP_SECONDS, Tracker, is_running
@@ -193,6 +193,9 @@ class TurnTaking:
         blocks = hold.time > queue.released and self._blocks(line, hold)
         if known or not (line.running or blocks):
             return
+        withdrawn = end.text if end.kind == "message" else end.withdrawn
+        if is_running_task(self._journal, self._pane, withdrawn) or self._lacks_its_task(line):
+            hold = replace(hold, prompt_dropped=True)
         if here and here.look.reading.activity == "blocked":
             # One of a limit dialog's choices may cost money.
             hold = replace(hold, detail=f"{hold.detail} A dialog is open, and is left to you.")
@@ -200,7 +203,18 @@ class TurnTaking:
             self._put_hold(changed, line, hold, stuck=bool(here and here.look.reading.dialog))
         raise Moved
 
+    def _lacks_its_task(self, line: Line) -> bool:
+        """Whether the agent took the task back, and nobody has submitted it since."""
+        hold = line.queue.hold
+        if not (line.running and hold and hold.prompt_dropped):
+            return False
+        said = Witness(self._setup, line.running[-1].id).messages_since(hold.time)
+        return not any(is_running_task(self._journal, self._pane, text) for text in said)
+
     def _ended_well(self, line: Line, source: str) -> None:
+        if self._lacks_its_task(line):
+            why = "It was interrupted before the agent had begun, and another message followed."
+            self._set_aside(line, Reason.TURN_INTERRUPTED, why)
         with self._changing(line) as queue:
             for task in line.running:
                 queues.record(
@@ -262,9 +276,9 @@ class TurnTaking:
     def _words_to_go_on(self, line: Line, here: Here) -> str:
         if not line.running:
             return GO_ON
-        task, hold = line.running[-1], line.queue.hold
+        task = line.running[-1]
         text = self._journal.get(task.id).text or ""
-        if hold and hold.prompt_dropped:
+        if self._lacks_its_task(line):
             return text
         return GO_ON if self._remembers(task, here) else f"{_GO_ON_WITH}\n\n{text}"
 

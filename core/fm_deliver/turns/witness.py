@@ -152,6 +152,15 @@ class Witness:
                 return found[0].last()
         return None
 
+    def messages_since(self, when: float) -> list[str]:
+        """The later messages of the log that has this one."""
+        with suppress(Exception):
+            if found := self.find():
+                log, mark = found
+                events, _ = log.after(mark.positions.get(log.place, 0))
+                return [e.text for e in events if e.kind == "message" and (e.time or 0) > when]
+        return []
+
     def has_sequel(self) -> bool:
         """Whether the log goes on after the message. An agent that is quitting may log one and
         never give it to its model."""

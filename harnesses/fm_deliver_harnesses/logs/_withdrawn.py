@@ -33,5 +33,5 @@ class WithdrawingLog(MeteredLog):
         time = self.withdrawn_at()
         last = super().last() if time else None
         if time and last and last.kind == "message" and last.time and last.time < time:
-            return LogEvent(kind="interrupted", time=time)
+            return LogEvent(kind="interrupted", time=time, withdrawn=last.text)
         return None
