@@ -167,3 +167,14 @@ def test_cursor_as_others_describe_it(tmp_path):
     assert told(events) == ["one", *DONE]
     write(log.path, turn("one") + turn("two") + lines({"type": "turn_ended", "status": "aborted"}))
     assert told(log.after(position)[0]) == ["two", "Done.", STOP]
+
+
+def test_the_turn_that_a_resumed_grok_closes_has_not_finished(tmp_path):
+    updates = (
+        {"sessionUpdate": "user_message_chunk", "content": {"text": "hello"}},
+        {"sessionUpdate": "agent_message_chunk", "content": {"text": "I will"}},
+        {"sessionUpdate": "turn_completed", "stop_reason": "interrupted"},
+    )
+    path = tmp_path / "updates.jsonl"
+    path.write_bytes(lines(*({"params": {"update": update}} for update in updates)))
+    assert reader("grok")(str(path)).last().kind == "message"

@@ -23,6 +23,8 @@ class Given(msgspec.Struct, frozen=True, kw_only=True):
     id: str
     time: float
     run: AgentRun
+    bare: bool = False
+    """It only said to go on, and relies on the conversation to have the task."""
 
 
 class Hold(msgspec.Struct, frozen=True, kw_only=True):

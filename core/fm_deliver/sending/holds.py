@@ -59,6 +59,11 @@ def hold_after_exit() -> Hold:
     return Hold(reason=Reason.AGENT_GONE, time=now, retry_at=now, detail=detail)
 
 
+def hold_after_clearing() -> Hold:
+    now, detail = time.time(), "The agent has begun a conversation that lacks its task."
+    return Hold(reason=Reason.TURN_INTERRUPTED, time=now, retry_at=now, detail=detail)
+
+
 def retry_time(failure: LogEvent, when: float, retries: int, limits: QueueConfig) -> float | None:
     """None if it takes a person."""
     if failure.cause not in _PASSING or retries >= limits.retries:

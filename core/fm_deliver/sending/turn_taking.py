@@ -27,7 +27,14 @@ from fm_deliver.places.locks import going_ahead, is_present, pane_lock
 from fm_deliver.places.setup import Setup
 from fm_deliver.sending.addressee import Away, BoundEndpoint, Here, Lost
 from fm_deliver.sending.driver import Driver, recover
-from fm_deliver.sending.holds import hold_after, hold_after_exit, is_running_task, lift, outlook
+from fm_deliver.sending.holds import (
+    hold_after,
+    hold_after_clearing,
+    hold_after_exit,
+    is_running_task,
+    lift,
+    outlook,
+)
 from fm_deliver.sending.past_draft import DraftWatch
 from fm_deliver.turns.binding import bound_log, last_log
 from fm_deliver.turns.tracker import GAP_SECONDS, Tracker, is_running
@@ -73,10 +80,10 @@ class TurnTaking:
         if is_present(self._setup.state, going_ahead(self._pane)):
             raise Error(Reason.LOCKED, "Another message goes first.")
 
-    def giving(self, id: str, here: Here, *, task: bool = False) -> None:
+    def giving(self, id: str, here: Here, *, task: bool = False, bare: bool = False) -> None:
         """Before the first write, so that a crash leaves no turn that nobody follows."""
         with queues.editing(self._journal, self._pane) as queue:
-            queue.given = Given(id=id, time=time.time(), run=here.look.occupant)
+            queue.given = Given(id=id, time=time.time(), run=here.look.occupant, bare=bare)
             if task:
                 queue.task, queue.hold = id, None
 
@@ -92,7 +99,7 @@ class TurnTaking:
         request = request_for(self._words_to_go_on(line, here), f"go-on-{new_id()}")
         target = endpoint.target
         entry = self._journal.claim(request, pane=self._pane, target=target, asked=target)
-        self.giving(request.id, here)
+        self.giving(request.id, here, bare=request.text == GO_ON)
         terms = replace(lead.terms, wait=0, when_busy="wait", command=False)
         receipt = Driver(endpoint, entry, request.text, terms, passable).run(time.monotonic())
         if receipt.outcome == "deferred" or receipt.reason is Reason.AGENT_GONE:
@@ -139,6 +146,11 @@ class TurnTaking:
                 return Reason.BUSY
         if last and last.kind in ("failed", "interrupted", "message"):
             self._stopped(line, last, here)
+        elif last and self._went_on_without_its_task(line, here):
+            if queue.hold is None:
+                with self._changing(line) as changed:
+                    self._put_hold(changed, line, hold_after_clearing())
+                raise Moved
         elif (line.running and not queue.hold) or (queue.hold and last and last.kind != "refused"):
             self._ended_well(line, "log" if last else "screen")
         return self._held_by(line)
@@ -202,6 +214,12 @@ class TurnTaking:
         with self._changing(line) as changed:
             self._put_hold(changed, line, hold, stuck=bool(here and here.look.reading.dialog))
         raise Moved
+
+    def _went_on_without_its_task(self, line: Line, here: Here) -> bool:
+        """Some agents show that they have a new conversation only by its first message."""
+        given = line.queue.given
+        bare = bool(line.running and given and given.bare)
+        return bare and not self._remembers(line.running[-1], here)
 
     def _lacks_its_task(self, line: Line) -> bool:
         """Whether the agent took the task back, and nobody has submitted it since."""
@@ -280,7 +298,9 @@ class TurnTaking:
         text = self._journal.get(task.id).text or ""
         if self._lacks_its_task(line):
             return text
-        return GO_ON if self._remembers(task, here) else f"{_GO_ON_WITH}\n\n{text}"
+        # A full context is mended by clearing or compacting it, and either may drop the task.
+        full = line.queue.hold is not None and line.queue.hold.cause == "context_full"
+        return GO_ON if self._remembers(task, here) and not full else f"{_GO_ON_WITH}\n\n{text}"
 
     def _set_aside(self, line: Line, reason: Reason, why: str) -> None:
         with self._changing(line) as queue:

@@ -119,7 +119,8 @@ class Log(WithdrawingLog):
         return Meter(time, tokens=meta.get("totalTokens"))
 
     def events(self, record: Record, around: Neighbours) -> Iterator[LogEvent]:
-        if _is_reply(record):
+        # A resumed Grok closes the turn that a crash cut off. That is no end in this run.
+        if _is_reply(record) or record["params"]["update"].get("stop_reason") == "interrupted":
             return
         meta = record["params"].get("_meta", {})
         time = shared.seconds(meta.get("agentTimestampMs"))

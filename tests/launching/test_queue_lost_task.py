@@ -1,4 +1,4 @@
-"""A task that is interrupted so early that the agent puts it back in the composer."""
+"""A task that has gone in, and that the agent's conversation no longer has."""
 
 from pathlib import Path
 
@@ -6,16 +6,24 @@ import pytest
 
 import fm_deliver
 from fm_deliver.control import queue
+from fm_deliver.sending import turn_taking
+from fm_deliver.sending.turn_taking import GO_ON
 from tests.launching.test_queue import add, states, watching
+from tests.support.practice_log import Log
 from tests.support.waiting import until
 
 TASK = "SLOW 600 one"
 
 
-@pytest.fixture
-def api(pupil, monkeypatch):
+@pytest.fixture(autouse=True)
+def no_background_watch(pupil, monkeypatch):
     monkeypatch.setattr(queue, "start_watch", lambda setup: None)
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))  # For the log's reader.
+
+
+@pytest.fixture
+def api(pupil, monkeypatch):
+    """It puts an interrupted prompt back in the composer."""
     pupil.keep_a_log(monkeypatch, reader="Withdrawing")
     pane = fm_deliver.launch("practice", name="api", args=["--gives-back"])
     add(TASK, "two")
@@ -46,3 +54,25 @@ def test_another_messages_turn_does_not_finish_it(api, pupil):
     until(lambda: states() == [(TASK, "failed")], "the rest")
     assert fm_deliver.queue_list()[0].text == TASK
     assert pupil.messages == [TASK, "Not that.", "two"]
+
+
+@pytest.mark.parametrize(("cause", "first"), [("context_full", []), ("login", [GO_ON])])
+def test_a_clear_that_shows_only_with_the_next_message(pupil, monkeypatch, cause, first):
+    pupil.keep_a_log(monkeypatch, reader="Failing")
+    api, task, bound = (
+        fm_deliver.launch("practice", name="api"),
+        f"FAIL {cause}",
+        turn_taking.bound_log,
+    )
+    monkeypatch.setattr(
+        turn_taking,
+        "bound_log",
+        lambda *args: Log(str(pupil.other_log)) if GO_ON in pupil.messages else bound(*args),
+    )
+    add(task)
+    with watching():
+        until(lambda: states() == [(task, "held")], "the hold")
+        assert api.queue_resume()
+        until(lambda: len(pupil.messages) > 1 + len(first), "the task again")
+    assert pupil.messages[1:-1] == first
+    assert pupil.messages[-1].endswith(f"\n\n{task}")
