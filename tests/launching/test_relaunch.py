@@ -5,11 +5,13 @@ import sys
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 import fm_deliver
 from fm_deliver.journal.launches import successor
 from fm_deliver.places.find import locate
 from fm_deliver.places.setup import Setup
+from fm_deliver_pty.backend import Pty
 from tests.support.command import report
 from tests.support.waiting import ended, until
 
@@ -97,6 +99,27 @@ def test_a_backend_that_cannot_restart_needs_a_shell_behind_the_agent(pupil):
         result = pane.relaunch()
         assert result.ok, (result, pane.peek())
         assert (len(pupil.starts), len(pupil.running)) == (3, 1)
+
+
+@pytest.mark.parametrize("prompt", ["$ ", "➜  demo git:(main) "])
+def test_without_a_cursor_a_bare_prompt_is_used_and_a_typed_one_is_not(pupil, monkeypatch, prompt):
+    capture = Pty.capture
+    monkeypatch.setattr(
+        Pty, "capture", lambda *given: replace(capture(*given), cursor=None, cols=None)
+    )
+    with fm_deliver.spawn(["sh", "-i"], env={"PS1": prompt}, size=(60, 24)) as pane:
+        until(lambda: prompt.strip() in pane.peek())
+        pane.key(*str(pupil.program), "Enter")
+        until(lambda: pane.read().composer == "empty")
+        result = pane.relaunch()
+        assert (result.ok, len(pupil.starts), len(pupil.running)) == (True, 2, 1), pane.peek()
+
+        assert pane.exit().ok
+        until(lambda: pane.peek().endswith(prompt.strip()))
+        pane.key(*"echo 5 $ ")
+        before = until(lambda: pane.peek().endswith("5 $") and pane.peek())
+        monkeypatch.setattr("fm_deliver.control.shell._SHELL_SECONDS", 0.1)
+        assert (pane.relaunch().reason, pane.peek()) == ("draft", before)
 
 
 def test_an_agent_that_was_killed_is_started_again(pupil):

@@ -168,15 +168,18 @@ def _idle_shell(endpoint: Endpoint, look: Look) -> Process | None:
 
 
 def _around_cursor(look: Look) -> tuple[str, str]:
+    """With no cursor to go by, all of the last row counts as typed."""
     grid = Grid(look.capture)
     if grid.cursor is None:
-        return "", ""
+        return grid.row(grid.last_row()), ""
     x, y = grid.cursor
     return grid.row(y)[:x].ljust(x), grid.row(y)[x:]
 
 
 def _is_bare(look: Look, before: str) -> bool:
-    return waiting_prompt(Grid(look.capture)) is not None and bool(_BARE_PROMPT.fullmatch(before))
+    grid = Grid(look.capture)
+    prompt = before if grid.cursor else f"{before} "  # Only the cursor shows a prompt's last space.
+    return waiting_prompt(grid) is not None and bool(_BARE_PROMPT.fullmatch(prompt))
 
 
 def _is_bare_among_scraps(before: str, after: str) -> bool:
@@ -189,7 +192,7 @@ def _holds_only(look: Look, line: str) -> bool:
     """A prompt and exactly this line, which may wrap, end at the cursor."""
     grid = Grid(look.capture)
     text, after = _around_cursor(look)
-    y = grid.cursor[1] if grid.cursor else 0
+    y = grid.cursor[1] if grid.cursor else grid.last_row()
     while len(text) <= len(line) and y > 0:
         y -= 1
         text = grid.row(y).ljust(grid.cols or 0) + text
