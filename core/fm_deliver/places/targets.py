@@ -84,7 +84,9 @@ def _by_address(setup: Setup, target: Target, harness: str | None) -> Endpoint:
 def surrounding_backend(registry: Registry) -> str | None:
     """The backend in one of whose panes this process runs."""
     around = [s for s in registry.backends.values() if any(m in os.environ for m in s.markers)]
-    return max(around, key=lambda spec: spec.depth).name if around else None
+    if len(around) > 1:
+        return places.nesting.innermost(around).name
+    return around[0].name if around else None
 
 
 def _endpoint(setup: Setup, name: str, target: Target, harness: str | None) -> Endpoint:
