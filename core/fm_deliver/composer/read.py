@@ -39,6 +39,7 @@ def read(capture: Capture, harnesses: Mapping[str, Harness], named: str | None =
         evidence.append(_how_known(occupant, named))
         candidates = [harnesses[name]] if name else list(harnesses.values())
         reading = _read_screen(grid, capture.title, candidates, name, occupant, evidence)
+        reading = _heed_multiplexer(reading, capture, evidence)
         reading = _heed_pane(reading, capture, harnesses.get(name or ""), evidence)
     return replace(reading, evidence=tuple(evidence))
 
@@ -243,6 +244,15 @@ def _busy_mark(located: Located) -> str | None:
         if show(mark) and not (mark.where == "title" and show(rules.stale_title)):
             return name
     return None
+
+
+def _heed_multiplexer(reading: Reading, capture: Capture, evidence: list[str]) -> Reading:
+    """Its word lags behind the screen, and it may call any screen that it doesn't know idle."""
+    told = capture.agent_activity
+    if reading.reason is not Reason.NO_COMPOSER or told not in ("busy", "blocked"):
+        return reading
+    evidence.append(f"the multiplexer says that the agent is {told}")
+    return replace(reading, activity=told)
 
 
 def _heed_pane(

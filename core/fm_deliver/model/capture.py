@@ -47,7 +47,7 @@ class Capture(Struct, frozen=True, kw_only=True):
     """Rows that the terminal wrapped come as one line."""
     blank_rows_dropped: bool = False
     agent_activity: Literal["idle", "busy", "blocked"] | None = None
-    """The multiplexer's own idea of the agent's state. It is recorded, and no reading uses it."""
+    """The multiplexer's own idea of the agent's state. It counts where the screen tells nothing."""
     token: str = ""
     """The backend's note to itself, which it gets back with a write as `seen.token`."""
 
