@@ -225,6 +225,7 @@ class View(App[None]):
         question, typed = self._question, submitted.text
         if question and question.row is None:
             self._board.narrow(typed)
+            self._board.mark_read()
         elif question and question.row and (typed.strip() or question.verb == "interrupt"):
             if not self._board.lists(question.row):
                 self.bell()
@@ -289,8 +290,8 @@ class View(App[None]):
         else:
             self._details.show(Text("Choose an agent with ↑ or ↓." * bool(self._board.rows), "dim"))
         if question is None:
-            notices = Text("\n").join(reversed(self._notices.values()))
-            self._status.show(notices or drawing.summary(self._board))
+            lines = [drawing.summary(self._board), *reversed(self._notices.values())]
+            self._status.show(Text("\n").join(lines))
         elif question.row and not self._board.lists(question.row):
             self._status.show(Text(f"{drawing.label(question.row)} is no longer there.", "red"))
         else:

@@ -15,6 +15,11 @@ from fm_deliver.places.setup import Setup
 from tests.support.waiting import until
 
 
+@pytest.fixture
+def inside(tmux_server, monkeypatch):
+    monkeypatch.setenv("TMUX", f"{tmux_server.socket},{tmux_server.pid},0")
+
+
 def row(name, activity="idle", turn=None, ms=None, host=None):
     reading = Reading(
         host=host,
@@ -69,8 +74,7 @@ def test_the_choice_stays_with_its_agent_and_passes_to_nobody():
     assert board.rows == [board.chosen] == [row("a", host="far")]
 
 
-def test_an_answer_is_for_the_dialog_that_was_on_view(agent, tmux_pane_id, inside, monkeypatch):
-    monkeypatch.setenv("TMUX", inside["TMUX"])
+def test_an_answer_is_for_the_dialog_that_was_on_view(agent, tmux_pane_id, inside):
     agent.open_dialog()
     (seen,) = until(lambda: [r for r in fm_deliver.overview().rows if r.reading.dialog])
     earlier = replace(seen.reading, dialog=replace(seen.reading.dialog, id="0123456789ab"))
@@ -84,7 +88,6 @@ def test_an_answer_is_for_the_dialog_that_was_on_view(agent, tmux_pane_id, insid
 def test_only_a_pane_that_changed_is_read_again(
     agent, tmux_server, tmux_pane_id, inside, monkeypatch
 ):
-    monkeypatch.setenv("TMUX", inside["TMUX"])
     relisting, looks, look = Relisting(Setup()), [], Endpoint.look
     monkeypatch.setattr(Endpoint, "look", lambda self: looks.append(self) or look(self))
 
