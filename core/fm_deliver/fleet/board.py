@@ -109,8 +109,8 @@ def _had_a_quick_turn(before: AgentRow | None, row: AgentRow) -> bool:
 
 def _words(row: AgentRow) -> str:
     reading = row.reading
-    told = (row.name, reading.host, reading.target, reading.harness, reading.activity, row.cwd)
-    return " ".join(filter(None, told)).casefold()
+    told = (reading.host, reading.target, reading.harness, reading.activity)
+    return " ".join(filter(None, (row.name, row.window, row.cwd, *told))).casefold()
 
 
 def target_of(row: AgentRow) -> str:

@@ -21,7 +21,8 @@ _LONGEST_REPLY = 20_000
 
 def label(row: AgentRow) -> str:
     folder = PurePath(row.cwd or "").name
-    name = row.name or f"{folder} {target_of(row).rpartition(':')[2]}".lstrip()
+    address = target_of(row).rpartition(":")[2]
+    name = row.name or f"{row.window or folder} {address}".lstrip()
     return harmless(f"{name} @{row.reading.host}" if row.reading.host else name)
 
 
