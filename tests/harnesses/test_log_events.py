@@ -178,3 +178,11 @@ def test_the_turn_that_a_resumed_grok_closes_has_not_finished(tmp_path):
     path = tmp_path / "updates.jsonl"
     path.write_bytes(lines(*({"params": {"update": update}} for update in updates)))
     assert reader("grok")(str(path)).last().kind == "message"
+
+
+def test_gemini_withdraws_a_message_that_fails_unanswered(tmp_path):
+    message = {"id": "1", "type": "user", "content": "hello"}
+    call = {"id": "2", "type": "gemini", "content": "", "toolCalls": [{}]}
+    error = {"id": "3", "type": "error", "content": "[API Error: 500]"}
+    assert log_of("gemini", tmp_path, lines(message, error)).last().withdrawn == "hello"
+    assert log_of("gemini", tmp_path, lines(message, call, error)).last().withdrawn == ""

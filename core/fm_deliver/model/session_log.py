@@ -23,7 +23,7 @@ class LogEvent(Struct, frozen=True, kw_only=True):
     retry_at: float | None = None
     """When the limit that failed it ends, in seconds since the epoch."""
     withdrawn: str = ""
-    """The message that an interrupt made the agent take out of its conversation."""
+    """The message that an interrupt or a failure made the agent take out of its conversation."""
 
 
 class ToolCall(Struct, frozen=True, kw_only=True):

@@ -231,7 +231,7 @@ class TurnTaking:
 
     def _ended_well(self, line: Line, source: str) -> None:
         if self._lacks_its_task(line):
-            why = "It was interrupted before the agent had begun, and another message followed."
+            why = "The agent dropped it before it had begun, and another message followed."
             self._set_aside(line, Reason.TURN_INTERRUPTED, why)
         with self._changing(line) as queue:
             for task in line.running:

@@ -46,12 +46,15 @@ def failed(
     status: object = None,
     cause: Cause | None = None,
     retry_at: float | None = None,
+    withdrawn: str = "",
 ) -> LogEvent:
     """`status` is that of HTTP. What the agent's own fields say comes before its words."""
     cause = "other" if re.search(UNPAID, text) else cause or _cause(text, status)
     if retry_at is None and time is not None and cause in ("rate_limit", "overloaded"):
         retry_at = _after_delay(text, time) or _by_the_clock(text, time)
-    return LogEvent(kind="failed", text=text, time=time, cause=cause, retry_at=retry_at)
+    return LogEvent(
+        kind="failed", withdrawn=withdrawn, text=text, time=time, cause=cause, retry_at=retry_at
+    )
 
 
 def _cause(text: str, status: object) -> Cause:

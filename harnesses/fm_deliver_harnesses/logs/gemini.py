@@ -147,4 +147,6 @@ class Log(MeteredLog):
                 if not _is_sent_on(words := text.removeprefix(BLOCKED).strip(), around):
                     yield LogEvent(kind="refused", text=words, time=time)
             case "error" if text.startswith("[API Error"):
-                yield failed(text, time)
+                # It takes a message that got no answer out of the model's history.
+                said = _nearest(r for r in around.earlier() if r.get("type") in ("user", "gemini"))
+                yield failed(text, time, withdrawn=_text(said) if _is_message(said) else "")
