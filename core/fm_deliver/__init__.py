@@ -26,8 +26,12 @@ if TYPE_CHECKING:
     from fm_deliver.api.receipts import resolve as resolve
     from fm_deliver.api.receipts import stored_counts as stored_counts
     from fm_deliver.api.receipts import stored_text as stored_text
+    from fm_deliver.api.remove import remove as remove
     from fm_deliver.crew.decisions import Decision as Decision
     from fm_deliver.crew.decisions import decisions as decisions
+    from fm_deliver.fleet.attention import Counts as Counts
+    from fm_deliver.fleet.attention import counts as counts
+    from fm_deliver.fleet.attention import focus_next as focus_next
     from fm_deliver.fleet.broadcast import BroadcastInterrupted as BroadcastInterrupted
     from fm_deliver.fleet.broadcast import ask as ask
     from fm_deliver.fleet.broadcast import broadcast as broadcast
@@ -71,6 +75,7 @@ if TYPE_CHECKING:
     from fm_deliver.model.result import Launched as Launched
     from fm_deliver.model.result import QueueFate as QueueFate
     from fm_deliver.model.result import QueueItem as QueueItem
+    from fm_deliver.model.result import Removal as Removal
     from fm_deliver.model.result import Reply as Reply
     from fm_deliver.model.result import Result as Result
     from fm_deliver.model.result import TranscriptRow as TranscriptRow
@@ -86,6 +91,7 @@ _HOMES = {
     "Composer": "model.reading",
     "ConfigError": "model.errors",
     "Copy": "api.doctor",
+    "Counts": "fleet.attention",
     "Decision": "crew.decisions",
     "Dialog": "model.reading",
     "Error": "model.errors",
@@ -110,6 +116,7 @@ _HOMES = {
     "Reason": "model.reasons",
     "Receipt": "model.receipt",
     "Recording": "api.captures",
+    "Removal": "model.result",
     "Reply": "model.result",
     "Result": "model.result",
     "Setup": "places.setup",
@@ -126,9 +133,11 @@ _HOMES = {
     "broadcast": "fleet.broadcast",
     "cancel": "api.receipts",
     "classify": "api.captures",
+    "counts": "fleet.attention",
     "decisions": "crew.decisions",
     "doctor": "api.doctor",
     "events": "fleet.events",
+    "focus_next": "fleet.attention",
     "follow_events": "fleet.events",
     "launch": "api.launch",
     "log": "api.receipts",
@@ -140,6 +149,7 @@ _HOMES = {
     "queue_pause": "api.queue",
     "queue_resume": "api.queue",
     "record": "api.captures",
+    "remove": "api.remove",
     "resolve": "api.receipts",
     "send": "api.pane",
     "spawn": "api.launch",

@@ -48,6 +48,15 @@ def failure(call, *arguments):
 
 
 @real
+def test_focus_makes_the_terminals_workspace_the_active_one(backend):
+    for address in [shell(backend, "cat"), shell(backend, "cat")][::-1]:
+        backend.focus(address)
+        with Connection(backend.server, 5) as link:
+            terminals = link.command("list-workspaces", Tree).terminals()
+        assert [each for each, workspace, _ in terminals if workspace.active] == [address]
+
+
+@real
 def test_a_hidden_cursor_keeps_its_place(backend):
     seen = showing(backend, shell(backend, r"printf '\033[?25l\n\nready'; cat"), "ready")
     assert (seen.cursor, seen.cursor_visible) == ((5, 2), False)

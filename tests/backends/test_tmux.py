@@ -15,7 +15,7 @@ from fm_deliver_tmux.backend import Tmux
 from tests.support.needs import LAB_PREFIX
 from tests.support.recorder import Recorder, bracketed, showing
 from tests.support.tmux_server import TmuxServer
-from tests.support.waiting import until
+from tests.support.waiting import ended, until
 
 
 @pytest.fixture(
@@ -174,3 +174,11 @@ tmux.paste(sys.argv[2], "x" * 1_000_000, seen)
             sender.wait()
     until(lambda: recorder.log.read_bytes().endswith(b"\x1b[201~"), "the end of the paste")
     assert recorder.received(tmux, pane) == bracketed("x" * 1_000_000)
+
+
+def test_window_calls_give_up_on_a_stopped_server_and_leave_no_client(server, tmux, pane):
+    tmux.timeout = 0.3
+    with stopped(server):
+        assert failure(tmux.focus, pane) == failure(tmux.close, pane) == "backend_timeout"
+        clients = [each for each in psutil.Process().children() if each.name().startswith("tmux")]
+        until(lambda: all(ended(each.pid) for each in clients), "the clients to end")

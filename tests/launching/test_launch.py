@@ -94,6 +94,15 @@ def test_a_worktree_gets_a_new_branch_once(pupil, tmp_path):
         assert refusal(fm_deliver.launch, "practice", **options) == "worktree_failed"
 
 
+def test_a_branch_that_only_a_remote_has_starts_from_there(pupil, tmp_path):
+    far = new_repository(tmp_path / "far")
+    git(far, "switch", "-qc", "theirs")
+    git(far, "commit", "-q", "--allow-empty", "-m", "Theirs")
+    git(tmp_path, "clone", "-q", "-b", "main", "far", "repo")
+    pane = fm_deliver.launch("practice", cwd=tmp_path / "repo", worktree="theirs")
+    assert git(pane.launched.cwd, "rev-parse", "HEAD") == git(far, "rev-parse", "HEAD")
+
+
 def test_a_name_is_taken_until_its_pane_has_gone(pupil):
     assert fm_deliver.launch("practice", name="api").exit().ok
     assert fm_deliver.attach("api").read().activity in ("gone", "unknown")

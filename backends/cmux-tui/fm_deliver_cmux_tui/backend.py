@@ -113,6 +113,10 @@ class CmuxTui(Backend):
             _tab(link, address)
             link.change("terminal.close", object, terminal=address)
 
+    def focus(self, address: str) -> None:
+        with self._connect(address) as link:
+            link.change("tab.focus", object, tab=_tab(link, address).tab_resource_id)
+
     def _write(self, address: str, text: str, seen: Capture, *, paste: bool) -> None:
         with self._connect(address) as link:
             tab = _tab(link, address)

@@ -15,6 +15,7 @@ class Server(Struct):
 
 class Tab(Struct):
     surface: int
+    tab_resource_id: str | None = None
     terminal_resource_id: str | None = None
     name: str | None = None
     title: str | None = None

@@ -140,6 +140,10 @@ class Cmux(Backend):
                     f"cmux kept surface {address}, as it does a window's last. Close the window.",
                 )
 
+    def focus(self, address: str) -> None:
+        with connect(self.server, self.timeout) as cmux:
+            cmux.call("surface.focus", terminal(cmux, address).ids, object)
+
     def _foreground(self, surface: Surface) -> tuple[Process, ...] | None:
         """cmux gives a tty and no pid. Any process on it leads to its foreground group."""
         if not surface.tty:

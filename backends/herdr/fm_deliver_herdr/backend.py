@@ -117,6 +117,9 @@ class Herdr(Backend):
     def close(self, address: str) -> None:
         self._call("pane.close", {"pane_id": self._pane(address).pane_id}, str, "type")
 
+    def focus(self, address: str) -> None:
+        self._call("pane.focus", {"pane_id": self._pane(address).pane_id}, str, "type")
+
     def _pane(self, address: str) -> Pane:
         """herdr also resolves old forms such as `1-2`, by position."""
         pane = self._call("pane.get", {"pane_id": address}, Pane, "pane")

@@ -106,6 +106,10 @@ class Orca(Backend):
                 f"Orca reported closing {address}, and still runs it. Close it in the app.",
             )
 
+    def focus(self, address: str) -> None:
+        self._list()
+        self._call("terminal.focus", {"terminal": self._handle(address)}, object)
+
     def _capture(self, address: str) -> Capture:
         terminal = self._show(self._handle(address))
         if terminal.address != address:

@@ -156,6 +156,10 @@ class Tmux(Backend):
     def focus(self, address: str) -> None:
         fm_deliver_tmux.windows.focus(self.server, _checked(address), self.timeout)
 
+    def focused(self) -> str | None:
+        clients = self._call(["list-clients", "-F", "#{client_activity} #{pane_id}"]).splitlines()
+        return max(clients).partition(" ")[2] if clients else None
+
     def _list(self, query: formats.Query) -> list[Mapping[str, str]]:
         try:
             output = self._call(["list-panes", "-a", "-F", query.format])

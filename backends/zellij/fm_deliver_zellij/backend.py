@@ -135,6 +135,11 @@ class Zellij(Backend):
         self._pane(session, number)
         self._client.action(session.name, "close-pane", "--pane-id", f"terminal_{number}")
 
+    def focus(self, address: str) -> None:
+        session, number = self._locate(address)
+        self._pane(session, number)
+        self._client.focus(session.name, number)
+
     def _write(self, address: str, writes: list[list[str]], seen: Capture) -> None:
         session, number = self._locate(address)
         if (

@@ -92,6 +92,17 @@ class Client:
     def action(self, session: str, *words: str, writes: bool = False) -> None:
         self._ask(session, "action", *words, writes=writes)
 
+    def focus(self, session: str, pane: str) -> None:
+        """zellij takes it for an error if the pane has the focus already."""
+        if self.release < (0, 44, 1):
+            raise BackendError(
+                Reason.UNSUPPORTED, "To focus a pane, install zellij 0.44.1 or later."
+            )
+        words = ("action", "focus-pane-id", f"terminal_{pane}")
+        complaint = self._ask(session, *words, codes=(0, 1, 2))[1].strip()
+        if complaint and not complaint.endswith("is already focused"):
+            raise BackendError(Reason.BACKEND_ERROR, f"zellij failed: {complaint.splitlines()[0]}.")
+
     def _ask(
         self,
         session: str,

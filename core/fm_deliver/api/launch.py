@@ -57,7 +57,7 @@ def launch(
     `Pane.launched` says how that ended. An `Error` means that no agent was started, unless its
     `outcome` is `unconfirmed`.
     A repeat with the `id` of its `message` starts no second agent, and sends nothing twice.
-    `worktree` is a new branch to work on in a new git worktree, or true to use `name` for it.
+    `worktree` is a branch to work on in a new git worktree, or true to use `name` for it.
     With `host`, the agent starts on that machine, and `cwd` is a path there.
     """
     setup = setup or Setup()
@@ -87,6 +87,7 @@ def launch_here(
     worktree: str | bool = False,
     args: Sequence[str] = (),
     timeout: float | None = None,
+    handed_over: bool = False,
     label: str | None = None,
     env: Mapping[str, str] | None = None,
     opened: Callable[[Endpoint, Profile], None] | None = None,
@@ -118,7 +119,14 @@ def launch_here(
             backend = backend_for_launch(setup)
             with heeding_signals() if id else nullcontext():  # A repeat has to find this pane.
                 endpoint, record = open_agent(
-                    setup, backend, profile, name=name, branch=branch, label=label, added_env=env
+                    setup,
+                    backend,
+                    profile,
+                    name=name,
+                    branch=branch,
+                    handed_over=handed_over,
+                    label=label,
+                    added_env=env,
                 )
                 endpoint.asked = name or endpoint.asked
                 if request and id:

@@ -12,7 +12,15 @@ from fm_deliver.model.reading import Reading, Until
 from fm_deliver.model.reasons import PANE_GONE
 from fm_deliver.model.receipt import Receipt, WhenBusy, ms_since, receipt_for
 from fm_deliver.model.request import Request, new_id, request_for
-from fm_deliver.model.result import Interruption, LastReply, Launched, Reply, Result, TranscriptRow
+from fm_deliver.model.result import (
+    Interruption,
+    LastReply,
+    Launched,
+    Removal,
+    Reply,
+    Result,
+    TranscriptRow,
+)
 from fm_deliver.places.find import Far, Place, find
 from fm_deliver.places.setup import Setup
 from fm_deliver.places.waiting import heeding_signals
@@ -25,6 +33,7 @@ _UNTOUCHED = {
     "reply": "",
     "wait": "",
     "focus": "",
+    "remove": "Nothing was ended or deleted.",
     "queue_pause": "",
     "queue_resume": "",
     "relaunch": "Nothing was stopped or typed.",
@@ -190,6 +199,13 @@ class Pane:
         if self._place.harness and result.harness and result.activity != "gone":
             self._place.harness = result.harness
         return self._place.after_relaunch(result, model) if isinstance(self._place, Far) else result
+
+    def remove(self, *, force: bool = False, timeout: float | None = None) -> Removal:
+        """End the agent, close this pane, and delete the worktree and branch that `launch` made.
+
+        If any work would be lost, nothing is ended, unless `force` gives that work up.
+        """
+        return self._verb("remove", Removal, force=force, timeout=timeout)
 
     def focus(self) -> Result:
         """Show this pane in its multiplexer, so that a person's keys go to it."""

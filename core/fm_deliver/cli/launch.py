@@ -12,6 +12,7 @@ from fm_deliver.api.pane import Pane
 from fm_deliver.cli import options, output
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.reasons import Reason
+from fm_deliver.places.setup import Setup
 
 model = click.option("--model", metavar="MODEL", help="The model, as the agent names it.")
 message = click.option("--message", metavar="TEXT", help="Send this once the agent is ready.")
@@ -24,7 +25,20 @@ timeout = click.option(
 arguments = click.argument("args", metavar="[-- ARG...]", nargs=-1)
 
 
-@click.command("launch")
+class _LaunchCommand(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """In `launch --worktree HARNESS`, the option has no value."""
+        ours = args[: args.index("--")] if "--" in args else args
+        if "--worktree" in ours[:-1]:
+            after = ours.index("--worktree") + 1
+            given, _, _ = self.make_parser(ctx).parse_args([*ours])
+            lacks_harness = not isinstance(given.get("harness"), str)
+            if lacks_harness and ours[after] in Setup().registry.harnesses:
+                args = [*args[: after - 1], "--worktree=", *args[after:]]
+        return super().parse_args(ctx, args)
+
+
+@click.command("launch", cls=_LaunchCommand)
 @click.argument("harness", shell_complete=options.complete_harness)
 @arguments
 @click.option("--name", metavar="N", help="A name to use as a target from now on.")
@@ -37,7 +51,7 @@ arguments = click.argument("args", metavar="[-- ARG...]", nargs=-1)
     is_flag=False,
     flag_value="",
     metavar="[BRANCH]",
-    help="Work in a new git worktree, on a new branch.  [the name]",
+    help="Work in a new git worktree, on a new or existing branch.  [the name]",
 )
 @click.option(
     "--task", metavar="ID", help="Record it as this task of FM_HOME's home. Implies --worktree."

@@ -8,6 +8,7 @@ import msgspec
 
 from fm_deliver.cli import options, output
 from fm_deliver.cli.list_table import HEADINGS, NOBODY, NOTE, drawn, table_lines
+from fm_deliver.fleet.attention import counts
 from fm_deliver.fleet.listing import overview
 from fm_deliver.fleet.rows import Overview
 from fm_deliver.model.errors import Error, InputError
@@ -24,9 +25,12 @@ _FOR_SCRIPTS = "A script can follow changes with `fm-deliver events --follow`."
 )
 @click.option("--local", is_flag=True, help="List this machine as well as each --host.")
 @click.option("--live", is_flag=True, help="Stay open, with keys to read, send, answer and focus.")
+@click.option("--count", is_flag=True, help="Print one short line, for a status bar.")
 @options.explain
 @options.json
-def list_command(hosts: tuple[str, ...], local: bool, live: bool, explain: bool, json: bool) -> int:
+def list_command(
+    hosts: tuple[str, ...], local: bool, live: bool, count: bool, explain: bool, json: bool
+) -> int:
     """List every agent. Those that need a person come first.
 
     All multiplexers and hosts are asked at once. A host that can't be reached is a row. A
@@ -39,6 +43,8 @@ def list_command(hosts: tuple[str, ...], local: bool, live: bool, explain: bool,
     here = local or not hosts
     machines: list[str | None] = [None, *hosts] if here else [*hosts]
     setup = options.load_setup() if here else None
+    if count and (live or explain):
+        raise click.UsageError("--count takes no --live or --explain.")
     if live:
         if json or explain:
             raise click.UsageError(f"--live takes no --json or --explain. {_FOR_SCRIPTS}")
@@ -48,7 +54,13 @@ def list_command(hosts: tuple[str, ...], local: bool, live: bool, explain: bool,
 
         return show(machines, setup or options.load_setup())
     found = overview(machines, setup=setup)
-    if json:
+    if count:
+        # A status bar shows only stdout, so what can't be read is counted too.
+        if json:
+            output.as_json(counts(found))
+        else:
+            output.result(str(counts(found)))
+    elif json:
         _as_json(found, explain)
     elif explain:
         for row in found.rows:
@@ -60,7 +72,7 @@ def list_command(hosts: tuple[str, ...], local: bool, live: bool, explain: bool,
         [
             output.failure(
                 Error(each.reason, each.detail),
-                json,
+                json and not count,
                 kind="unreadable",
                 backend=each.backend,
                 host=each.host,

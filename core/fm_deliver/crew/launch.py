@@ -8,7 +8,7 @@ from typing import Any
 
 from fm_deliver.api.launch import backend_for_launch, check_name, launch_here
 from fm_deliver.api.pane import Pane
-from fm_deliver.control.launch import checkout_of, worktree_beside
+from fm_deliver.control.worktrees import checkout_of, worktree_beside
 from fm_deliver.crew.home import Home
 from fm_deliver.crew.locks import holding_link
 from fm_deliver.crew.tasks import (
@@ -92,7 +92,14 @@ def launch_task(
             _forget_reading(home, id)
         env = {"FM_TASK_INBOX": str(home.path(id, ".inbox"))}
         return launch_here(
-            setup, harness, worktree=branch, label=label, env=env, opened=record, **options
+            setup,
+            harness,
+            worktree=branch,
+            handed_over=True,
+            label=label,
+            env=env,
+            opened=record,
+            **options,
         )
 
 

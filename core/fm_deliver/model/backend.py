@@ -176,6 +176,10 @@ class Backend(ABC):
         """Show the pane to the person at the multiplexer, so that their keys go to it."""
         raise BackendError(Reason.UNSUPPORTED, "This backend can't focus a pane.")
 
+    def focused(self) -> str | None:
+        """The address of the pane that has a person's focus, if that is known."""
+        return None
+
     def version(self) -> str | None:
         """The multiplexer's version, if it tells."""
         return None

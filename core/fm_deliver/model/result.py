@@ -61,6 +61,13 @@ class Launched(Result, frozen=True, kw_only=True):
     """Of the first message, if one was given and the agent became ready for it."""
 
 
+class Removal(Result, frozen=True, kw_only=True):
+    worktree: str | None = None
+    """The folder that was deleted."""
+    branch: str | None = None
+    """The branch that was deleted."""
+
+
 class Reply(Receipt, frozen=True, kw_only=True):
     """The receipt of a question. It is `unconfirmed` if that went in and no reply came."""
 

@@ -90,6 +90,9 @@ class Guarded(Backend):
     def focus(self, address: str) -> None:
         self._call("focus", None, lambda: self._backend.focus(address))
 
+    def focused(self) -> str | None:
+        return self._call("focused", str | None, self._backend.focused)
+
     def version(self) -> str | None:
         return self._call("version", str | None, self._backend.version)
 

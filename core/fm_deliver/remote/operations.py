@@ -29,6 +29,8 @@ OPERATIONS = {
     "interrupt": Operation("fm_deliver.control.interrupt:interrupt", "once"),
     "exit": Operation("fm_deliver.control.exit:exit_agent", "once"),
     "relaunch": Operation("fm_deliver.api.launch:relaunch", "once"),
+    "remove": Operation("fm_deliver.control.remove:remove", "once"),
+    "remove_target": Operation("fm_deliver.api.remove:remove", "once"),
     "launch": Operation("fm_deliver.api.launch:served_launch", "once"),
     "record": Operation("fm_deliver.api.captures:snapshot", "reads"),
     "send": Operation("fm_deliver.api.pane:served_send", "resumable"),

@@ -1,0 +1,30 @@
+"""`focus`."""
+
+import click
+
+from fm_deliver.cli import options, output
+from fm_deliver.fleet.attention import focus_next
+
+
+@click.command("focus")
+@click.argument("target", required=False, shell_complete=options.complete_target)
+@click.option("--next", "is_next", is_flag=True, help="The next agent that needs a person.")
+@options.host
+@options.json
+def focus_command(target: str | None, is_next: bool, host: str | None, json: bool) -> int:
+    """Show an agent's pane, so that your keys go to it.
+
+    --next goes round the agents on this machine that need a person. It exits 4 if none does.
+
+    \b
+    Examples:
+      fm-deliver focus api
+      fm-deliver focus --next
+    """
+    if (target is not None) == is_next:
+        raise click.UsageError("Give TARGET or --next.")
+    if target is not None:
+        return output.verb(options.pane(target, None, host).focus(), json)
+    if host is not None:
+        raise click.UsageError("--next takes no --host.")
+    return output.verb(focus_next(setup=options.load_setup()), json)
