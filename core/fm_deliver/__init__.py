@@ -30,7 +30,6 @@ if TYPE_CHECKING:
     from fm_deliver.crew.decisions import Decision as Decision
     from fm_deliver.crew.decisions import decisions as decisions
     from fm_deliver.fleet.attention import Counts as Counts
-    from fm_deliver.fleet.attention import counts as counts
     from fm_deliver.fleet.attention import focus_next as focus_next
     from fm_deliver.fleet.broadcast import BroadcastInterrupted as BroadcastInterrupted
     from fm_deliver.fleet.broadcast import ask as ask
@@ -133,7 +132,6 @@ _HOMES = {
     "broadcast": "fleet.broadcast",
     "cancel": "api.receipts",
     "classify": "api.captures",
-    "counts": "fleet.attention",
     "decisions": "crew.decisions",
     "doctor": "api.doctor",
     "events": "fleet.events",

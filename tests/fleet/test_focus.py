@@ -69,7 +69,7 @@ def test_without_a_client_the_pane_is_chosen_in_its_session(server):
     assert server.run("display-message", "-p", "-t", "0:", "#{pane_id}") == first
     assert fm_deliver.attach("%99").focus().reason == "no_pane"
     assert fm_deliver.focus_next().exit_code == 4
-    assert str(fm_deliver.counts(fm_deliver.overview())) == "no agents"
+    assert str(fm_deliver.Counts.of(fm_deliver.overview())) == "no agents"
 
 
 @pytest.mark.parametrize("words", ["focus", "focus %1 --next", "list --count --live"])

@@ -8,7 +8,7 @@ import msgspec
 
 from fm_deliver.cli import options, output
 from fm_deliver.cli.list_table import HEADINGS, NOBODY, NOTE, drawn, table_lines
-from fm_deliver.fleet.attention import counts
+from fm_deliver.fleet.attention import Counts
 from fm_deliver.fleet.listing import overview
 from fm_deliver.fleet.rows import Overview
 from fm_deliver.model.errors import Error, InputError
@@ -57,9 +57,9 @@ def list_command(
     if count:
         # A status bar shows only stdout, so what can't be read is counted too.
         if json:
-            output.as_json(counts(found))
+            output.as_json(Counts.of(found))
         else:
-            output.result(str(counts(found)))
+            output.result(str(Counts.of(found)))
     elif json:
         _as_json(found, explain)
     elif explain:

@@ -31,7 +31,7 @@ from fm_deliver.places import names
 from fm_deliver.places.endpoint import Endpoint, Look
 from fm_deliver.places.locks import lock
 from fm_deliver.places.setup import Setup
-from fm_deliver.places.waiting import looks
+from fm_deliver.places.waiting import is_called_off, looks
 from fm_deliver.plugin.processes import environment_of
 from fm_deliver.sending.send import abandon
 from fm_deliver.turns import tracker
@@ -104,11 +104,16 @@ class Remover:
     def check(
         self, worktree: Worktree | None, spared: Callable[[], Processes], *more: Error
     ) -> None:
-        """Names every obstacle at once, so that nobody forces past one that they haven't seen."""
         if worktree and Path(worktree.git_folder, "locked").exists():
             raise Error(Reason.IN_USE, f"{worktree.path} is locked. See `git worktree unlock`.")
-        if self._force:
-            return
+        if not self._force:
+            self._refuse_loss(worktree, spared, more)
+        _heed_a_stop()
+
+    def _refuse_loss(
+        self, worktree: Worktree | None, spared: Callable[[], Processes], more: tuple[Error, ...]
+    ) -> None:
+        """Names every obstacle at once, so that nobody forces past one that they haven't seen."""
         found = [*(unsaved_work(worktree) if worktree else ()), *self._stored(), *more]
         if worktree and (others := _running(self._working_in(worktree) - spared())):
             detail = f"Other programs run in {worktree.path}: {_named(others)}."
@@ -146,6 +151,7 @@ class Remover:
     def _end_agent(self, endpoint: Endpoint, timeout: float | None) -> None:
         agent, ended = endpoint.look().occupant, exit_agent(endpoint, timeout)
         if not ended.ok and self._force and agent.pid:
+            _heed_a_stop()
             self._close(endpoint)
             for waited in looks():
                 if not agent.lives():
@@ -219,6 +225,11 @@ class Remover:
                 raise
         if (closed := "The pane is closed.") not in self._steps:
             self._steps.append(closed)
+
+
+def _heed_a_stop() -> None:
+    if is_called_off():
+        raise Error(Reason.INTERRUPTED, "Interrupted.")
 
 
 def worktrees_of(look: Look, launched_in: str | None = None) -> list[Worktree]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import suppress
+from typing import Self
 
 from msgspec import Struct
 
@@ -25,6 +26,17 @@ class Counts(Struct, frozen=True, kw_only=True):
     unreachable: int
     """Hosts and multiplexers whose agents are not counted."""
 
+    @classmethod
+    def of(cls, found: Overview) -> Self:
+        others = Counter(row.reading.activity for row in found.rows if not row.needs_person)
+        return cls(
+            needs_person=len(found.rows) - others.total() + len(found.stranded),
+            busy=others["busy"],
+            idle=others["idle"],
+            unknown=others["unknown"],
+            unreachable=len(found.unreachable) + len(found.unreadable),
+        )
+
     def __str__(self) -> str:
         words = {
             "needs you" if self.needs_person == 1 else "need you": self.needs_person,
@@ -34,17 +46,6 @@ class Counts(Struct, frozen=True, kw_only=True):
             "unreachable": self.unreachable,
         }
         return ", ".join(f"{count} {word}" for word, count in words.items() if count) or "no agents"
-
-
-def counts(found: Overview) -> Counts:
-    others = Counter(row.reading.activity for row in found.rows if not row.needs_person)
-    return Counts(
-        needs_person=len(found.rows) - others.total() + len(found.stranded),
-        busy=others["busy"],
-        idle=others["idle"],
-        unknown=others["unknown"],
-        unreachable=len(found.unreachable) + len(found.unreadable),
-    )
 
 
 def focus_next(*, setup: Setup | None = None) -> Result:
