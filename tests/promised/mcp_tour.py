@@ -29,6 +29,9 @@ def results():
                 call("queue_list", target="api")
                 fm_deliver.cancel("task")
                 call("exit", target="api")
+            with tour.with_a_log() as pane:
+                call("reply", target=pane)
+                call("transcript", target=pane)
             tour.strand_a_message()
             call("list, in trouble")
             tour.watch_once()

@@ -12,6 +12,8 @@ from tests.conftest import private_home
 from tests.launching.pupil import Pupil
 from tests.plugin import outsiders
 from tests.support.command import run
+from tests.support.needs import ROOT
+from tests.support.practice_log import FILES, log_of, use_reader
 from tests.support.tmux_server import TmuxServer
 from tests.support.waiting import until
 
@@ -26,6 +28,7 @@ class Tour:
         self.env = {
             "TMUX": f"{server.socket},{server.pid},0",
             "SHELL": "/bin/sh",
+            "PYTHONPATH": str(ROOT),  # For the practice agent's log reader.
             # Some multiplexers keep their sockets here, and a developer's own must not be found.
             "XDG_RUNTIME_DIR": str(folder),
             "ZELLIJ_SOCKET_DIR": str(folder / "zellij"),
@@ -90,6 +93,22 @@ class Tour:
         Pupil(self.folder, config_folder(), self.server)
         yield
         (config_folder() / "harnesses/practice.toml").unlink()
+
+    @contextmanager
+    def with_a_log(self):
+        """Another pane, whose agent has had a turn. It follows `launchable`."""
+        use_reader(config_folder())
+        with PracticeAgent() as agent:
+            pane = self.server.open(["env", f"{FILES}={log_of(agent)}", *agent.argv])
+            assert run("ask", pane, "Well?", env=self.env).code == 0
+            yield pane
+            self.server.run("kill-pane", "-t", pane)
+        (config_folder() / "harnesses/practice.toml").unlink()
+
+    def read_a_log(self):
+        with self.with_a_log() as pane:
+            self.step("reply", pane)
+            self.step("transcript", pane)
 
     def steer(self):
         with self.launchable():
@@ -161,6 +180,7 @@ class Tour:
         self.env["PATH"] = f"{faults}{os.pathsep}{os.environ['PATH']}"
         unreadable = outsiders.backend_source("unreadable", _UNREADABLE)
         self.env |= outsiders.install(faults, unreadable=unreadable, broken="raise ImportError")
+        self.env["PYTHONPATH"] += f"{os.pathsep}{ROOT}"
 
     def meet_trouble(self):
         self.strand_a_message()
@@ -205,5 +225,6 @@ def toured():
         tour.speak(tour.pane, tour.agent)
         tour.use_an_inbox(tour.pane)
         tour.steer()
+        tour.read_a_log()
         tour.store(tour.pane)
         yield tour
