@@ -17,14 +17,12 @@ from tests.support import practice_log
 from tests.support.command import run
 from tests.support.tmux_server import TmuxServer
 
-ROUNDS = 15
+ROUNDS = 7
 
 
 def filled_server(stack: ExitStack, agents: int, shells: int) -> TmuxServer:
     """Each agent has a turn in its log, and a message in a paused queue."""
     server = stack.enter_context(TmuxServer())
-    for _ in range(shells):
-        server.open(["sh"])
     for _ in range(agents):
         agent = stack.enter_context(PracticeAgent())
         address = server.open(agent.argv, env={practice_log.FILES: practice_log.log_of(agent)})
@@ -32,6 +30,8 @@ def filled_server(stack: ExitStack, agents: int, shells: int) -> TmuxServer:
         pane = fm_deliver.attach(server.target(address))
         assert pane.send("Begin.").ok and pane.queue_pause().ok
         assert pane.send("Go on.", durable=True).outcome == "stored"
+    for left in range(shells, 0, -50):
+        server.run(*["new-session", "-d", "sh", "-i", ";"] * min(left, 50))
     return server
 
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from fm_deliver.api.doctor import doctor as doctor
     from fm_deliver.api.launch import launch as launch
     from fm_deliver.api.launch import spawn as spawn
+    from fm_deliver.api.naming import name as name
     from fm_deliver.api.pane import Pane as Pane
     from fm_deliver.api.pane import attach as attach
     from fm_deliver.api.pane import send as send
@@ -139,6 +140,7 @@ _HOMES = {
     "follow_events": "fleet.events",
     "launch": "api.launch",
     "log": "api.receipts",
+    "name": "api.naming",
     "overview": "fleet.listing",
     "panes": "fleet.listing",
     "queue_add": "api.queue",

@@ -81,7 +81,9 @@ class Tmux(Backend):
 
     def capture(self, address: str) -> Capture:
         token = formats.OCCUPANT + formats.key_times(_checked(address))
-        query = formats.Query(*_CAPTURED, identity=formats.IDENTITY, token=token)
+        query = formats.Query(
+            *_CAPTURED, identity=formats.IDENTITY, token=token, window=formats.WINDOW
+        )
         # capture-pane comes first because display-message accepts a pane that isn't there.
         output = self._call(
             ["capture-pane", "-p", "-e", "-N", "-t", address],
@@ -99,6 +101,7 @@ class Tmux(Backend):
             foreground=_foreground(pane),
             identity=pane["identity"],
             title=pane["pane_title"],
+            window=pane["window"] or None,
             cwd=pane["pane_current_path"] or None,
             scrolled=pane["pane_in_mode"] != "0",
             input_off=pane["pane_input_off"] == "1",

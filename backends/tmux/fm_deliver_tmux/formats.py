@@ -17,7 +17,9 @@ def key_times(address: str) -> str:
     gets_keys = (
         f"#{{&&:#{{==:#{{pane_id}},{address}}},#{{||:#{{pane_active}},#{{pane_synchronized}}}}}}"
     )
-    return f"#{{S:#{{?session_attached,#{{P:#{{?{gets_keys},+#{{session_activity}},}}}},}}}}"
+    each = f"#{{S:#{{?session_attached,#{{P:#{{?{gets_keys},+#{{session_activity}},}}}},}}}}"
+    # Going through the sessions is slow where there are many, and most windows are not on show.
+    return f"#{{?window_active_clients,{each},}}"
 
 
 def guard(address: str, token: str) -> str:

@@ -26,10 +26,10 @@ from fm_deliver.model.result import Launched
 from fm_deliver.model.target import Target
 from fm_deliver.places import aliases, names
 from fm_deliver.places.endpoint import Endpoint
-from fm_deliver.places.find import Far, locate
+from fm_deliver.places.find import Far
 from fm_deliver.places.locks import lock
 from fm_deliver.places.setup import Setup
-from fm_deliver.places.targets import NAME, surrounding_backend
+from fm_deliver.places.targets import NAME, pane_for, surrounding_backend
 from fm_deliver.places.waiting import heeding_signals
 from fm_deliver.plugin.files import anchored
 from fm_deliver.sending.send import deliver, sending_now
@@ -220,23 +220,31 @@ def backend_for_launch(setup: Setup) -> str:
     )
 
 
-def check_name(setup: Setup, name: str) -> None:
-    if not NAME.fullmatch(name):
+def check_name(setup: Setup, name: str, own: Endpoint | None = None) -> None:
+    """It may already mean the pane `own`, or a kind of agent."""
+    if not isinstance(name, str) or not NAME.fullmatch(name):
         raise InputError(
             Reason.BAD_ARGUMENT,
             f"{name!r} can't be a name. Give a letter, then up to 63 letters, digits, _ - or dots.",
         )
     try:
         found = aliases.find(setup.registry, name)
-        holder = found.alias.target if found else locate(setup, name).target
+        if found:
+            holder = found.alias.target
+        else:
+            pane = pane_for(setup, name, None, None)
+            if own and pane.key == own.key:
+                return
+            holder = pane.target
     except Error as error:
         if error.reason in (Reason.BACKEND_TIMEOUT, Reason.JOURNAL_UNUSABLE, Reason.ACCESS_DENIED):
             raise
         if error.reason is not Reason.AMBIGUOUS_TARGET:
             return
         holder = "several panes"
+    advice = "" if own else ", or `relaunch`"
     raise InputError(
-        Reason.NAME_TAKEN, f"{name!r} already means {holder}. Choose another name, or `relaunch`."
+        Reason.NAME_TAKEN, f"{name!r} already means {holder}. Choose another name{advice}."
     )
 
 

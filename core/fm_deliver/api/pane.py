@@ -32,6 +32,7 @@ V = TypeVar("V", bound=Result)
 _UNTOUCHED = {
     "reply": "",
     "wait": "",
+    "name": "",
     "focus": "",
     "remove": "Nothing was ended or deleted.",
     "queue_pause": "",
@@ -104,15 +105,19 @@ class Pane:
         timeout: float | None = None,
         id: str | None = None,
         dialog: float | None = None,
+        sender: str | None = None,
     ) -> Reply:
         """Send `text` to the agent once it is idle, and return the reply to that message.
 
         `wait` bounds the waiting before the first write, and `timeout` the waiting for the reply.
         A repeated `id` collects the reply without sending again.
         `dialog` is how long a dialog may wait for somebody to answer it, in seconds.
+        `sender` adds a first line that says who asks.
         """
         limits: dict[str, Any] = {"wait": wait, "timeout": timeout, "dialog": dialog}
-        return hand_over(Reply, self.target, text, place=self._place, id=id, **limits)
+        return hand_over(
+            Reply, self.target, text, place=self._place, id=id, sender=sender, **limits
+        )
 
     def reply(self) -> LastReply:
         """What the agent said in its last turn, whoever began that. It comes from the log."""
@@ -207,6 +212,10 @@ class Pane:
         """
         return self._verb("remove", Removal, force=force, timeout=timeout)
 
+    def name(self, name: str) -> Result:
+        """Give the running agent a name to use as a target, in place of any that it has."""
+        return self._verb("name", Result, name=name)
+
     def focus(self) -> Result:
         """Show this pane in its multiplexer, so that a person's keys go to it."""
         return self._verb("focus", Result)
@@ -280,8 +289,9 @@ def attach(
     host: str | None = None,
     setup: Setup | None = None,
 ) -> Pane:
-    """The pane `[BACKEND[@SERVER]:]ADDRESS`, or a name. `harness` settles doubt about its agent.
+    """The pane `[BACKEND[@SERVER]:]ADDRESS`, or an agent's name, folder or kind.
 
+    `harness` settles doubt about its agent.
     With `host`, the pane is on that machine, and is reached through ssh.
     """
     place = find(setup or Setup(), target, harness, host)
@@ -340,10 +350,10 @@ def hand_over(
             try:
                 place = place or find(setup, target, harness, host)
             except Error as error:
-                request = _signed(request, sender, setup, host)
+                request = _signed(kind, request, sender, setup, host)
                 receipt = _without_pane(kind, setup, target, request, error, started)
             else:
-                receipt = _to_place(kind, place, _signed(request, sender, setup, place.host))
+                receipt = _to_place(kind, place, _signed(kind, request, sender, setup, place.host))
         except Error as error:
             receipt = receipt_for(error, id, target, started, host)
     return receipt if isinstance(receipt, kind) else kind(**asdict(receipt))
@@ -357,10 +367,14 @@ def served_ask(**fields: Any) -> Reply:
     return hand_over(Reply, **fields)
 
 
-def _signed(request: Request, sender: str | None, setup: Setup, host: str | None) -> Request:
+def _signed(
+    kind: type[Receipt], request: Request, sender: str | None, setup: Setup, host: str | None
+) -> Request:
     if sender is None:
         return request
-    return sending.signature.signed(request, sender, setup, remote=host is not None)
+    return sending.signature.signed(
+        request, sender, setup, remote=host is not None, asking=kind is Reply
+    )
 
 
 def _to_place(kind: type[Receipt], place: Place, request: Request) -> Receipt:

@@ -180,3 +180,20 @@ def relaunch_command(
 def _with_message(doubt: str, message: str | None) -> str:
     more = "Its message may have gone in: see `fm-deliver log`, and repeat it only under an --id."
     return doubt if message is None else f"{doubt} {more}"
+
+
+@click.command("name")
+@options.target
+@options.host
+@click.argument("name")
+@options.json
+def name_command(target: str, name: str, harness: str | None, host: str | None, json: bool) -> int:
+    """Give a running agent a name, to use as a target from now on.
+
+    NAME is a letter, then up to 63 letters, digits, _ - or dots. It replaces any earlier one.
+
+    \b
+    Example:
+      fm-deliver name %4 reviewer
+    """
+    return output.verb(options.pane(target, harness, host).name(name), json)

@@ -26,10 +26,17 @@ _FOR_SCRIPTS = "A script can follow changes with `fm-deliver events --follow`."
 @click.option("--local", is_flag=True, help="List this machine as well as each --host.")
 @click.option("--live", is_flag=True, help="Stay open, with keys to read, send, answer and focus.")
 @click.option("--count", is_flag=True, help="Print one short line, for a status bar.")
+@options.only
 @options.explain
 @options.json
 def list_command(
-    hosts: tuple[str, ...], local: bool, live: bool, count: bool, explain: bool, json: bool
+    hosts: tuple[str, ...],
+    local: bool,
+    live: bool,
+    count: bool,
+    explain: bool,
+    json: bool,
+    **only: tuple[str, ...],
 ) -> int:
     """List every agent. Those that need a person come first.
 
@@ -48,12 +55,14 @@ def list_command(
     if live:
         if json or explain:
             raise click.UsageError(f"--live takes no --json or --explain. {_FOR_SCRIPTS}")
+        if any(only.values()):
+            raise click.UsageError("--live takes no --only options. Press / there to filter.")
         if not all(map(os.isatty, range(3))):  # Textual reads stdin, and draws on stderr.
             raise InputError(Reason.BAD_ARGUMENT, f"--live needs a terminal. {_FOR_SCRIPTS}")
         from fm_deliver.cli.live.view import show
 
         return show(machines, setup or options.load_setup())
-    found = overview(machines, setup=setup)
+    found = overview(machines, setup=setup, **only)
     if count:
         # A status bar shows only stdout, so what can't be read is counted too.
         if json:
@@ -67,7 +76,9 @@ def list_command(
             output.reading({"target": row.reading.target}, row.reading, json, explain)
         _table(msgspec.structs.replace(found, rows=[]))
     elif not _table(found):
-        output.tell(NOBODY)
+        output.tell(
+            "No agent fits. `fm-deliver list` shows them all." if any(only.values()) else NOBODY
+        )
     return gravest(
         [
             output.failure(

@@ -121,7 +121,7 @@ def drawn(shown: list[Line], width: int, home: PurePath) -> list["Text"]:
 def _line(row: AgentRow) -> Line:
     reading = row.reading
     cells = {
-        "NAME": row.name,
+        "NAME": row.name or row.window,
         "HOST": reading.host,
         "TARGET": reading.target,
         "HARNESS": reading.harness,

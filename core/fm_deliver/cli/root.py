@@ -30,6 +30,7 @@ COMMANDS = {
     "queue": "queue",
     "answer": "steering",
     "launch": "launch",
+    "name": "launch",
     "interrupt": "steering",
     "exit": "steering",
     "relaunch": "launch",

@@ -31,8 +31,7 @@ from fm_deliver.places.aliases import by_pane
 from fm_deliver.places.endpoint import Endpoint, Look, as_shown, backend_of
 from fm_deliver.places.find import Far
 from fm_deliver.places.locks import is_watched
-from fm_deliver.places.names import holds
-from fm_deliver.places.names import name_of as name_of
+from fm_deliver.places.names import holds, name_of
 from fm_deliver.places.setup import Setup
 from fm_deliver.places.survey import Agents, directory_of, survey
 from fm_deliver.plugin.calls import Call, Hung

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from fm_deliver.fleet.listing import assembled, dead_agents, name_of, row_of
+from fm_deliver.fleet.listing import assembled, dead_agents, row_of
 from fm_deliver.fleet.rows import AgentRow, Overview, backlogs
 from fm_deliver.journal.outbox import Backlog
 from fm_deliver.model.backend import Backend
@@ -14,6 +14,7 @@ from fm_deliver.model.errors import Error
 from fm_deliver.model.target import Target
 from fm_deliver.places import aliases
 from fm_deliver.places.endpoint import Endpoint, Look
+from fm_deliver.places.names import name_of
 from fm_deliver.places.setup import Setup
 from fm_deliver.places.survey import AT_ONCE, Agents, Finding, agents_on, look_at, survey
 

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 
 from fm_deliver.api.pane import attach
 from fm_deliver.control.command_line import Argv, words_of
-from fm_deliver.fleet.listing import name_of
 from fm_deliver.fleet.when_claims import NOT_AGAIN, Claim, report_killed
 from fm_deliver.fleet.when_conditions import (
     Condition,
@@ -31,6 +30,7 @@ from fm_deliver.model.request import checked_id, digest_of
 from fm_deliver.model.result import Firing
 from fm_deliver.places import waiting
 from fm_deliver.places.find import Far, find
+from fm_deliver.places.names import name_of
 from fm_deliver.places.setup import Setup
 from fm_deliver.plugin.files import anchored
 

@@ -107,6 +107,8 @@ class Reason(StrEnum):
     """The agent was told to exit, and its process is still there."""
     READY = "ready"
     """The agent has started, and its composer is ready."""
+    NAMED = "named"
+    """The agent has the name now."""
     NAME_TAKEN = "name_taken"
     """A pane that still exists has that name."""
     PROGRAM_MISSING = "program_missing"

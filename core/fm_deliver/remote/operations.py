@@ -28,6 +28,7 @@ OPERATIONS = {
     "answer": Operation("fm_deliver.control.answer:answer", "once"),
     "interrupt": Operation("fm_deliver.control.interrupt:interrupt", "once"),
     "exit": Operation("fm_deliver.control.exit:exit_agent", "once"),
+    "name": Operation("fm_deliver.api.naming:name_agent", "resumable"),
     "relaunch": Operation("fm_deliver.api.launch:relaunch", "once"),
     "remove": Operation("fm_deliver.control.remove:remove", "once"),
     "remove_target": Operation("fm_deliver.api.remove:remove", "once"),

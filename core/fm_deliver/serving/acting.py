@@ -8,11 +8,23 @@ from msgspec import Meta
 from fm_deliver.api.launch import launch
 from fm_deliver.api.pane import hand_over, send
 from fm_deliver.api.queue import queue_add
+from fm_deliver.fleet.broadcast import ask
 from fm_deliver.model.errors import Error
 from fm_deliver.model.receipt import WhenBusy
+from fm_deliver.model.request import new_id
 from fm_deliver.model.result import Reply
 from fm_deliver.places.setup import Setup
-from fm_deliver.serving.tool import Fields, HostTool, PaneTool, Power, Seconds, done, fields_of
+from fm_deliver.serving.tool import (
+    Fields,
+    HostTool,
+    Others,
+    PaneTool,
+    Power,
+    Seconds,
+    done,
+    fields_of,
+    several,
+)
 
 _ID = "A key of your choice, new for each message. With one id, a message goes in at most once."
 
@@ -67,8 +79,26 @@ class Ask(MessageTool, frozen=True, kw_only=True):
     """
 
     timeout: Annotated[Seconds, Meta(description="Seconds for the reply.")] = 45
+    sender: Annotated[str, Meta(description="Your name, to say who asks.")] = ""
+    others: Others = ()
 
     def run(self, setup: Setup) -> Fields:
+        if self.others:
+            id = self.id or new_id()
+            replies = ask(
+                self.text,
+                to=self.with_others(self.others, setup),
+                harness=self.harness or None,
+                id=id,
+                host=self.host or None,
+                setup=setup,
+                wait=self.wait,
+                timeout=self.timeout,
+                sender=self.sender or None,
+            )
+            return several(
+                replies, f"For the rest, call again with the id {id}: none is asked twice."
+            )
         self.refuse_own_pane(setup)
         reply = hand_over(
             Reply,
@@ -80,6 +110,7 @@ class Ask(MessageTool, frozen=True, kw_only=True):
             setup=setup,
             wait=self.wait,
             timeout=self.timeout,
+            sender=self.sender or None,
         )
         return fields_of(reply)
 
@@ -167,6 +198,17 @@ class Relaunch(SteeringTool, frozen=True, kw_only=True):
 
     def run(self, setup: Setup) -> Fields:
         return fields_of(self.other_pane(setup).relaunch(resume=self.resume))
+
+
+class Name(PaneTool, frozen=True, kw_only=True):
+    """Give a running agent a name to use as its target, in place of any that it has."""
+
+    needs = "lifecycle"
+
+    name: Annotated[str, Meta(description="A letter, then up to 63 letters, digits, _ - or dots.")]
+
+    def run(self, setup: Setup) -> Fields:
+        return fields_of(self.pane(setup).name(self.name))
 
 
 class Launch(HostTool, frozen=True, kw_only=True):

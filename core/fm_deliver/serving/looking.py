@@ -9,8 +9,10 @@ from msgspec.structs import asdict, replace
 from fm_deliver.api.queue import queue_list
 from fm_deliver.fleet.event_filter import event_filter
 from fm_deliver.fleet.events import acknowledge, events
+from fm_deliver.fleet.filters import Only
 from fm_deliver.fleet.listing import listing
 from fm_deliver.fleet.rows import AgentRow
+from fm_deliver.fleet.waiting import wait
 from fm_deliver.model.errors import Error
 from fm_deliver.model.reading import Until, reported_fields
 from fm_deliver.places.locks import is_watched
@@ -19,11 +21,13 @@ from fm_deliver.places.waiting import SLOW_PACE, looks
 from fm_deliver.serving.tool import (
     Fields,
     HostTool,
+    Others,
     PaneTool,
     Seconds,
     Tool,
     done,
     is_own_pane,
+    several,
     turned_off,
 )
 
@@ -44,10 +48,18 @@ class List(HostTool, frozen=True, kw_only=True):
 
     read_only = True
 
+    only_harness: Annotated[tuple[str, ...], Meta(description="Only these kinds of agent.")] = ()
+    only_name: Annotated[tuple[str, ...], Meta(description="Only names that fit a glob.")] = ()
+    only_activity: Annotated[
+        tuple[str, ...], Meta(description="idle, busy, blocked, unknown.")
+    ] = ()
+
     def run(self, setup: Setup) -> Fields:
-        found = listing(host=self.host or None, setup=setup)
+        only = Only.checked(setup, self.only_harness, self.only_name, self.only_activity)
+        whole = listing(host=self.host or None, setup=setup)
+        found = only.narrow(whole)
         agents = [self._agent(setup, row) for row in found.rows]
-        hint = {} if agents or found.unreadable else {"next": _NO_AGENTS}
+        hint = {} if whole.rows or found.unreadable else {"next": _NO_AGENTS}
         return done(agents=agents, stranded=found.stranded, unreadable=found.unreadable, **hint)
 
     def _agent(self, setup: Setup, row: AgentRow) -> Fields:
@@ -128,8 +140,21 @@ class Wait(PaneTool, frozen=True, kw_only=True):
 
     until: Until = "idle"
     timeout: Seconds = 45
+    others: Others = ()
+    any: Annotated[bool, Meta(description="With `others`: end when one is in that state.")] = False
 
     def run(self, setup: Setup) -> Fields:
+        if self.others:
+            results = wait(
+                self.with_others(self.others, setup),
+                self.until,
+                any=self.any,
+                timeout=self.timeout,
+                harness=self.harness or None,
+                host=self.host or None,
+                setup=setup,
+            )
+            return several(results, "Each result's `detail` says what to do.")
         return done(**asdict(self.other_pane(setup).wait(self.until, timeout=self.timeout)))
 
 

@@ -15,6 +15,7 @@ from fm_deliver.serving.acting import (
     Interrupt,
     Key,
     Launch,
+    Name,
     QueueAdd,
     Relaunch,
     Send,
@@ -33,7 +34,7 @@ from fm_deliver.serving.looking import (
 from fm_deliver.serving.tool import Fields, HostTool, Permissions, Tool, turned_off
 
 _USUAL = (List, State, Peek, Send, Ask, Wait, Events, QueueAdd, QueueList, Reply, Transcript)
-_GUARDED = (Key, Answer, Launch, Interrupt, Exit, Relaunch)
+_GUARDED = (Key, Answer, Launch, Name, Interrupt, Exit, Relaunch)
 TOOLS: dict[str, type[Tool]] = {
     re.sub("(?<=.)(?=[A-Z])", "_", tool.__name__).lower(): tool for tool in (*_USUAL, *_GUARDED)
 }

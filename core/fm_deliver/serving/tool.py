@@ -1,5 +1,6 @@
 """A tool is a record of its arguments. Its docstring is what the calling model reads."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import msgspec
@@ -8,12 +9,15 @@ from msgspec import Meta, Struct
 from fm_deliver.api.pane import Pane, attach
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import PANE_GONE, Reason
+from fm_deliver.model.receipt import Receipt, gravest
+from fm_deliver.model.result import Result
 from fm_deliver.places.find import locate
 from fm_deliver.places.setup import Setup
 from fm_deliver.turns.caller import caller_of
 
 Fields = dict[str, Any]
 Seconds = Annotated[float, Meta(ge=0, le=86_400, description="Seconds.")]
+Others = Annotated[tuple[str, ...], Meta(description="More targets, for the same at once.")]
 OnCancel = Literal["call off", "finish", "leave"]
 """The server outlives a call that is called off or has to finish, and not one that it leaves."""
 Power = Literal["answer", "any-pane", "command", "force", "key", "lifecycle"]
@@ -46,6 +50,12 @@ class PaneTool(HostTool, frozen=True, kw_only=True):
         self.refuse_own_pane(setup)
         return self.pane(setup)
 
+    def with_others(self, others: Others, setup: Setup) -> list[str]:
+        targets = [self.target, *others]
+        for target in targets:
+            msgspec.structs.replace(self, target=target).refuse_own_pane(setup)
+        return targets
+
     def refuse_own_pane(self, setup: Setup) -> None:
         """There an agent would wait for itself, speak as its user or approve its own tools."""
         if not self.host and is_own_pane(setup, self.target):
@@ -53,6 +63,15 @@ class PaneTool(HostTool, frozen=True, kw_only=True):
                 Reason.OWN_PANE,
                 "That is your own pane. Nothing was done. Choose another agent from `list`.",
             )
+
+
+def several(results: Sequence[Result | Receipt], advice: str) -> Fields:
+    """The outcome is that of the gravest. `advice` is for when that is no success."""
+    code = gravest(each.exit_code for each in results)
+    if code == 0:
+        return done(results=results)
+    worst = next(each for each in results if each.exit_code == code)
+    return done(results=results, outcome=worst.outcome, reason=worst.reason, next=advice)
 
 
 def is_own_pane(setup: Setup, target: str) -> bool:
