@@ -109,6 +109,14 @@ def test_a_worktree_made_by_hand_stays(pupil, repository, tmp_path):
     assert git(tmp_path / "mine", "branch", "--show-current") == "mine"
 
 
+def test_an_agent_in_a_turn_is_left_to_finish(agent, tmux_target):
+    agent.busy()
+    pane = fm_deliver.attach(tmux_target)
+    assert pane.wait("busy", timeout=30).ok
+    assert (pane.remove().reason, agent.interruptions()) == ("busy", 0)
+    assert pane.remove(force=True).ok
+
+
 def test_a_persons_shell_and_its_jobs_stay(pupil):
     assert fm_deliver.remove(pupil.server.open(["sh"])).reason == "no_agent"
     assert fm_deliver.remove(pupil.start_by_hand(before="sleep 99 & ")).reason == "in_use"
