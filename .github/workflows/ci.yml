@@ -25,6 +25,18 @@ jobs:
       - run: make demo
       - run: make --keep-going lint test test-guards test-packages
 
+  macos:
+    runs-on: macos-15
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: brew install tmux fish
+      - run: make demo
+      - run: make test
+
   live:
     runs-on: ubuntu-24.04
     timeout-minutes: 60

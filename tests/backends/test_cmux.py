@@ -1,14 +1,18 @@
 """The cmux app's traps, on the stand-in."""
 
 import json
+import os
+import sys
 
 import pytest
 
+import fm_deliver
 from fm_deliver.screen.grid import Grid
 from fm_deliver.screen.style import PLAIN
 from fm_deliver_cmux.backend import Cmux
 from tests.multiplexers.stand_ins.bench import Bench, fails
-from tests.support.recorder import bracketed
+from tests.support.recorder import bracketed, showing
+from tests.support.waiting import until
 
 
 @pytest.fixture
@@ -103,18 +107,55 @@ def test_a_surface_that_never_started_is_not_gone(bench):
         bench.backend.capture(pane)
 
 
-def test_processes_are_found_by_the_tty_and_unknown_without_one(bench):
-    recorder, pane, seen = bench.record()
-    assert [list(each.argv) for each in seen.foreground] == [recorder.argv]
-    bench.server.surfaces[pane].tty = None
-    assert bench.backend.capture(pane).foreground is None
+def test_a_terminal_inside_a_surface_is_not_taken_for_it(bench, home):
+    inner = "import pty; pty.spawn(['sh', '-c', 'echo ready; exec sleep 60'])"
+    argv = [sys.executable, "-c", inner]
+    pane = bench.backend.open(argv, cwd=str(home))
+    assert list(showing(bench.backend, pane).foreground[0].argv) == argv
 
 
-def test_a_key_that_cmux_lacks_stops_them_all(bench):
+def test_processes_are_unknown_where_none_names_its_surface(bench, home):
+    bench.record()
+    pane = bench.backend.open(["env", "-i", "/bin/sh", "-c", "echo ready; read x"], cwd=str(home))
+    showing(Cmux(bench.server.path), pane)
+    assert Cmux(bench.server.path).capture(pane).foreground is None
+
+
+@pytest.mark.parametrize("key", ["F9", "M-d", "C-j", "C-h"])
+def test_a_key_that_cmux_lacks_stops_them_all(bench, key):
     recorder, pane, seen = bench.record()
     with fails("bad_key"):
-        bench.backend.press(pane, ["a", "F9"], seen)
+        bench.backend.press(pane, ["a", key], seen)
     assert recorder.received(bench.backend, pane) == b""
+
+
+def test_a_look_fetches_no_scrollback(bench):
+    bench.record()
+    assert bench.server.exchanges[-1][1]["result"]["render_grid"]["scrollback_rows"] == 0
+
+
+def test_an_inherited_capability_lets_us_in_and_goes_to_no_other_app(bench, monkeypatch):
+    monkeypatch.setenv("CMUX_SOCKET_CAPABILITY", bench.server.capability)
+    monkeypatch.setenv("CMUX_SOCKET_PATH", f"{bench.folder}/another.sock")
+    assert (bench.backend.panes(), bench.server.tokens_seen) == ([], set())
+    monkeypatch.setenv("CMUX_SOCKET_PATH", bench.server.path)
+    bench.server.mode = "cmuxOnly"
+    recorder, pane, seen = bench.record()
+    bench.backend.paste(pane, "words", seen)
+    assert recorder.received(bench.backend, pane) == bracketed("words")
+
+
+def test_the_socket_is_the_one_that_the_app_last_took(home):
+    (folder := home / ".local/state/cmux").mkdir(parents=True)
+    usual, by_user = folder / "cmux.sock", folder / f"cmux-{os.getuid()}.sock"
+    by_user.touch()
+    assert Cmux().server == str(by_user)
+    usual.touch()
+    assert Cmux().server == str(usual)
+    (folder / "last-socket-path").write_text(f"{by_user}\n")
+    assert Cmux().server == str(by_user)
+    by_user.unlink()
+    assert Cmux().server == str(usual)
 
 
 def test_a_close_that_did_nothing_is_an_error(bench):
@@ -129,3 +170,12 @@ def test_the_socket_alone_does_not_show_that_we_are_inside(bench, monkeypatch):
     assert (Cmux().version(), Cmux().own_pane()) == ("0.64.22", None)
     monkeypatch.setenv("CMUX_SURFACE_ID", "ab-cd")
     assert Cmux().own_pane() == "AB-CD"
+
+
+def test_a_send_needs_no_key_that_cmux_lacks(bench, agent, config_folder):
+    rules = '[paste]\nknock_erasure = ["C-a", "M-d", "C-e"]\n'
+    (config_folder / "harnesses/practice.toml").write_text(rules)
+    pane = fm_deliver.attach(bench.target(bench.backend.open(agent.argv, cwd=str(bench.folder))))
+    until(lambda: pane.read().composer == "empty", "the composer")
+    assert (pane.send("one\ntwo").outcome, agent.messages()) == ("delivered", ["one\ntwo"])
+    assert agent.keys() == ["Backspace", "Enter"]

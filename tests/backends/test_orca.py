@@ -57,16 +57,30 @@ def test_a_refusal_inside_a_success(bench):
         bench.backend.paste(pane, "secret", seen)
 
 
-@pytest.mark.parametrize("refusal", ["terminal_not_writable", None])
 @pytest.mark.parametrize(
-    ("text", "partial"), [("secret", False), ("語" * 6000, True)], ids=["1", "2"]
+    ("refusal", "text", "reason", "partial"),
+    [
+        ("terminal_not_writable", "secret", "write_refused", False),
+        ("terminal_not_writable", "語" * 6000, "write_refused", True),
+        (None, "語" * 6000, "write_refused", False),
+        ("runtime_unavailable", "語" * 6000, "backend_timeout", False),
+    ],
+    ids=["one chunk", "several", "the phone", "a reload"],
 )
-def test_a_refused_text_of_several_chunks_may_be_partly_in(bench, refusal, text, partial):
+def test_a_refusal_says_whether_some_chunks_may_be_in(bench, refusal, text, reason, partial):
     _, pane, seen = bench.record()
     bench.server.held_by_phone = True
     bench.server.overrides["terminal.send"] = refusal
-    with fails("write_refused", maybe_written=partial):
+    with fails(reason, maybe_written=partial):
         bench.backend.paste(pane, text, seen)
+
+
+def test_a_terminal_that_lost_its_tab_is_reached_as_it_is_listed(bench):
+    recorder, pane, _ = bench.record()
+    bench.server.leaves[pane].orphaned = True
+    [listed] = (each.address for each in bench.backend.panes())
+    bench.backend.press(listed, ["a"], bench.backend.capture(listed))
+    assert (listed != pane, recorder.received(bench.backend, listed)) == (True, b"a")
 
 
 def test_a_stale_handle_is_renewed_for_a_look_and_never_for_a_write(bench):

@@ -26,7 +26,8 @@ if "list-commands paste-buffer" in words:
     sys.exit()
 if not re.search(r"paste-buffer[^;]* -S", words):
     data = re.sub(rb"[\0-\6\v\f\16-\37\177]", lambda m: bytes([94, m[0][0] ^ 64]), data)
-argv = [word.replace(" -S ", " ") for word in sys.argv[1:]]
+older = subprocess.check_output([REAL, "-V"]) < b"tmux 3.7"
+argv = [word.replace(" -S ", " ") if older else word for word in sys.argv[1:]]
 sys.exit(subprocess.run([REAL, *argv], input=data).returncode)
 """
 

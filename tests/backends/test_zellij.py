@@ -3,16 +3,21 @@
 import os
 import signal
 import socket
+import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 
 import psutil
 import pytest
 
 import fm_deliver
 from fm_deliver.plugin import BackendError, run_program
+from fm_deliver.testing.conformance.bench import Bench, Fixtures
+from fm_deliver_zellij import wire
 from fm_deliver_zellij.backend import Zellij
-from fm_deliver_zellij.sessions import server_of, sessions_in
+from fm_deliver_zellij.sessions import Session, server_of, sessions_in
 from tests.multiplexers import zellij, zellij_stand_in
 from tests.multiplexers.zellij import SESSION
 from tests.support.needs import LAB_PREFIX
@@ -42,6 +47,15 @@ def backend(start):
         yield backend
 
 
+@pytest.fixture
+def probe(backend, home):
+    return Bench(Fixtures(), backend, home).probe()
+
+
+def bracketed(text):
+    return f"\x1b[200~{text}\x1b[201~".encode()
+
+
 def showing(backend, address, text):
     until(lambda: text in backend.capture(address).screen, repr(text))
     return backend.capture(address)
@@ -62,6 +76,116 @@ def fake_zellij(folder, monkeypatch, script):
     (folder / "zellij").write_text(f"#!/bin/sh\n{script}\n")
     (folder / "zellij").chmod(0o755)
     monkeypatch.setenv("PATH", str(folder))
+
+
+def test_no_process_has_the_text_or_the_keys_among_its_arguments(probe, monkeypatch):
+    started, start = [], subprocess.Popen.__init__
+
+    def noting(process, argv, **options):
+        started.append(" ".join([*argv, *(options.get("env") or {}).values()]))
+        start(process, argv, **options)
+
+    monkeypatch.setattr(subprocess.Popen, "__init__", noting)
+    word = os.urandom(8).hex()
+    probe.paste(word)
+    probe.paste(word * 5000)
+    probe.press(*word)
+    assert probe.received() == bracketed(word) + bracketed(word * 5000) + word.encode()
+    assert started
+    for spelling in (word, " ".join(map(str, word.encode()))):
+        assert not [line for line in started if spelling in line]
+
+
+def test_a_megabyte_is_one_paste_that_the_next_key_follows(probe):
+    text = "".join(f"{number:06} 語\n" for number in range(100_000))
+    probe.paste(text)
+    intact = probe.received() == bracketed(text)
+    assert intact
+
+
+def test_a_sender_that_ends_partway_leaves_no_paste_open(backend, probe):
+    text = "words " * 100_000
+    message = wire.paste_message(int(probe.address.split(":")[1]), text)
+    for end in (2, 4, 40_000, len(message) - 1):
+        with socket.socket(socket.AF_UNIX) as link:
+            link.connect(sessions_in(backend.server)[SESSION].socket)
+            link.sendall(message[:end])
+    assert probe.received() == b""
+    with socket.socket(socket.AF_UNIX) as link:
+        link.connect(sessions_in(backend.server)[SESSION].socket)
+        link.sendall(message)
+    until(lambda: (probe.folder / "input").stat().st_size, "the paste to start")
+    intact = probe.received() == bracketed(text)
+    assert intact
+
+
+def test_writes_that_closely_follow_each_other_arrive_once_and_in_order(backend, probe):
+    session, pane = sessions_in(backend.server)[SESSION], int(probe.address.split(":")[1])
+    texts = [f"{number} " * (1 if number % 20 else 20_000) for number in range(100)]
+    for text in texts:
+        wire.send(session, wire.paste_message(pane, text), 20)
+        wire.send(session, wire.keys_message(pane, b"\r"), 20)
+    intact = probe.received() == b"".join(bracketed(text) + b"\r" for text in texts)
+    assert intact
+
+
+@pytest.mark.parametrize(("size", "sent"), [(1, True), (1_000_000, False)])
+def test_a_write_to_a_stopped_server_says_whether_it_may_go_in(backend, probe, size, sent):
+    session, text = sessions_in(backend.server)[SESSION], "words" * size
+    message = wire.paste_message(int(probe.address.split(":")[1]), text)
+    server = psutil.Process(server_of(session))
+    server.suspend()
+    until(lambda: server.status() == psutil.STATUS_STOPPED, "the server to stop")
+    assert failure(wire.send, session, message, 0.3) == ("backend_timeout", sent)
+    server.resume()
+    if sent:
+        until(lambda: (probe.folder / "input").stat().st_size, "the paste")
+    assert probe.received() == (bracketed(text) if sent else b"")
+
+
+@pytest.mark.parametrize(("reply", "reason"), [(b"", "backend_error"), (b"?", "backend_timeout")])
+def test_a_write_is_not_done_until_the_server_has_answered_and_hung_up(home, reply, reason):
+    session = Session("main", str(home / "main"), 0, 0)
+    message = wire.paste_message(0, "private words")
+    assert failure(wire.send, session, message, 20) == ("no_server", False)
+    with socket.socket(socket.AF_UNIX) as listener, ThreadPoolExecutor() as pool:
+        listener.bind(session.socket)
+        assert failure(wire.send, session, message, 20) == ("no_server", False)
+        listener.listen()
+        writing = pool.submit(wire.send, session, message, 0.3 if reply else 20)
+        with listener.accept()[0] as link:
+            link.sendall(reply)
+            link.recv(len(message) + 6, socket.MSG_WAITALL)
+            if reply:
+                writing.exception()
+        error = writing.exception()
+    assert (error.reason, error.maybe_written) == (reason, True)
+    assert "private" not in str(error)
+
+
+@pytest.mark.parametrize("keeps_namesake", [False, True])
+def test_a_session_of_another_contract_is_refused(backend, probe, keeps_namesake):
+    seen, known = probe.capture(), Path(backend.server, "contract_version_1", SESSION)
+    other = Path(backend.server, "contract_version_2", SESSION)
+    other.parent.mkdir()
+    with socket.socket(socket.AF_UNIX) as bound:
+        bound.bind(str(other))
+    aside = known if keeps_namesake else known.rename(Path(backend.server, "aside"))
+    try:
+        for call in (
+            backend.panes,
+            probe.capture,
+            lambda: backend.paste(probe.address, "words", seen),
+            lambda: backend.press(probe.address, ["Enter"], seen),
+            lambda: backend.open(["cat"], cwd="/"),
+        ):
+            with pytest.raises(BackendError, match=r"contract_version_2.*Upgrade") as caught:
+                call()
+            assert (caught.value.reason, caught.value.maybe_written) == ("unsupported", False)
+    finally:
+        other.unlink()
+        aside.rename(known)
+    assert probe.received() == b""
 
 
 def test_an_exited_pane_gets_no_key(backend, home):
@@ -147,7 +271,7 @@ def test_a_missing_pane_or_session_is_no_pane(backend):
 def test_a_hung_or_dead_server_is_not_a_missing_pane(backend, number, reason):
     address = backend.open(["cat"], cwd="/")
     seen = backend.capture(address)
-    server = server_of(sessions_in(backend.server)[SESSION])
+    server = psutil.Process(server_of(sessions_in(backend.server)[SESSION]))
     server.send_signal(number)
     if number == signal.SIGSTOP:
         until(lambda: server.status() == psutil.STATUS_STOPPED, "the server to stop")

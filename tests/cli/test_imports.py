@@ -14,7 +14,7 @@ from tests.support.sshd import HOST, Sshd
 LIBRARIES = "atexit, click, contextvars, gc, locale, msgspec, pathlib, subprocess, zlib"
 LIBRARIES += ", encodings.utf_8_sig"
 if sys.platform != "linux":
-    LIBRARIES += ", psutil, tempfile"
+    LIBRARIES += ", ctypes, psutil, tempfile"
 LIBRARIES += ", hashlib, shlex"
 STARTING = {
     "libraries": LIBRARIES,
@@ -38,6 +38,8 @@ LOOKING = {
     "fm_deliver.turns": "tracker",
     "fm_deliver_tmux": "*",
 }
+if sys.platform != "linux":
+    LOOKING["fm_deliver.plugin"] += " process_table"
 STATE = {"libraries": LIBRARIES, "fm_deliver.cli": "screens"}
 SEND = {
     "libraries": "sqlite3",

@@ -8,7 +8,8 @@ import pytest
 
 from fm_deliver.model.capture import Process
 from fm_deliver.model.session_log import RunningAgent
-from fm_deliver.plugin.processes import facts_by_psutil, facts_of
+from fm_deliver.plugin import process_table
+from fm_deliver.plugin.processes import facts_of
 from fm_deliver_harnesses.logs._shared import open_files
 
 
@@ -24,7 +25,7 @@ def process(tmp_path):
 
 def test_the_directory_environment_and_start(process, tmp_path):
     cwd, env, since = facts_of(process.pid)
-    assert (cwd, env, pytest.approx(since, abs=1)) == facts_by_psutil(process.pid)
+    assert (cwd, env, pytest.approx(since, abs=1)) == process_table.facts_of(process.pid)
     assert (cwd, env["EQUALS"]) == (str(tmp_path.resolve()), "a=b")
 
 

@@ -53,8 +53,8 @@ def serve(folder, env, program=ZELLIJ):
         yield Running("zellij", str(sockets), shared)
     finally:
         sessions = sessions_in(str(sockets)).values()
-        for server in filter(None, map(server_of, sessions)):
-            end(server.pid)
+        for pid in filter(None, map(server_of, sessions)):
+            end(pid)
         terminal.close(client)
         for session in sessions:
             with suppress(FileNotFoundError):

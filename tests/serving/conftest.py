@@ -18,6 +18,7 @@ class Wire:
 
     def __init__(self, process):
         self.process, self._count, self._answers = process, 0, {}
+        self.progress = []
         self.result(self.request("initialize", HELLO))
         self._write(method="notifications/initialized")
 
@@ -34,7 +35,10 @@ class Wire:
         while number not in self._answers:
             message = json.loads(self.process.stdout.readline())
             assert message["jsonrpc"] == "2.0"
-            self._answers[message["id"]] = message
+            if message.get("method") == "notifications/progress":
+                self.progress.append(message["params"])
+            else:
+                self._answers[message["id"]] = message
         return self._answers[number]["result"]
 
     def start(self, tool, **arguments):

@@ -73,3 +73,17 @@ def test_a_client_that_dies_leaves_no_traceback(serve):
     wire.request("ping", {})
     wire.process.stdin.close()
     assert wire.ended() == 0
+
+
+def test_a_long_call_reports_progress_to_a_client_that_asked(serve, agent, tmux_target):
+    wire = serve()
+    agent.busy()
+    until(lambda: wire.call("state", target=tmux_target)["activity"] == "busy", "the turn")
+    call = {"name": "wait", "arguments": {"target": tmux_target, "timeout": 600}}
+    unasked = wire.request("tools/call", call)
+    asked = wire.request("tools/call", call | {"_meta": {"progressToken": "mine"}})
+    until(lambda: wire.result(wire.request("ping", {})) == {} and wire.progress, "progress")
+    agent.release()
+    assert not any(wire.result(each)["isError"] for each in (unasked, asked))
+    assert {each["progressToken"] for each in wire.progress} == {"mine"}
+    assert wire.progress[0]["progress"] > 0

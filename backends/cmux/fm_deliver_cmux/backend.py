@@ -13,12 +13,11 @@ from fm_deliver.plugin import (
     BackendError,
     Capture,
     PaneInfo,
+    PaneProcesses,
     Process,
     Reason,
     check_launch,
-    foreground_of,
     leader_changed,
-    run_program,
 )
 from fm_deliver_cmux.client import Connection, Refusal, connect, usual_socket
 from fm_deliver_cmux.grid import PASTES_OFF, RenderGrid
@@ -26,6 +25,8 @@ from fm_deliver_cmux.input import Request, pressing
 from fm_deliver_cmux.tree import Surface, terminal, terminals
 
 _PLAIN_ROWS = 200
+# Without these, it follows a person's scrolling and sends thousands of rows of scrollback.
+_LIVE_SCREEN = {"anchor": "screen", "max_scrollback_rows": 0}
 
 
 class _Reply(Struct):
@@ -50,7 +51,7 @@ class Cmux(Backend):
     def __init__(self, server: str | None = None) -> None:
         super().__init__(server)
         self.server = os.path.realpath(os.path.expanduser(self.server))
-        self._pids: dict[tuple[str, str], int] = {}
+        self._processes: dict[int, PaneProcesses] = {}
 
     def default_server(self) -> str:
         return usual_socket()
@@ -78,7 +79,7 @@ class Cmux(Backend):
     def capture(self, address: str) -> Capture:
         with connect(self.server, self.timeout) as cmux:
             surface = terminal(cmux, address)
-            foreground = self._foreground(surface)
+            foreground = self._foreground(cmux, surface)
             screen = _styled(cmux, surface) or _plain(cmux, surface)
         # A restored session keeps its surfaces' ids, but not their workspaces'.
         identity = f"{surface.workspace_id}:{surface.id}"
@@ -144,26 +145,18 @@ class Cmux(Backend):
         with connect(self.server, self.timeout) as cmux:
             cmux.call("surface.focus", terminal(cmux, address).ids, object)
 
-    def _foreground(self, surface: Surface) -> tuple[Process, ...] | None:
-        """cmux gives a tty and no pid. Any process on it leads to its foreground group."""
-        if not surface.tty:
-            return None
-        key = surface.id, surface.tty
-        if key in self._pids and (found := foreground_of(self._pids[key])):
-            return found
-        listing = ["ps", "-o", "pid=", "-t", surface.tty.removeprefix("/dev/")]
-        with suppress(BackendError, ValueError):
-            for pid in map(int, run_program(listing, timeout=self.timeout).stdout.split()):
-                if found := foreground_of(pid):
-                    self._pids[key] = pid
-                    return found
-        return None
+    def _foreground(self, cmux: Connection, surface: Surface) -> tuple[Process, ...] | None:
+        """The tree's `tty` is no guide: it is restored from the app's last run."""
+        app = cmux.app_pid()
+        if app not in self._processes:
+            self._processes[app] = PaneProcesses(app, "CMUX_SURFACE_ID")
+        return self._processes[app].foreground(surface.id)
 
     def _write(self, address: str, requests: Sequence[Request], seen: Capture) -> None:
         with connect(self.server, self.timeout) as cmux:
             surface = terminal(cmux, address)
             replaced = seen.identity != f"{surface.workspace_id}:{surface.id}"
-            if replaced or leader_changed(seen.foreground, self._foreground(surface)):
+            if replaced or leader_changed(seen.foreground, self._foreground(cmux, surface)):
                 raise BackendError(
                     Reason.WRITE_REFUSED,
                     f"Surface {address} changed just before the write. Try again.",
@@ -187,8 +180,7 @@ def _aliases(surface: Surface) -> tuple[str, ...]:
 def _styled(cmux: Connection, surface: Surface) -> Capture | None:
     """None if this cmux has no grid that we can read: it is made for cmux's own phone app."""
     try:
-        # Without the anchor, it follows a person's scrolling.
-        grid = cmux.call("terminal.replay", surface.ids | {"anchor": "screen"}, _Replay).render_grid
+        grid = cmux.call("terminal.replay", surface.ids | _LIVE_SCREEN, _Replay).render_grid
     except BackendError as error:
         if error.reason not in (Reason.BACKEND_ERROR, Reason.BACKEND_TOO_OLD):
             raise

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TypeVar
 
 import msgspec
@@ -11,7 +12,7 @@ from fm_deliver.plugin import BackendError, JsonSocket, Reason
 
 T = TypeVar("T")
 
-_SOCKETS = ("~/.local/state/cmux/cmux.sock", "~/Library/Application Support/cmux/cmux.sock")
+_FOLDERS = ("~/.local/state/cmux", "~/Library/Application Support/cmux")
 _NOT_TAKING_INPUT = ("process_exited", "surface_unavailable", "input_queue_full")
 _NOTHING_WRITTEN = ("invalid_params", "unavailable")
 
@@ -29,19 +30,21 @@ class _Problem(msgspec.Struct):
 class Connection:
     def __init__(self, socket: JsonSocket, path: str) -> None:
         self._socket, self._path = socket, path
-        self.fault = socket.fault
+        self.fault, self.app_pid = socket.fault, socket.server_pid
 
     def call(
         self, method: str, params: Mapping[str, object], kind: type[T], *, writes: bool = False
     ) -> T:
+        request = {"id": method, "method": method, "params": params}
         try:
-            self._socket.send({"id": method, "method": method, "params": params}, writes=writes)
+            self._socket.send(request, writes=writes)
         except BackendError as error:
             # cmux hangs up on a stranger at once, and leaves its reason to be read.
             if error.reason != Reason.BACKEND_ERROR:
                 raise
         line = self._socket.receive_line()
-        if line.startswith(b"ERROR:") and b"Access denied" in line:
+        # The words are in the user's language. A request that is let in gets JSON.
+        if line.startswith(b"ERROR:"):
             raise BackendError(
                 Reason.ACCESS_DENIED,
                 f"cmux at {self._path} lets in only programs started inside it. Run there, or "
@@ -86,7 +89,7 @@ class Connection:
 
 @contextmanager
 def connect(path: str, timeout: float) -> Iterator[Connection]:
-    with JsonSocket("cmux", path, timeout=timeout) as socket:
+    with JsonSocket("cmux", path, timeout=timeout, prefix=_envelope(path)) as socket:
         connection = Connection(socket, path)
         if password := os.environ.get("CMUX_SOCKET_PASSWORD"):
             try:
@@ -98,9 +101,25 @@ def connect(path: str, timeout: float) -> Iterator[Connection]:
 
 
 def usual_socket() -> str:
-    paths = [os.path.expanduser(path) for path in _SOCKETS]
-    found = os.environ.get("CMUX_SOCKET_PATH") or next(filter(os.path.exists, paths), paths[0])
-    return os.path.realpath(found)
+    if named := os.environ.get("CMUX_SOCKET_PATH"):
+        return os.path.realpath(named)
+    folders = [Path(os.path.expanduser(folder)) for folder in _FOLDERS]
+    paths = (path for folder in folders for path in _sockets_in(folder))
+    return os.path.realpath(next(filter(os.path.exists, paths), folders[0] / "cmux.sock"))
+
+
+def _sockets_in(folder: Path) -> Iterator[str]:
+    """The app takes the second name when it can't reclaim the first, and notes which it has."""
+    with suppress(OSError, ValueError):
+        yield (folder / "last-socket-path").read_text(encoding="utf-8-sig").strip()
+    yield f"{folder}/cmux.sock"
+    yield f"{folder}/cmux-{os.getuid()}.sock"
+
+
+def _envelope(path: str) -> bytes:
+    """What lets in a process that is no longer the app's descendant. It is for that app alone."""
+    token = os.fsencode(os.environ.get("CMUX_SOCKET_CAPABILITY", "")).split()
+    return b"_cmux_capability_v1 %b " % token[0] if token and path == usual_socket() else b""
 
 
 def no_pane(address: str) -> Refusal:

@@ -1,32 +1,41 @@
-"""The requests that press keys."""
+"""The requests that press keys.
+
+`surface.send_key` gives Ghostty no character. So Space and Alt with a letter write nothing, nor
+does Ctrl with a letter once the program has asked for kitty's keys, and cmux reports success.
+`surface.send_text` writes its bytes as they are, except for line ends, tabs, backspaces and ESC.
+"""
 
 import re
 from collections.abc import Sequence
 from itertools import groupby
 
-from fm_deliver.plugin import BackendError, Reason
+from fm_deliver.plugin import BackendError, Reason, key_bytes
 
 Request = tuple[str, dict[str, object]]
 
-_NAMED = re.compile(r"Enter|Escape|Tab|Backspace|Delete|Space|Up|Down|Left|Right|Home|End|Page.+")
-_MODIFIERS = {"C": "ctrl", "M": "alt", "S": "shift"}
+# As text, C-h would press Backspace and C-j Enter.
+_AS_TEXT = re.compile(r"(?s).|Space|Backspace|C-(?![hj])[a-z]")
+_NAMED = {"S-Tab": "shift+tab", "M-Enter": "alt+enter"} | {
+    key: key.lower()
+    for key in (
+        *("Enter", "Escape", "Tab", "Delete", "Home", "End"),
+        *("Up", "Down", "Left", "Right", "PageUp", "PageDown"),
+    )
+}
 
 
 def pressing(keys: Sequence[str]) -> list[Request]:
-    """`surface.send_key` has no plain characters, and `surface.send_text` can't carry an ESC."""
     requests: list[Request] = []
-    for characters, run in groupby(keys, key=lambda key: len(key) == 1):
-        if characters:
-            requests.append(("surface.send_text", {"text": "".join(run)}))
+    for as_text, run in groupby(keys, key=lambda key: bool(_AS_TEXT.fullmatch(key))):
+        if as_text:
+            text = b"".join(map(key_bytes, run)).decode()
+            requests.append(("surface.send_text", {"text": text}))
         else:
             requests += [("surface.send_key", {"key": _name(key)}) for key in run]
     return requests
 
 
 def _name(key: str) -> str:
-    modifier, dash, rest = key.partition("-")
-    if dash:
-        return f"{_MODIFIERS[modifier]}+{rest.lower()}"
-    if not _NAMED.fullmatch(key):
+    if key not in _NAMED:
         raise BackendError(Reason.BAD_KEY, f"cmux can't press {key}. Press it in the app.")
-    return key.lower()
+    return _NAMED[key]

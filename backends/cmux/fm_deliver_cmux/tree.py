@@ -11,7 +11,6 @@ class _Surface(Struct):
     id: str
     type: str
     title: str | None = None
-    tty: str | None = None
 
 
 class _Pane(Struct):
@@ -35,7 +34,6 @@ class _Tree(Struct):
 class Surface(NamedTuple):
     id: str
     title: str | None
-    tty: str | None
     workspace_id: str
     workspace_title: str | None
 
@@ -47,7 +45,7 @@ class Surface(NamedTuple):
 
 def terminals(cmux: Connection) -> list[Surface]:
     return [
-        Surface(surface.id.upper(), surface.title, surface.tty, workspace.id, workspace.title)
+        Surface(surface.id.upper(), surface.title, workspace.id, workspace.title)
         for window in cmux.call("system.tree", {"all_windows": True}, _Tree).windows
         for workspace in window.workspaces
         for pane in workspace.panes

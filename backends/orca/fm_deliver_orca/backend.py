@@ -16,7 +16,7 @@ from fm_deliver.plugin import (
     key_bytes,
 )
 from fm_deliver_orca import client
-from fm_deliver_orca.replies import Handle, Read, Sent, Status, Summary
+from fm_deliver_orca.replies import Handle, Listing, Read, Sent, Status, Summary
 from fm_deliver_orca.screen import whole_screen
 
 T = TypeVar("T")
@@ -27,6 +27,10 @@ _MOST_ROWS = 1000
 _PIECE = 150_000
 # Orca writes a text in chunks of this many bytes, and a refusal may come after some of them.
 _CHUNK = 16 * 1024
+# To list or show terminals, Orca itself may wait 5 s for git and 3 s for its ptys.
+_PATIENCE = 3
+# A caller that doesn't say what it is passes for an old phone app, which no hold stops.
+_CLIENT = {"id": "fm-deliver", "type": "desktop"}
 
 
 class Orca(Backend):
@@ -47,9 +51,16 @@ class Orca(Backend):
         return self._call("status.get", {}, Status).app_version
 
     def panes(self) -> Sequence[PaneInfo]:
+        listing = self._listing(layouts=True)
+        tabs = listing.tab_names()
         return [
-            PaneInfo(address=each.address, aliases=(each.handle, *filter(None, [each.title])))
-            for each in self._list()
+            PaneInfo(
+                address=each.address,
+                aliases=tuple(
+                    dict.fromkeys(filter(None, (each.handle, tabs.get(each.tab_id), each.title)))
+                ),
+            )
+            for each in listing.terminals
         ]
 
     def capture(self, address: str) -> Capture:
@@ -112,7 +123,7 @@ class Orca(Backend):
 
     def _capture(self, address: str) -> Capture:
         terminal = self._show(self._handle(address))
-        if terminal.address != address:
+        if not terminal.is_at(address):
             raise client.no_pane(address)
         params = {"terminal": terminal.handle, "screen": True, "limit": _MOST_ROWS}
         read = self._call("terminal.read", params, Read, "terminal")
@@ -130,12 +141,12 @@ class Orca(Backend):
     def _write(self, address: str, text: str, seen: Capture) -> None:
         """Only to the handle that was read: a newer one may lead to another process."""
         try:
-            now = self._show(seen.token) if seen.token else None
+            now = self._show(seen.token, patient=False) if seen.token else None
         except client.Refusal as refusal:
             if refusal.reason != Reason.NO_PANE:
                 raise
             now = None
-        if not now or (now.address, now.identity) != (address, seen.identity):
+        if not (now and now.is_at(address) and now.identity == seen.identity):
             if all(each.address != address for each in self._list()):
                 raise client.no_pane(address)
             raise BackendError(
@@ -144,8 +155,8 @@ class Orca(Backend):
         for start in range(0, len(text), _PIECE):
             # Never with `enter`: the two together start Orca's own delivery of a prompt.
             piece = text[start : start + _PIECE]
-            params = {"terminal": now.handle, "text": piece}
-            partial = start > 0 or len(piece.encode()) > _CHUNK
+            params = {"terminal": now.handle, "text": piece, "client": _CLIENT}
+            partial = len(piece.encode()) > _CHUNK
             try:
                 sent = self._call("terminal.send", params, Sent, "send", writes=True)
             except BackendError as error:
@@ -158,13 +169,17 @@ class Orca(Backend):
                     Reason.WRITE_REFUSED,
                     f"Orca did not accept input for {address}. Another client, such as its "
                     "phone app, may hold the terminal. Try again.",
-                    maybe_written=partial or sent.bytes_written > 0,
+                    maybe_written=start > 0 or sent.bytes_written > 0,
                 )
 
     def _list(self) -> list[Summary]:
-        found = self._call("terminal.list", {"limit": _MOST_TERMINALS}, list[Summary], "terminals")
-        self._handles = {each.address: each.handle for each in found}
-        return found
+        return self._listing(layouts=False).terminals
+
+    def _listing(self, *, layouts: bool) -> Listing:
+        params = {"limit": _MOST_TERMINALS, "includeVisualLayouts": layouts}
+        listing = self._call("terminal.list", params, Listing, patient=True)
+        self._handles = {each.address: each.handle for each in listing.terminals}
+        return listing
 
     def _handle(self, address: str) -> str:
         if handle := self._handles.get(address):
@@ -174,8 +189,10 @@ class Orca(Backend):
                 return terminal.handle
         raise client.no_pane(address)
 
-    def _show(self, handle: str) -> Summary:
-        return self._call("terminal.show", {"terminal": handle}, Summary, "terminal")
+    def _show(self, handle: str, *, patient: bool = True) -> Summary:
+        """A write is not `patient`: the look that allowed it grows old meanwhile."""
+        params = {"terminal": handle}
+        return self._call("terminal.show", params, Summary, "terminal", patient=patient)
 
     def _call(
         self,
@@ -185,7 +202,7 @@ class Orca(Backend):
         field: str | None = None,
         *,
         writes: bool = False,
+        patient: bool = False,
     ) -> T:
-        return client.call(
-            self.server, method, params, kind, field, timeout=self.timeout, writes=writes
-        )
+        timeout = self.timeout * (_PATIENCE if patient else 1)
+        return client.call(self.server, method, params, kind, field, timeout=timeout, writes=writes)

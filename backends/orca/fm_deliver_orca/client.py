@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from collections.abc import Mapping
 from typing import TypeVar
 
@@ -13,6 +14,8 @@ T = TypeVar("T")
 
 _GONE = ("terminal_handle_stale", "terminal_not_found", "terminal_gone")
 _NOTHING_WRITTEN = ("bad_request", "invalid_argument", "request_too_large")
+# Orca hangs up on all but 32 connections, and has other clients.
+_CONNECTIONS = threading.BoundedSemaphore(8)
 
 
 class Refusal(BackendError):
@@ -57,7 +60,7 @@ def call(
 ) -> T:
     """The result, or its `field`, as a `kind`. Orca takes one request on each connection."""
     socket, token = _runtime(folder)
-    with JsonSocket("Orca", socket, timeout=timeout) as connection:
+    with _CONNECTIONS, JsonSocket("Orca", socket, timeout=timeout) as connection:
         request = {"id": "fm-deliver", "authToken": token, "method": method, "params": params}
         connection.send(request, writes=writes)
         while (reply := connection.receive()).get("_keepalive"):
@@ -117,6 +120,8 @@ def _refusal(folder: str, method: str, code: str, writes: bool) -> Refusal:
         )
     if code == "method_not_found":
         return Refusal(Reason.BACKEND_TOO_OLD, f"This Orca has no {method}. Update the app.")
+    if code == "runtime_unavailable":
+        return Refusal(Reason.BACKEND_TIMEOUT, "Orca's window is still loading. Try again.")
     if code in _GONE or code == "terminal_not_writable":
         return Refusal(
             Reason.WRITE_REFUSED if writes else Reason.NO_PANE,

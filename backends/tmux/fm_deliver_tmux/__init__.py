@@ -28,6 +28,6 @@ def register_backends() -> list[BackendSpec]:
             markers=("TMUX",),
             detached=True,
             restarts=True,
-            checked=Checked(how="live", versions=("3.3a", "3.6a")),
+            checked=Checked(how="live", versions=("3.2a", "3.3a", "3.6a", "3.7c")),
         )
     ]

@@ -12,6 +12,6 @@ def register_backends() -> list[BackendSpec]:
             name="zellij",
             load="fm_deliver_zellij.backend:Zellij",
             markers=("ZELLIJ",),
-            checked=Checked(how="live", versions=("0.45.1",)),
+            checked=Checked(how="stand-in", versions=("0.45.1",)),
         )
     ]

@@ -16,13 +16,17 @@ from fm_deliver.plugin import (
     key_bytes,
     leader_changed,
 )
-from fm_deliver_zellij.client import Client, Pane, no_pane, no_server, too_old
-from fm_deliver_zellij.sessions import Occupants, Session, sessions_in, usual_folder
+from fm_deliver_zellij import wire
+from fm_deliver_zellij.client import Client, Pane, check_release, no_pane, no_server
+from fm_deliver_zellij.sessions import (
+    Occupants,
+    Session,
+    sessions_in,
+    shortest_spelling,
+    usual_folder,
+)
 
 _ADDRESS = re.compile(r"(.+):(0|[1-9][0-9]{0,8})")
-# Linux takes 128 KiB in one argument, and a character is up to 4 bytes.
-_LONGEST_TEXT = 30_000
-_MOST_BYTES = 10_000
 _NEW_SESSION = "fm-deliver"
 # env would take a program with "=" in its path for one more setting.
 _START = ("/bin/sh", "-c", 'cd "$1" && shift && exec "$@"')
@@ -31,8 +35,9 @@ _START = ("/bin/sh", "-c", 'cd "$1" && shift && exec "$@"')
 class Zellij(Backend):
     def __init__(self, server: str | None = None) -> None:
         super().__init__(server)
-        self.server = os.path.realpath(os.path.expanduser(self.server))
-        self._client = Client(self.server, lambda: self.timeout)
+        self._folder = shortest_spelling(os.path.expanduser(self.server))
+        self.server = os.path.realpath(self._folder)
+        self._client = Client(self._folder, lambda: self.timeout)
         self._occupants = Occupants()
         self._unscrolled: dict[str, Capture] = {}
 
@@ -47,22 +52,23 @@ class Zellij(Backend):
         return self._client.version
 
     def panes(self) -> Sequence[PaneInfo]:
-        sessions = sessions_in(self.server).values()
+        sessions = sessions_in(self._folder).values()
         listed: dict[Session, list[Pane]] = {}
-        for session in (each for each in sessions if not each.old_version):
+        for session in (each for each in sessions if each.usable):
             try:
                 listed[session] = self._client.panes(session.name)
             except BackendError as error:
                 if error.reason is not Reason.NO_SERVER:
                     raise
         if not listed:
-            old = next((each.old_version for each in sessions if each.old_version), None)
-            raise too_old(old) if old else no_server(self.server)
+            for session in sessions:
+                check_release(session)
+            raise no_server(self.server)
         return [self._info(session, pane) for session, panes in listed.items() for pane in panes]
 
     def find(self, name: str) -> str:
         found = _ADDRESS.fullmatch(name)
-        return name if found and found[1] in sessions_in(self.server) else super().find(name)
+        return name if found and found[1] in sessions_in(self._folder) else super().find(name)
 
     def capture(self, address: str) -> Capture:
         session, number = self._locate(address)
@@ -83,24 +89,21 @@ class Zellij(Backend):
         )
 
     def paste(self, address: str, text: str, seen: Capture) -> None:
-        parts = [text[at : at + _LONGEST_TEXT] for at in range(0, len(text), _LONGEST_TEXT)]
-        if len(parts) <= 1:
-            writes = [["paste", part] for part in parts]
-        else:
-            # zellij drops a bracket that comes by itself, unless the program asked for them.
-            writes = [_raw(b"\x1b[200~"), *(["write-chars", p] for p in parts), _raw(b"\x1b[201~")]
+        if not text:
+            return
         # A visible cursor stays put when the rows scroll, which shows in the reading.
         # Ask once for a capture: the echo of an earlier paste moves the last row too.
         if seen.cursor is None and self._unscrolled.get(address) is not seen:
             if self._was_scrolled(address):
                 raise _refusal(address)
             self._unscrolled[address] = seen
-        self._write(address, writes, seen)
+        session, number = self._unchanged(address, seen)
+        wire.send(session, wire.paste_message(number, text), self.timeout)
 
     def press(self, address: str, keys: Sequence[str], seen: Capture) -> None:
         data = b"".join(map(key_bytes, keys))
-        writes = [_raw(data[at : at + _MOST_BYTES]) for at in range(0, len(data), _MOST_BYTES)]
-        self._write(address, writes, seen)
+        session, number = self._unchanged(address, seen)
+        wire.send(session, wire.keys_message(number, data), self.timeout)
 
     def open(
         self,
@@ -112,6 +115,7 @@ class Zellij(Backend):
         size: tuple[int, int] = (120, 40),
     ) -> str:
         check_launch(argv, cwd, env)
+        self._check_session(self._own_session() or _NEW_SESSION)
         session = self._own_session() or self._background_session()
         settings = [f"{key}={value}" for key, value in (env or {}).items()]
         options = [f"--name={name}"] if name else []
@@ -140,7 +144,7 @@ class Zellij(Backend):
         self._pane(session, number)
         self._client.focus(session.name, number)
 
-    def _write(self, address: str, writes: list[list[str]], seen: Capture) -> None:
+    def _unchanged(self, address: str, seen: Capture) -> tuple[Session, int]:
         session, number = self._locate(address)
         if (
             self._pane(session, number).held
@@ -148,13 +152,7 @@ class Zellij(Backend):
             or leader_changed(seen.foreground, self._occupants.foreground(session, number))
         ):
             raise _refusal(address)
-        for done, (verb, *words) in enumerate(writes):
-            try:
-                aim = ("--pane-id", f"terminal_{number}")
-                self._client.action(session.name, verb, *aim, "--", *words, writes=True)
-            except BackendError as error:
-                error.maybe_written |= done > 0
-                raise
+        return session, int(number)
 
     def _was_scrolled(self, address: str) -> bool:
         """A scrolled pane is frozen, and zellij doesn't say so. This brings it back to life."""
@@ -164,15 +162,18 @@ class Zellij(Backend):
         return _foot(self._client.rows(session.name, number)) != before
 
     def _locate(self, address: str) -> tuple[Session, str]:
-        if not (sessions := sessions_in(self.server)):
+        if not (sessions := sessions_in(self._folder)):
             raise no_server(self.server)
         found = _ADDRESS.fullmatch(address)
         if not found or found[1] not in sessions:
             raise no_pane(address)
         session = sessions[found[1]]
-        if session.old_version:
-            raise too_old(session.old_version)
+        check_release(session)
         return session, found[2]
+
+    def _check_session(self, name: str) -> None:
+        if session := sessions_in(self._folder).get(name):
+            check_release(session)
 
     def _pane(self, session: Session, number: str) -> Pane:
         for pane in self._client.panes(session.name):
@@ -205,14 +206,11 @@ class Zellij(Backend):
         self._client.run("attach", "--create-background", _NEW_SESSION)
         deadline = time.monotonic() + self.timeout
         while time.monotonic() < deadline:
+            self._check_session(_NEW_SESSION)
             with suppress(BackendError):
                 if self._client.panes(_NEW_SESSION):
                     return _NEW_SESSION
         raise no_server(self.server)
-
-
-def _raw(data: bytes) -> list[str]:
-    return ["write", *map(str, data)]
 
 
 def _foot(rows: list[str]) -> list[tuple[int, str]]:

@@ -9,7 +9,7 @@ from functools import cached_property
 import msgspec
 
 from fm_deliver.plugin import BackendError, Reason, run_program
-from fm_deliver_zellij.sessions import sessions_in
+from fm_deliver_zellij.sessions import CONTRACT, Session, sessions_in
 
 FIRST_USABLE = (0, 44)
 _NO_SUCH_PANE = "terminal_4294967295"
@@ -89,8 +89,8 @@ class Client:
         except msgspec.DecodeError:
             raise _nonsense() from None
 
-    def action(self, session: str, *words: str, writes: bool = False) -> None:
-        self._ask(session, "action", *words, writes=writes)
+    def action(self, session: str, *words: str) -> None:
+        self._ask(session, "action", *words)
 
     def focus(self, session: str, pane: str) -> None:
         """zellij takes it for an error if the pane has the focus already."""
@@ -108,7 +108,6 @@ class Client:
         session: str,
         *words: str,
         codes: tuple[int, ...] = (0,),
-        writes: bool = False,
         replies: bool = False,
     ) -> tuple[str, str]:
         """Ask again where zellij cut the call off and that is known to be harmless.
@@ -120,7 +119,7 @@ class Client:
         deadline = time.monotonic() + self._timeout()
         while True:
             try:
-                said = self.run(f"--session={session}", *words, codes=codes, writes=writes)
+                said = self.run(f"--session={session}", *words, codes=codes)
                 if any(said) or not replies:
                     return said
             except BackendError as error:
@@ -132,27 +131,35 @@ class Client:
                     Reason.BACKEND_TIMEOUT, f"zellij session {session} keeps hanging up. Try again."
                 )
 
-    def run(
-        self, *words: str, codes: tuple[int, ...] = (0,), writes: bool = False
-    ) -> tuple[str, str]:
+    def run(self, *words: str, codes: tuple[int, ...] = (0,)) -> tuple[str, str]:
         if self.release < FIRST_USABLE:
             raise too_old(self.version)
         # The caller's own pane id would be taken for a pane of the session that is named.
         env = {name: value for name, value in os.environ.items() if name not in _OWN_PANE}
         env["ZELLIJ_SOCKET_DIR"] = self.folder
-        done = run_program(["zellij", *words], timeout=self._timeout(), env=env, writes=writes)
+        done = run_program(["zellij", *words], timeout=self._timeout(), env=env)
         if _NO_SESSION.match(done.stderr):
             raise no_server(self.folder)
         if done.code not in codes:
-            # A complaint about a write may quote the text.
-            cause = "" if writes else done.stderr.strip().partition("\n")[0]
+            cause = done.stderr.strip().partition("\n")[0]
             raise BackendError(
                 Reason.BACKEND_ERROR,
                 f"zellij failed: {cause or f'exit code {done.code}'}. "
                 "`fm-deliver doctor` checks its version.",
-                maybe_written=writes,
             )
         return done.stdout, done.stderr
+
+
+def check_release(session: Session) -> None:
+    if session.old_version:
+        raise too_old(session.old_version)
+    if not session.usable:
+        raise BackendError(
+            Reason.UNSUPPORTED,
+            f"The zellij session at {session.socket} is of a release whose protocol is not known, "
+            f"so nothing was typed. Upgrade fm-deliver, or use a zellij that has {CONTRACT}, "
+            "such as 0.45.",
+        )
 
 
 def no_pane(address: str) -> BackendError:

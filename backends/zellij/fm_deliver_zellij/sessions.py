@@ -5,13 +5,13 @@ import re
 import stat
 import sys
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from fm_deliver.plugin import BackendError, Process, Reason, foreground_of
+from fm_deliver import plugin
+from fm_deliver.plugin import BackendError, Process, Reason
 
-if TYPE_CHECKING:
-    import psutil
-
+CONTRACT = "contract_version_1"
+"""The folder of the sockets whose protocol is known."""
 _LONGEST_START = 60
 
 
@@ -27,27 +27,43 @@ class Session(NamedTuple):
         return f"{self.inode}:{self.bound_ns}"
 
     @property
+    def folder(self) -> str:
+        return os.path.dirname(os.path.dirname(self.socket))
+
+    @property
+    def release(self) -> str:
+        return os.path.basename(os.path.dirname(self.socket))
+
+    @property
+    def usable(self) -> bool:
+        return self.release == CONTRACT
+
+    @property
     def old_version(self) -> str | None:
         """Before 0.44, the folder was named after the release."""
-        folder = os.path.basename(os.path.dirname(self.socket))
-        return folder if re.fullmatch(r"0\.\d+\.\d+", folder) else None
+        return self.release if re.fullmatch(r"0\.\d+\.\d+", self.release) else None
 
 
 class Occupants:
     """Remembers what it found, as a search reads the whole process table."""
 
     def __init__(self) -> None:
-        self._servers: dict[Session, psutil.Process | None] = {}
-        self._programs: dict[Session, dict[str, psutil.Process]] = {}
+        self._panes: dict[Session, plugin.PaneProcesses | None] = {}
 
     def foreground(self, session: Session, pane: str) -> tuple[Process, ...] | None:
-        if session not in self._servers:
-            self._servers[session] = server_of(session)
-        program = self._programs.get(session, {}).get(pane)
-        if (server := self._servers[session]) and not (program and program.is_running()):
-            self._programs[session] = programs = programs_of(server)
-            program = programs.get(pane)
-        return foreground_of(program.pid) if program else None
+        if session not in self._panes:
+            pid = server_of(session)
+            self._panes[session] = plugin.PaneProcesses(pid, "ZELLIJ_PANE_ID") if pid else None
+        panes = self._panes[session]
+        return panes.foreground(pane) if panes else None
+
+
+def shortest_spelling(folder: str) -> str:
+    """A socket's path has 103 bytes on macOS, where resolving the usual folder adds /private."""
+    real = os.path.realpath(folder)
+    spellings = (os.path.abspath(folder), usual_folder(), real.removeprefix("/private"), real)
+    same = (os.path.abspath(each) for each in spellings if os.path.realpath(each) == real)
+    return min((*same, real), key=lambda each: len(os.fsencode(each)))
 
 
 def usual_folder() -> str:
@@ -69,44 +85,21 @@ def sessions_in(folder: str) -> dict[str, Session]:
                 if not stat.S_ISSOCK(facts.st_mode) or entry.name == "web_server_bus":
                     continue
                 if release.name.startswith("contract_version_"):
+                    # Of two namesakes the later contract counts, and is refused: the command
+                    # might read its panes while we wrote to the other's.
                     found[entry.name] = session
                 elif session.old_version and server_of(session):
                     found.setdefault(entry.name, session)
     return found
 
 
-def server_of(session: Session) -> "psutil.Process | None":
-    """None for a renamed session, whose server keeps the old name on its command line."""
-    import psutil
-
-    for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            argv = process.cmdline()
-            if "--server" not in argv[:-1] or process.uids().real != os.getuid():
-                continue
-            socket = argv[argv.index("--server") + 1]
-            fits = abs(session.bound_ns / 1e9 - process.create_time()) < _LONGEST_START
-            # A server's child has the same command line until it starts the pane's program.
-            if fits and os.path.realpath(socket) == session.socket and not process.terminal():
-                return process
+def server_of(session: Session) -> int | None:
+    """Its pid. None for a renamed session, whose server keeps the old name on its command line."""
+    for pid, socket, started in plugin.daemons_with("--server"):
+        fits = abs(session.bound_ns / 1e9 - started) < _LONGEST_START
+        if fits and os.path.realpath(socket) == os.path.realpath(session.socket):
+            return pid
     return None
-
-
-def programs_of(server: "psutil.Process") -> dict[str, "psutil.Process"]:
-    """The first process of each pane, by the pane id that zellij put in its environment."""
-    import psutil
-
-    found = {}
-    with suppress(psutil.Error):
-        for child in server.children():
-            with suppress(psutil.Error, OSError):
-                # Until it starts the pane's program, a child has the server's environment.
-                if child.cmdline() == server.cmdline():
-                    continue
-                pane = child.environ().get("ZELLIJ_PANE_ID")
-                if pane and os.getsid(child.pid) == child.pid:
-                    found[pane] = child
-    return found
 
 
 def _entries(folder: str) -> list[os.DirEntry[str]]:

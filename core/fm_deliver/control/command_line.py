@@ -14,6 +14,7 @@ from fm_deliver.model.capture import Process
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.harness import Harness, LaunchRules
 from fm_deliver.model.reasons import Reason
+from fm_deliver.plugin.process_table import command_of
 from fm_deliver.plugin.processes import LAUNCH_MARK
 from fm_deliver.plugin.registry import Registry
 
@@ -63,7 +64,7 @@ def may_hide_arguments(process: Process, harness: Harness, env: Mapping[str, str
     The title is padded to the old length, which tells a script that was started with none.
     """
     try:
-        words = psutil.Process(process.pid).cmdline()
+        words = command_of(psutil.Process(process.pid))
     except psutil.Error:
         return False
     if len(words) < 2 or any(words[1:]) or not harness.launch.command:

@@ -18,6 +18,7 @@ from fm_deliver.model.request import Terms, new_id, request_for
 from fm_deliver.model.result import Result
 from fm_deliver.places.endpoint import Endpoint, Look
 from fm_deliver.places.waiting import looks
+from fm_deliver.plugin.process_table import command_of
 from fm_deliver.sending.driver import Driver
 from fm_deliver.sending.past_draft import shows_stash
 from fm_deliver.turns.binding import ending, status_of
@@ -161,10 +162,10 @@ def _is_suspended(endpoint: Endpoint, look: Look) -> bool:
     """Whether the shell that has the terminal holds an agent as a stopped job."""
     harnesses = endpoint.registry.harnesses.values()
     for pid in filter(None, (shell.pid for shell in look.capture.foreground or ())):
-        with suppress(psutil.Error):
+        with suppress(psutil.Error, SystemError):
             for child in psutil.Process(pid).children(recursive=True):
                 if child.status() == psutil.STATUS_STOPPED:
-                    job = Process(argv=tuple(child.cmdline()), executable=child.exe())
+                    job = Process(argv=tuple(command_of(child)), executable=child.exe())
                     if any(is_agent(job, harness) for harness in harnesses):
                         return True
     return False

@@ -119,7 +119,7 @@ def start_in(endpoint: Endpoint, script: StartScript, *, just_stopped: bool) -> 
     """Run the script in the pane, unless an earlier attempt turns out to have."""
     started = time.monotonic()
     line = script.as_typed
-    pasted = False
+    pasted = typed = False
     while not script.used:
         look = endpoint.look()
         capture = look.capture
@@ -140,6 +140,10 @@ def start_in(endpoint: Endpoint, script: StartScript, *, just_stopped: bool) -> 
             if line and bare and not after and not pasted:
                 endpoint.paste([line], look)
                 pasted = True
+            elif line and shell and not typed and _holds_only(look, f"^[[200~{line}^[[201~"):
+                # A backend that can't tell brackets every paste, and a plain shell shows that.
+                endpoint.press(["C-u", *line], look)
+                typed = True
         except BackendError as error:
             # A shell that is still reading its start-up files changes between look and write.
             if error.reason is not Reason.WRITE_REFUSED or error.maybe_written:

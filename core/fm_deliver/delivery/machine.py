@@ -214,7 +214,8 @@ class Machine:
                 return _pass_draft(outgoing)
             case Step.ERASE_KNOCK:
                 keys = tuple(map(parse_key, outgoing.harness.paste.knock_erasure))
-                return Write(then=replace(progress, phase=Phase.HEARD), keys=keys)
+                heard = replace(progress, phase=Phase.HEARD)
+                return Write(then=heard, keys=keys, plainer_keys=("Backspace",))
             case Step.START_OVER:
                 self.progress = Progress()
                 self._deadline = max(self._started + self._terms.wait, now)
@@ -257,12 +258,13 @@ class Machine:
                 return Write(then=probing, pieces=(PROBE,))
             case Step.ERASE_SEEN_PROBE:
                 count = outgoing.probes_in(reading)
-                keys = ("Backspace",) * count
+                keys = backspaces = ("Backspace",) * count
                 if reading.text == PROBE:
                     keys = tuple(map(parse_key, outgoing.harness.paste.knock_erasure))
                 elif reading.text == PROBE * count:
                     keys = emptying(count, reading, outgoing.harness)
-                return Write(then=replace(progress, phase=Phase.RESPONSIVE), keys=keys)
+                responsive = replace(progress, phase=Phase.RESPONSIVE)
+                return Write(then=responsive, keys=keys, plainer_keys=backspaces)
             case Step.ERASE_UNSEEN_PROBE:
                 return Write(then=replace(progress, phase=Phase.UNRESPONSIVE), keys=("Backspace",))
             case Step.SUCCEED:

@@ -72,6 +72,8 @@ class Write(Struct, frozen=True, kw_only=True):
     then: Progress
     pieces: tuple[str, ...] = ()
     keys: tuple[str, ...] = ()
+    plainer_keys: tuple[str, ...] = ()
+    """Pressed in place of `keys`, where the backend lacks one of those."""
 
 
 class Verdict(Struct, frozen=True):

@@ -26,11 +26,14 @@ if TYPE_CHECKING:
     from fm_deliver.model.session_log import SessionLog as SessionLog
     from fm_deliver.model.session_log import ToolCall as ToolCall
     from fm_deliver.model.session_log import Usage as Usage
+    from fm_deliver.plugin import process_table as process_table
     from fm_deliver.plugin.hooks import API_VERSION as API_VERSION
     from fm_deliver.plugin.hooks import hookimpl as hookimpl
     from fm_deliver.plugin.json_lines import JsonLinesLog as JsonLinesLog
     from fm_deliver.plugin.json_lines import Neighbours as Neighbours
     from fm_deliver.plugin.json_lines import Record as Record
+    from fm_deliver.plugin.pane_processes import PaneProcesses as PaneProcesses
+    from fm_deliver.plugin.process_table import daemons_with as daemons_with
     from fm_deliver.plugin.processes import foreground_of as foreground_of
     from fm_deliver.plugin.processes import leader_changed as leader_changed
     from fm_deliver.plugin.programs import check_launch as check_launch
@@ -55,6 +58,7 @@ _HOMES = {
     "Neighbours": "plugin.json_lines",
     "Operation": "model.extensions",
     "PaneInfo": "model.backend",
+    "PaneProcesses": "plugin.pane_processes",
     "Process": "model.capture",
     "Program": "model.backend",
     "Reason": "model.reasons",
@@ -67,6 +71,7 @@ _HOMES = {
     "ToolCall": "model.session_log",
     "Usage": "model.session_log",
     "check_launch": "plugin.programs",
+    "daemons_with": "plugin.process_table",
     "foreground_of": "plugin.processes",
     "hookimpl": "plugin.hooks",
     "key_bytes": "model.keys",
@@ -79,6 +84,8 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         # Every command loads this package, and none needs all of it.
+        if name == "process_table":
+            return import_module(f"{__name__}.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(f"fm_deliver.{_HOMES[name]}"), name)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+from fm_deliver import plugin
 from fm_deliver.model.capture import Process
 from fm_deliver.model.errors import BackendError
 from fm_deliver.plugin.programs import run_program
@@ -63,32 +64,11 @@ def foreground_by_proc(pid: int, whole: bool = True) -> tuple[Process, ...] | No
 
 
 def foreground_by_ps(pid: int) -> tuple[Process, ...] | None:
-    import psutil
-
     try:
         group = int(run_program(["ps", "-o", "tpgid=", "-p", str(pid)], timeout=2).stdout)
     except (BackendError, ValueError):
         return None
-    if group <= 0:
-        return None
-    members = []
-    for other in sorted(psutil.pids(), key=lambda other: other != group):
-        with suppress(OSError, psutil.Error):
-            if other and os.getpgid(other) == group:
-                facts = psutil.Process(other).as_dict(
-                    ["cmdline", "name", "create_time", "exe", "status"]
-                )
-                if facts["status"] != psutil.STATUS_ZOMBIE:
-                    members.append(
-                        Process(
-                            argv=tuple(facts["cmdline"] or [facts["name"]]),
-                            pid=other,
-                            started=str(facts["create_time"]),
-                            executable=facts["exe"] or None,
-                            stopped=facts["status"] == psutil.STATUS_STOPPED,
-                        )
-                    )
-    return tuple(members) or None
+    return (plugin.process_table.members_of(group) or None) if group > 0 else None
 
 
 def _walk_group(leader: _Stat, hosted: dict[int, int]) -> list[_Stat]:
@@ -171,14 +151,7 @@ def _read(path: str) -> bytes:
 
 def facts_of(pid: int) -> tuple[str, Mapping[str, str], float]:
     """Its directory, its environment, and when it started. Raises if it can't be asked."""
-    return facts_by_proc(pid) if sys.platform == "linux" else facts_by_psutil(pid)
-
-
-def facts_by_psutil(pid: int) -> tuple[str, Mapping[str, str], float]:
-    import psutil
-
-    process = psutil.Process(pid)
-    return process.cwd(), process.environ(), process.create_time()
+    return facts_by_proc(pid) if sys.platform == "linux" else plugin.process_table.facts_of(pid)
 
 
 def facts_by_proc(pid: int) -> tuple[str, Mapping[str, str], float]:
@@ -203,9 +176,4 @@ def _read_whole(name: str) -> bytes:
 
 def environment_of(pid: int | None) -> dict[str, str]:
     """Empty if it can't be read."""
-    import psutil
-
-    try:
-        return dict(psutil.Process(pid).environ()) if pid else {}
-    except (psutil.Error, OSError):
-        return {}
+    return plugin.process_table.environment_of(pid) if pid else {}

@@ -1,5 +1,6 @@
 """Talking JSON lines to a multiplexer's Unix socket within a time limit."""
 
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,17 +12,19 @@ from fm_deliver.model.errors import BackendError
 from fm_deliver.model.reasons import Reason
 
 _LONGEST_REPLY = 64 * 1024 * 1024
+_SOL_LOCAL, _LOCAL_PEERPID = 0, 2
 
 
 class JsonSocket:
     """One connection, which has `timeout` seconds in all. `program` names the server in errors."""
 
-    def __init__(self, program: str, path: str, *, timeout: float) -> None:
+    def __init__(self, program: str, path: str, *, timeout: float, prefix: bytes = b"") -> None:
+        """`prefix` goes before each request, on its line."""
         import socket
 
         self._program, self._path, self._timeout = program, path, timeout
         self._deadline = time.monotonic() + timeout
-        self._unread = bytearray()
+        self._prefix, self._unread = prefix, bytearray()
         self._maybe_written = False
         self._socket = socket.socket(socket.AF_UNIX)
         try:
@@ -37,11 +40,20 @@ class JsonSocket:
     def __exit__(self, *exception: object) -> None:
         self._socket.close()
 
+    def server_pid(self) -> int:
+        """The process at the other end."""
+        import socket
+
+        with self._limited():
+            if sys.platform == "darwin":
+                return self._socket.getsockopt(_SOL_LOCAL, _LOCAL_PEERPID)
+            return self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED)
+
     def send(self, request: object, *, writes: bool = False) -> None:
         """Set `writes` if the request may type into a pane: later errors then say so."""
         self._maybe_written |= writes
         with self._limited():
-            self._socket.sendall(msgspec.json.encode(request) + b"\n")
+            self._socket.sendall(self._prefix + msgspec.json.encode(request) + b"\n")
 
     def receive_line(self) -> bytes:
         searched = 0

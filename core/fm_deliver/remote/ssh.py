@@ -18,6 +18,14 @@ from fm_deliver.remote import wire
 
 _HOST = re.compile(r"(?!.*[@/]-)[\w\[:][\w.@:%+/\[\]-]{0,254}")
 _ALWAYS = ("BatchMode=yes", "ClearAllForwardings=yes", "RemoteCommand=none", "LogLevel=ERROR")
+# Each of these would keep the request from the far end. ssh before 8.7 refuses their names, so
+# one is overridden only where ssh itself reports it.
+_UNDONE = {
+    b"stdinnull yes": "-oStdinNull=no",
+    b"forkafterauthentication yes": "-oForkAfterAuthentication=no",
+    b"sessiontype none": "-oSessionType=default",
+    b"sessiontype subsystem": "-oSessionType=default",
+}
 _SHARED_SECONDS = 60
 # A socket's path may have 103 bytes on macOS, and ssh adds 17 while it makes one.
 _LONGEST_SOCKET = 86
@@ -36,9 +44,9 @@ def checked_host(name: str) -> str:
 def ssh_command(host: str, timeout: float, *, shared: bool) -> list[str]:
     """The words before the remote command. Unless `shared`, no open connection is used."""
     always = ["ssh", "-T", *(f"-o{option}" for option in _ALWAYS)]
-    if not shared:
-        return [*always, "-Snone", "--", host]
-    return [*always, *_sharing(_settings([*always, "-G", "--", host], timeout)), "--", host]
+    settings = _settings([*always, "-G", "--", host], timeout)
+    undone = [_UNDONE[line] for line in settings.splitlines() if line in _UNDONE]
+    return [*always, *undone, *(_sharing(settings) if shared else ["-Snone"]), "--", host]
 
 
 def start(argv: list[str]) -> subprocess.Popen[bytes]:

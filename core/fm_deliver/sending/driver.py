@@ -392,6 +392,8 @@ class Driver:
             else:
                 self._endpoint.press(write.keys, look)
         except BackendError as error:
+            if error.reason is Reason.BAD_KEY and write.plainer_keys:
+                return self._write(Write(then=write.then, keys=write.plainer_keys), look)
             if error.reason is not Reason.WRITE_REFUSED:
                 if error.maybe_written:
                     self._machine.wrote(write, time.monotonic())

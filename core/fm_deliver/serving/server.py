@@ -5,7 +5,8 @@ import json
 import os
 import signal
 import threading
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import Future
 from importlib.metadata import version
 from typing import Any, TypeVar
@@ -24,6 +25,7 @@ from fm_deliver.turns.caller import CALL_META
 
 T = TypeVar("T")
 _MOST_AT_ONCE = 100
+_PROGRESS_SECONDS = 2
 _BY_OUTCOME = {
     "done": "Nothing more is needed.",
     "delivered": "Don't send it again. `wait` tells you when the agent has finished.",
@@ -155,9 +157,10 @@ def _server(permissions: Permissions, calls: Calls) -> Server[Any]:
             call = menu.parse(params.name, params.arguments or {}, permissions)
             # Another host sees a request through without us.
             far = isinstance(call, HostTool) and call.host
-            fields = await calls.run(
+            work = calls.run(
                 lambda: run(call, params.meta or {}), "leave" if far else call.on_cancel
             )
+            fields = await _with_progress(work, context, params.name)
         except Error as error:
             fields = {"outcome": error.outcome, "reason": error.reason, "detail": error.detail}
         return _result({**fields, "next": fields.get("next") or next_step(params.name, fields)})
@@ -169,6 +172,24 @@ def _server(permissions: Permissions, calls: Calls) -> Server[Any]:
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
+
+
+async def _with_progress(work: Awaitable[T], context: ServerRequestContext[Any], tool: str) -> T:
+    """Many clients give up on a call that stays silent. The SDK tells only those that asked."""
+    started = time.monotonic()
+
+    async def report() -> None:
+        while True:
+            await asyncio.sleep(_PROGRESS_SECONDS)
+            seconds = int(time.monotonic() - started)
+            message = f"`{tool}` is still at work, after {seconds} s."
+            await context.session.report_progress(seconds, message=message)
+
+    reporter = asyncio.create_task(report())
+    try:
+        return await work
+    finally:
+        reporter.cancel()
 
 
 def _result(fields: Fields) -> types.CallToolResult:

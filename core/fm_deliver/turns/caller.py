@@ -19,6 +19,7 @@ from fm_deliver.model.errors import NotNowError
 from fm_deliver.model.harness import Harness
 from fm_deliver.model.reasons import Reason
 from fm_deliver.places.endpoint import Endpoint, Look
+from fm_deliver.plugin.process_table import birth_of, command_of
 from fm_deliver.plugin.registry import Registry
 from fm_deliver.turns.binding import Binder, bound_log
 
@@ -79,7 +80,7 @@ def ancestors() -> tuple[Ancestor, ...]:
     found, own = [], psutil.Process()
     with suppress(psutil.Error):
         for process in (own, *own.parents()):
-            found.append((process.pid, process.create_time()))
+            found.append((process.pid, birth_of(process)))
     return tuple(found)
 
 
@@ -109,13 +110,13 @@ def _argv(ancestor: Ancestor) -> tuple[str, ...]:
     pid, started = ancestor
     with suppress(psutil.Error):
         process = psutil.Process(pid)
-        if process.create_time() == started:
-            return tuple(process.cmdline())
+        if birth_of(process) == started:
+            return tuple(command_of(process))
     return ()
 
 
 def _is_among(process: Process, lineage: Sequence[Ancestor]) -> bool:
     with suppress(psutil.Error):
         if process.pid:
-            return (process.pid, psutil.Process(process.pid).create_time()) in lineage
+            return (process.pid, birth_of(psutil.Process(process.pid))) in lineage
     return False

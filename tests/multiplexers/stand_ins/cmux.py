@@ -2,7 +2,6 @@
 
 import plistlib
 import re
-import subprocess
 import uuid
 from dataclasses import dataclass, field
 
@@ -26,7 +25,6 @@ class Surface:
 
     terminal: Terminal
     title: str | None
-    tty: str | None
     workspace: str = field(default_factory=_uuid)
 
 
@@ -37,6 +35,7 @@ class CmuxStandIn(StandIn):
     def __init__(self, folder, env):
         self.surfaces = {}
         self.mode, self.password = "automation", None
+        self.capability, self.tokens_seen = _uuid(), set()
         self.keeps_workspaces = False
         self._bundle = folder / "cmux.app"
         (self._bundle / "Contents").mkdir(parents=True)
@@ -51,10 +50,15 @@ class CmuxStandIn(StandIn):
         error = {"code": code, "message": f"{code}: {request['params']}"}
         return {"id": request["id"], "ok": False, "error": error}
 
-    def greeting(self):
-        if self.mode == "cmuxOnly":
-            return b"ERROR: Access denied - only processes started inside cmux can connect\n"
-        return None
+    def opened(self, line):
+        """No caller counts as the app's descendant."""
+        token = None
+        if line.startswith(b"_cmux_capability_v1 "):
+            _, token, line = line.split(b" ", 2)
+            self.tokens_seen.add(token.decode())
+        if self.mode == "cmuxOnly" and token != self.capability.encode():
+            return "ERROR: アクセスが拒否されました\n".encode()
+        return super().opened(line)
 
     def admit(self, request, session):
         if request["method"] == "auth.login":
@@ -75,9 +79,12 @@ class CmuxStandIn(StandIn):
     def system_tree(self, params):
         browser = {"id": _uuid(), "type": "browser", "title": "docs", "tty": None}
         windows = [[{"id": _uuid(), "title": "web", "panes": [{"surfaces": [browser]}]}], []]
-        for key, surface in self._living().items():
+        living = self._living()
+        # A tty is what a shell's prompt last reported, perhaps before the app was restarted.
+        ttys = [None, *(each.terminal.tty for each in living.values())]
+        for (key, surface), tty in zip(living.items(), ttys, strict=False):
             title = surface.terminal.capture().title or "Terminal"
-            leaf = {"id": key, "type": "terminal", "title": title, "tty": surface.tty}
+            leaf = {"id": key, "type": "terminal", "title": title, "tty": tty}
             panes = [{"surfaces": [leaf]}]
             windows[1].append({"id": surface.workspace, "title": surface.title, "panes": panes})
         shown = windows if params.get("all_windows") else windows[:1]
@@ -101,6 +108,7 @@ class CmuxStandIn(StandIn):
             "columns": seen.cols,
             "rows": seen.rows,
             "full": True,
+            "scrollback_rows": params.get("max_scrollback_rows", 4000),
             "cursor": {"row": row, "column": column, "visible": seen.cursor_visible},
             "modes": [{"code": 2004, "ansi": False, "on": terminal.takes_pastes}],
         }
@@ -120,14 +128,17 @@ class CmuxStandIn(StandIn):
 
     def surface_send_text(self, params):
         ids, terminal = self._find(params)
-        terminal.write(params["text"].replace("\n", "\r"))
+        terminal.write(params["text"].replace("\n", "\r").replace("\b", "\x7f"))
         return ids | {"queued": False}
 
     def surface_send_key(self, params):
         ids, terminal = self._find(params)
-        if (key := encode(params["key"].lower(), _KEYS)) is None:
+        if (key := encode(name := params["key"].lower(), _KEYS)) is None:
             raise RefusedError("invalid_params")
-        terminal.write(key)
+        # Ghostty is given no character for these.
+        lost = "space|alt.[a-z]" + "|ctrl.[a-z]" * terminal.kitty_keys
+        if not re.fullmatch(lost, name):
+            terminal.write(key)
         return ids | {"queued": False}
 
     def workspace_create(self, params):
@@ -136,9 +147,7 @@ class CmuxStandIn(StandIn):
         argv = ["/bin/sh", "-c", f"exec {params.get('initial_command', 'sh')}"]
         env = params.get("initial_env", {}) | marks
         terminal = self.start(argv, params.get("working_directory"), env)
-        listing = ["ps", "-o", "tty=", "-p", str(terminal.pid)]
-        tty = subprocess.run(listing, capture_output=True, text=True).stdout.strip()
-        self.surfaces[key] = surface = Surface(terminal, params.get("title"), tty or None)
+        self.surfaces[key] = surface = Surface(terminal, params.get("title"))
         return {"workspace_id": surface.workspace}
 
     def surface_close(self, params):

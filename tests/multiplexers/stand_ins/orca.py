@@ -20,6 +20,7 @@ def _uuid():
 class Leaf:
     terminal: Terminal
     title: str | None
+    orphaned: bool = False
     handle: str = field(default_factory=lambda: f"term_{_uuid()}")
     incarnation: str = field(default_factory=_uuid)
 
@@ -62,8 +63,20 @@ class OrcaStandIn(StandIn):
 
     def terminal_list(self, params):
         found = [self._summary(*each) for each in self.leaves.copy().items()]
+        tabs = []
+        for each in found:
+            leaf = self.leaves[f"{each['tabId']}:{each['leafId']}"]
+            if leaf.orphaned:
+                each["tabId"] = each["leafId"] = f"pty:{each['ptyId']}"
+            else:
+                tabs.append({"tabId": each["tabId"], "title": leaf.title or each["title"]})
         shown = found[: params.get("limit", 200)]
-        return {"terminals": shown, "totalCount": len(found), "truncated": shown != found}
+        listing = {"terminals": shown, "totalCount": len(found), "truncated": shown != found}
+        if params.get("includeVisualLayouts", True):
+            first, second = ({"type": "group", "tabs": tabs[side::2]} for side in (0, 1))
+            root = {"type": "split", "first": first, "second": second}
+            listing["visualLayouts"] = [{"worktreePath": "/", "root": root}]
+        return listing
 
     def terminal_show(self, params):
         return {"terminal": self._summary(*self._find(params)) | {"agentWait": None}}
@@ -85,10 +98,11 @@ class OrcaStandIn(StandIn):
         if leaf.terminal.exited:
             raise RefusedError("terminal_not_writable")
         text = params.get("text", "") + "\r" * bool(params.get("enter"))
-        if self.held_by_phone:
-            text = ""
+        # A caller that doesn't say what it is passes for an old phone app.
+        locked = self.held_by_phone and params.get("client", {}).get("type", "mobile") != "mobile"
+        text = "" if locked else text
         leaf.terminal.write(text)
-        sent = {"accepted": not self.held_by_phone, "bytesWritten": len(text.encode())}
+        sent = {"accepted": not locked, "bytesWritten": len(text.encode())}
         return {"send": {"handle": leaf.handle, **sent}}
 
     def terminal_create(self, params):
@@ -124,7 +138,7 @@ class OrcaStandIn(StandIn):
             "leafId": leaf_id,
             "ptyId": f"pty-{leaf_id}",
             "incarnationId": leaf.incarnation,
-            "title": leaf.title or leaf.terminal.capture().title,
+            "title": leaf.terminal.capture().title or leaf.title,
             "connected": running,
             "writable": running,
         }

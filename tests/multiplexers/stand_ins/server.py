@@ -6,9 +6,13 @@ our reading of them, and not that the real program behaves so.
 
 import json
 import os
+import re
 import socket
 import threading
 from contextlib import suppress
+from functools import cached_property
+
+import psutil
 
 from fm_deliver.plugin import BackendError, Capture
 from fm_deliver_pty.pane import Pane
@@ -21,18 +25,38 @@ class RefusedError(Exception):
     """An error reply, by its code."""
 
 
+class _Pane(Pane):
+    kitty_keys = False
+
+    def _serve(self):
+        feed = self._terminal.feed
+
+        def noting(data):
+            for sign in re.findall(rb"\x1b\[([<>])\d*u", data):
+                self.kitty_keys = sign == b">"
+            feed(data)
+
+        self._terminal.feed = noting
+        super()._serve()
+
+
 class Terminal:
     """One program. `scrolled_to` is what a person who has scrolled back is looking at."""
 
     def __init__(self, argv, cwd, env):
         settings = [f"{key}={value}" for key, value in env.items()]
         command = ["/usr/bin/env", "-i", "TERM=xterm-256color", "COLORTERM=truecolor"]
-        self._pane = Pane("pty", [*command, *settings, *argv], cwd=cwd, name="", env={}, size=SIZE)
+        self._pane = _Pane("pty", [*command, *settings, *argv], cwd=cwd, name="", env={}, size=SIZE)
         self.cwd = cwd
         self.pid = self._pane._child.pid
         self.scrolled_to = None
         self.capture, self.foreground = self._pane.capture, self._pane.foreground
         self.close = self._pane.close
+
+    @cached_property
+    def tty(self):
+        with suppress(psutil.Error):
+            return psutil.Process(self.pid).terminal()
 
     @property
     def exited(self):
@@ -41,6 +65,10 @@ class Terminal:
     @property
     def takes_pastes(self):
         return self._pane.bracketed_paste
+
+    @property
+    def kitty_keys(self):
+        return self._pane.kitty_keys
 
     def write(self, text):
         """Like the real programs, it does not look at who is reading."""
@@ -93,8 +121,9 @@ class StandIn:
         self._terminals.append(terminal)
         return terminal
 
-    def greeting(self):
-        """A line with which to turn a new connection away."""
+    def opened(self, line):
+        """The request in a line, or else the bytes with which to turn its sender away."""
+        return json.loads(line)
 
     def admit(self, request, session):
         """Raise `RefusedError` unless the request may run. `session` lasts for the connection."""
@@ -113,11 +142,11 @@ class StandIn:
     def _converse(self, connection):
         session = {}
         with suppress(ConnectionError), connection, connection.makefile("rb") as lines:
-            if greeting := self.greeting():
-                connection.sendall(greeting)
-                return
             while (line := lines.readline(self.longest_line)).endswith(b"\n"):
-                connection.sendall(answer := self._answer(json.loads(line), session))
+                if isinstance(request := self.opened(line), bytes):
+                    connection.sendall(request)
+                    return
+                connection.sendall(answer := self._answer(request, session))
                 if self.one_request_each or not answer.endswith(b"\n"):
                     return
 

@@ -2,14 +2,16 @@
 
 Its traps are zellij's: a missing pane is no error, a plugin shares a terminal's number, the cursor
 counts the frame and is null when hidden, a scrolled pane is frozen, and Enter starts an exited
-command again.
+command again. Writes may also come as zellij's own messages, of which half a one does nothing.
 """
 
 import argparse
+import io
 import json
 import marshal
 import socketserver
 import sys
+import threading
 from contextlib import suppress
 from itertools import count
 
@@ -19,13 +21,14 @@ from fm_deliver_pty.pane import Pane
 SIZE = (120, 40)
 BRACKETS = (b"\x1b[200~", b"\x1b[201~")
 PLACE = {"pane_x": 0, "pane_y": 1, "pane_content_x": 1, "pane_content_y": 2}
+DONE = b"\x02\0\0\0\x12\0"
 numbers, terminals = count(), {}
 
 
 class Terminal:
     def __init__(self, options):
         self.id, self.options = next(numbers), options
-        self.frozen = None
+        self.frozen, self.writing = None, threading.Lock()
         self.start()
 
     def start(self):
@@ -104,18 +107,55 @@ def act(verb, options):
             terminal.frozen = None
         elif verb == "write":
             terminal.write(bytes(map(int, options.words)))
-        else:
-            (text,) = map(str.encode, options.words)
-            for data in {"write-chars": [text], "paste": [BRACKETS[0], text, BRACKETS[1]]}[verb]:
-                terminal.write(data)
     return ""
+
+
+def varints(stream):
+    value = shift = 0
+    while byte := stream.read(1):
+        value, shift = value | (byte[0] & 0x7F) << shift, shift + 7
+        if byte[0] < 0x80:
+            yield value
+            value = shift = 0
+
+
+def fields(message):
+    stream, found = io.BytesIO(message), {}
+    for key in (values := varints(stream)):
+        value = next(values)
+        found[key >> 3] = stream.read(value) if key & 7 == 2 else value
+    return found
+
+
+def carry_out(action):
+    ((kind, content),) = fields(action).items()
+    content = fields(content)
+    if kind == 109:
+        pane, writes = content[2], [BRACKETS[0], content[1], BRACKETS[1]]
+    elif kind == 100:
+        pane, writes = content[1], [bytes(varints(io.BytesIO(content[2])))]
+    else:
+        raise NotImplementedError(f"action {kind}")
+    if terminal := terminals.get(f"terminal_{fields(pane)[1]}"):
+        with terminal.writing:
+            for data in writes:
+                terminal.write(data)
 
 
 class Request(socketserver.StreamRequestHandler):
     def handle(self):
-        if not self.rfile.peek():
-            return
-        command, *words = marshal.load(self.rfile)
+        with suppress(ConnectionError):
+            while len(head := self.rfile.read(4)) == 4:
+                if not (size := int.from_bytes(head, "little")):
+                    return self.run(*marshal.load(self.rfile))
+                message = self.rfile.read(size)
+                if len(message) < size or 11 in fields(message):
+                    break
+                carry_out(fields(fields(message)[9])[1])
+                self.wfile.write(DONE)
+        return None
+
+    def run(self, command, *words):
         for name, terminal in list(terminals.items()):
             if terminal.options.close_on_exit and terminal.pane.capture().dead:
                 terminals.pop(name, None)

@@ -1,11 +1,12 @@
 """The backend contract, as tests to inherit. It needs pytest."""
 
 from fm_deliver.testing.conformance.lifetime import Lifetime
+from fm_deliver.testing.conformance.relaunching import Relaunching
 from fm_deliver.testing.conformance.seeing import Seeing
 from fm_deliver.testing.conformance.writing import Writing
 
 
-class BackendContract(Seeing, Writing, Lifetime):
+class BackendContract(Seeing, Writing, Lifetime, Relaunching):
     """Inherit this in a `Test...` class, and supply the fixture `backend`.
 
         class TestMine(BackendContract):

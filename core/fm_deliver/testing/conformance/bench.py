@@ -83,6 +83,13 @@ class Bench:
         self._open.append(self._fixtures.open_pane(self.backend, argv, str(cwd), env or {}))
         return self._open[-1]
 
+    def open_named(self, argv: Sequence[str], name: str) -> str:
+        """A backend that can't open panes gets one without the name."""
+        if type(self.backend).open is Backend.open:
+            return self.open(argv, self.folder)
+        self._open.append(self.backend.open(argv, cwd=str(self.folder), name=name))
+        return self._open[-1]
+
     def probe(
         self, screen: str = "", *, words: Sequence[str] = (), env: Mapping[str, str] | None = None
     ) -> Probe:

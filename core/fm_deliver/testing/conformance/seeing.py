@@ -1,5 +1,6 @@
 """Listing and capturing: whatever a backend claims to know must be true."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -92,6 +93,26 @@ class Seeing(Fixtures):
             if foreground is not None:
                 pids = {process.pid for process in foreground if RECORDER in process.argv}
                 assert pids & {None, facts.pid}, "The pane's program is not in `foreground`."
+
+    def test_each_pane_s_processes_are_its_own(self, bench: Bench) -> None:
+        probes = bench.probe(), bench.probe(), bench.probe()
+        bench.close(probes[1].address)
+        later = type(bench.backend)(bench.backend.server)
+        for probe in (probes[0], probes[2], bench.probe()):
+            for backend in (bench.backend, later):
+                foreground = backend.capture(probe.address).foreground
+                if foreground is not None:
+                    assert any(str(probe.folder) in process.argv for process in foreground)
+
+    def test_a_pane_keeps_its_name_when_its_program_sets_a_title(self, bench: Bench) -> None:
+        backend, name = bench.backend, f"named-{os.urandom(4).hex()}"
+        script = r"read line; printf '\033]0;Thinking\007titled'; read line"
+        address = bench.open_named(["/bin/sh", "-c", f"echo ready; {script}"], name)
+        bench.until(lambda: "ready" in backend.capture(address).screen, "the program to start")
+        named = failure(lambda: backend.find(name)) is None
+        backend.press(address, ["Enter"], backend.capture(address))
+        bench.until(lambda: "titled" in backend.capture(address).screen, "the title to be set")
+        assert not named or backend.find(name) == address
 
     def test_own_pane_is_never_another(self, bench: Bench, monkeypatch: pytest.MonkeyPatch) -> None:
         probes = bench.probe(), bench.probe()

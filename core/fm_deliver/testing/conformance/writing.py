@@ -24,6 +24,9 @@ AWKWARD_TEXTS = (
 )
 NEEDED_KEYS = ("Enter", "Backspace", "Escape", "C-c", "a")
 OTHER_KEYS = ("Tab", "S-Tab", "Space", "Up", "Down", "C-u", "M-Enter", "F9", "-", ";", "\\", "é")
+CHORDS = ("C-a", "C-e", "C-h", "C-j", "C-k", "C-s", "M-d")
+# What a terminal may send in their place, once a program has asked for kitty's keyboard protocol.
+KITTY_FORMS = {"C-c": b"\x1b[99;5u", "C-e": b"\x1b[101;5u", "Escape": b"\x1b[27u"}
 
 
 def _bracketed(text: str) -> bytes:
@@ -53,12 +56,19 @@ class Writing(Fixtures):
     def test_a_key_is_pressed_or_refused_before_any_other(self, bench: Bench) -> None:
         probe = bench.probe()
         expected = b""
-        for key in OTHER_KEYS:
+        for key in (*OTHER_KEYS, *CHORDS):
             if error := failure(lambda: probe.press("a", key)):  # noqa: B023
                 assert (error.reason, error.maybe_written) == (Reason.BAD_KEY, False)
             else:
                 expected += b"a" + key_bytes(key)
         assert probe.received() == expected
+
+    def test_keys_reach_a_program_that_asked_for_kitty_s_keyboard(self, bench: Bench) -> None:
+        probe = bench.probe("\x1b[>1uasked")
+        bench.until(lambda: "asked" in probe.rows(), "the program to ask")
+        for key, form in KITTY_FORMS.items():
+            probe.press(key)
+            assert probe.received() in (key_bytes(key), form), f"{key} was lost or changed."
 
     def test_thousands_of_keys_arrive(self, bench: Bench) -> None:
         probe = bench.probe()

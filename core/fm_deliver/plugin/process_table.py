@@ -1,0 +1,121 @@
+"""What psutil says of a process, mended where macOS has it say something else."""
+
+import ctypes
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import dropwhile, takewhile
+
+import psutil
+
+from fm_deliver.model.capture import Process
+
+# On macOS, psutil 7 raises the last for some processes that it may not read.
+_UNREADABLE = (psutil.Error, OSError, SystemError)
+_KERN_PROCARGS2 = (1, 49)
+
+
+def members_of(group: int) -> tuple[Process, ...]:
+    """Those of a process group, its leader first."""
+    members = []
+    for pid in sorted(psutil.pids(), key=lambda pid: pid != group):
+        with suppress(OSError, psutil.Error):
+            if pid and os.getpgid(pid) == group and (member := _describe(psutil.Process(pid))):
+                members.append(member)
+    return tuple(members)
+
+
+def _describe(process: psutil.Process) -> Process | None:
+    if (status := process.status()) == psutil.STATUS_ZOMBIE:
+        return None
+    command, executable = "\0".join(command_of(process)).rstrip("\0"), None
+    with suppress(*_UNREADABLE):
+        executable = process.exe()
+    return Process(
+        argv=tuple((command or _name_of(process)).split("\0")),
+        pid=process.pid,
+        started=str(birth_of(process)),
+        executable=executable or None,
+        stopped=status == psutil.STATUS_STOPPED,
+    )
+
+
+def _name_of(process: psutil.Process) -> str:
+    """psutil completes a long name from the command line."""
+    try:
+        return process.name()
+    except (psutil.AccessDenied, SystemError):
+        return ""
+
+
+def facts_of(pid: int) -> tuple[str, Mapping[str, str], float]:
+    process = psutil.Process(pid)
+    return process.cwd(), variables_of(process), started_at(process)
+
+
+def environment_of(pid: int) -> dict[str, str]:
+    try:
+        return variables_of(psutil.Process(pid))
+    except psutil.Error:
+        return {}
+
+
+def birth_of(process: psutil.Process) -> float:
+    """The kernel's own record of the start, which stays as it is for the process's life.
+
+    `create_time()` moves when the machine sleeps or its clock is set. psutil gives the unmoved
+    value no public name. On macOS it is a time since the epoch, and on Linux one since the boot.
+    """
+    return float(process._ident[1] or 0)  # type: ignore[attr-defined]
+
+
+def started_at(process: psutil.Process) -> float:
+    """In seconds since the epoch, to compare with the time of a file."""
+    return birth_of(process) if sys.platform == "darwin" else process.create_time()
+
+
+def command_of(process: psutil.Process) -> list[str]:
+    """Empty if it can't be read. A title that was written over it leaves empty words."""
+    try:
+        return process.cmdline()
+    except _UNREADABLE:
+        return []
+
+
+def variables_of(process: psutil.Process) -> dict[str, str]:
+    """Empty if they can't be read. macOS hides those of its own programs, such as /bin/zsh."""
+    with suppress(*_UNREADABLE):
+        if found := process.environ():
+            return found
+        # psutil takes the padding after a title for the end of the environment.
+        if sys.platform == "darwin":
+            return _variables_in(start_area(process.pid))
+    return {}
+
+
+def start_area(pid: int) -> bytes:
+    """On macOS: the count of arguments, the program's path, the arguments and the variables."""
+    name = (ctypes.c_int * 3)(*_KERN_PROCARGS2, pid)
+    area = ctypes.create_string_buffer(os.sysconf("SC_ARG_MAX"))
+    size = ctypes.c_size_t(len(area))
+    if ctypes.CDLL(None).sysctl(name, 3, area, ctypes.byref(size), None, ctypes.c_size_t(0)):
+        return b""
+    return area.raw[: size.value]
+
+
+def _variables_in(area: bytes) -> dict[str, str]:
+    count = int.from_bytes(area[:4], sys.byteorder)
+    words = os.fsdecode(area[4:].partition(b"\0")[2].lstrip(b"\0")).split("\0")
+    settings = takewhile(bool, dropwhile(lambda word: not word, words[count:]))
+    return dict(each.split("=", 1) for each in settings if "=" in each)
+
+
+def daemons_with(option: str) -> Iterator[tuple[int, str, float]]:
+    """This user's processes that have `option` and no terminal: pid, its value, and the start."""
+    for process in psutil.process_iter():
+        command = command_of(process)
+        if option in command[:-1]:
+            with suppress(psutil.Error):
+                if process.uids().real == os.getuid() and not process.terminal():
+                    yield process.pid, command[command.index(option) + 1], started_at(process)
