@@ -121,6 +121,7 @@ def test_flags_turn_the_rest_on(serve, agent, tmux_target):
         "key",
         "answer",
         "launch",
+        "name",
         "interrupt",
         "exit",
         "relaunch",

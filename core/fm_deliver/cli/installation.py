@@ -240,8 +240,8 @@ def mcp_command(powers: tuple[Power, ...], hosts: tuple[str, ...], skill: bool) 
     """Serve an agent over MCP, on stdin and stdout.
 
     The tools are list, state, peek, send, ask, wait and events. --allow and --allow-host may be
-    repeated; lifecycle is launch, interrupt, exit and relaunch, and any-pane lets peek read a pane
-    that has no agent.
+    repeated; lifecycle is launch, name, interrupt, exit and relaunch, and any-pane lets peek read a
+    pane that has no agent.
 
     \b
     Examples:
