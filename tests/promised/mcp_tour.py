@@ -22,6 +22,7 @@ def results():
             _speak(call, tour.pane, tour.agent)
             with tour.launchable():
                 call("launch", harness="practice", name="api", cwd=str(tour.folder))
+                call("name", target="api", name="api")
                 call("relaunch", target="api")
                 fm_deliver.queue_pause("api")
                 with watching(state_folder()):  # So none is started.

@@ -113,6 +113,7 @@ class Tour:
     def steer(self):
         with self.launchable():
             self.step("launch", "practice", "--name", "api", "--cwd", self.folder)
+            self.step("name", "api", "api")
             self.step("relaunch", "api", "--message", "Go on.")
             self.step("interrupt --message", "api", "--message", "Stop.")
             self.step("queue pause", "api")
