@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args, get_origin
 import msgspec
 
 import fm_deliver
+from fm_deliver import aio
 from tools.markdown import attribute_docs, attribute_types, page, summary, table
 
 
@@ -23,6 +24,10 @@ def render() -> str:
         summary(fm_deliver.Pane),
         table(("Property", "Means"), _properties(fm_deliver.Pane)),
         *(_call(f"pane.{name}", method) for name, method in methods if name[0] != "_"),
+        "## aio",
+        "`fm_deliver.aio` has the functions above, and a `Pane` with the same methods. They take "
+        "the same arguments. See [With asyncio](../python.md#with-asyncio).",
+        table(("Use with", "Calls"), _asynchronous()),
         "## Setup",
         summary(fm_deliver.Setup),
         "## Records",
@@ -56,6 +61,19 @@ def _call(name: str, function: Callable[..., Any]) -> str:
         if parameter.name != "self"
     ]
     return f"### {name}\n\n`{name}{inspect.Signature(parameters)}`\n\n{summary(function)}".strip()
+
+
+def _asynchronous() -> list[tuple[str, str]]:
+    calls = [
+        (f"`{prefix}{name}`", call)
+        for prefix, owner in (("aio.", aio), ("pane.", aio.Pane))
+        for name, call in inspect.getmembers(owner)
+        if name[0] != "_"
+    ]
+    kinds = {"`await`": inspect.iscoroutinefunction, "`async for`": inspect.isasyncgenfunction}
+    return [
+        (use, ", ".join(name for name, call in calls if fits(call))) for use, fits in kinds.items()
+    ]
 
 
 def _properties(cls: type) -> list[tuple[str, str]]:

@@ -61,6 +61,13 @@ def test_keys_reach_the_agent_that_was_chosen_however_the_rows_move(
     assert (len(agent.messages()), agent.interruptions()) == (1, 0)
 
 
+def test_the_only_options_narrow_the_view(agent, tmux_pane_id, open_view):
+    view = open_view("--only-activity", "blocked")
+    view.shows("No agent fits", "0 agents")
+    agent.open_dialog()
+    view.shows("blocked", "1 agent")
+
+
 def test_text_from_a_pane_stays_text_without_colour(agent, tmux_server, open_view):
     folder = tmux_server.home / "[red]\x1b[41m日本"
     folder.mkdir()

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 import fm_deliver
 from fm_deliver.fleet import board as boards
 from fm_deliver.fleet.board import Board
+from fm_deliver.fleet.filters import Only
 from fm_deliver.fleet.relisting import Relisting
 from fm_deliver.fleet.rows import AgentRow, Overview
 from fm_deliver.model.reading import LastTurn, Reading
@@ -32,8 +33,8 @@ def row(name, activity="idle", turn=None, ms=None, host=None):
     return AgentRow(reading=reading, full_target=f"tmux:{name}", name=name, activity_ms=ms)
 
 
-def board_after(*listings):
-    board = Board()
+def board_after(*listings, **only):
+    board = Board(Setup(), Only(**only))
     for rows in listings:
         board.take(Overview(rows=rows))
     return board
@@ -46,16 +47,34 @@ def board_after(*listings):
         ([("busy",), ("blocked",), ("unknown",), ("idle", "finished")], True),
         ([("idle", "finished", 9000), ("idle", "finished", 200)], True),
         ([("idle",), ("idle", "finished", 200)], True),
-        ([("idle", "finished", 200), ("idle", "finished", 1200)], False),
+        ([("idle", "finished", 9000)], True),
+        ([("idle", "interrupted", 9000)], False),
         ([("blocked",), ("idle",)], False),
         ([("busy",), ("idle", "interrupted")], False),
-        ([("idle", "finished", 200), ("unknown",), ("idle", "finished", 2200)], False),
-        ([("idle", "finished", 200), ("blocked",), ("idle", "finished", 2200)], False),
     ],
 )
 def test_a_finished_turn_is_unread(states, unread):
     board = board_after(*([row("a", *state)] for state in states))
     assert board.is_unread(board.rows[0]) is unread
+
+
+@pytest.mark.parametrize("between", ["idle", "unknown", "blocked"])
+def test_a_turn_that_was_looked_at_stays_read_in_this_view_and_the_next(between):
+    old, older = row("a", "idle", "finished", 60_000), row("a", "idle", "finished", 62_000)
+    board = board_after([old])
+    board.mark_read()
+    board.take(Overview(rows=[row("a", between, "finished", 61_000)]))
+    board.take(Overview(rows=[older]))
+    assert not board.is_unread(older)
+    assert not board_after([older]).is_unread(older)
+    assert board_after([new := row("a", "idle", "finished", 0)]).is_unread(new)
+
+
+def test_an_agent_that_the_options_hide_is_still_followed():
+    board = board_after([row("a", "busy"), row("b")], activities=("idle",))
+    assert (board.rows, board.lists(row("a"))) == ([row("b")], True)
+    board.take(Overview(rows=[row("a"), row("b")]))
+    assert [*map(board.is_unread, board.rows)] == [True, False]
 
 
 def test_a_turn_stays_unread_under_a_resting_cursor_until_a_key_is_pressed():

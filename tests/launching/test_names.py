@@ -2,12 +2,22 @@
 
 import os
 import signal
+import sys
 
 import pytest
 
 import fm_deliver
 from fm_deliver import Error
 from tests.support.command import report, run
+
+# As on another machine, the agent is in the foreground of no terminal here.
+RELAY = """\
+import os, pty, subprocess, sys, tty
+near, far = os.openpty()
+subprocess.Popen(sys.argv[1:], stdin=far, stdout=far, stderr=far, start_new_session=True)
+tty.setraw(0)
+pty._copy(near)
+"""
 
 
 @pytest.fixture
@@ -85,6 +95,7 @@ def test_a_name_means_one_agent(pupil, start):
     assert only(only_name="t*") == [first]
     assert only(only_harness="practice", only_activity=["idle", "busy"]) == [first, second]
     assert only(only_harness="codex") == only(only_activity="blocked") == []
+    assert run("list", "--count", "--only-name", "t*").stdout == "1 idle\n"
 
 
 def test_a_folder_or_a_kind_is_a_target_if_one_agent_fits(pupil, start, home, monkeypatch):
@@ -103,6 +114,15 @@ def test_a_folder_or_a_kind_is_a_target_if_one_agent_fits(pupil, start, home, mo
     assert (receipt.outcome, receipt.reason, pupil.messages) == ("failed", "ambiguous_target", [])
     assert f"{shop} (practice in {home}/shop), {web} (practice in {home}/web)" in receipt.detail
     assert fm_deliver.send("./web", "Hello.").target == web
+
+
+def test_the_folder_of_ssh_is_not_that_of_the_agent_behind_it(pupil, home):
+    (home / "shop").mkdir()
+    (home / "ssh").symlink_to(sys.executable)
+    pane = pupil.server.open([f"{home}/ssh", "-c", RELAY, str(pupil.program)], cwd=home / "shop")
+    pupil.shows(pane, "/help")
+    receipt = fm_deliver.send(str(home / "shop"), "Hello.")
+    assert (receipt.reason, pupil.messages) == ("bad_target", [])
 
 
 def test_a_name_comes_before_a_kind_even_when_its_pane_has_gone(pupil, start):

@@ -36,6 +36,14 @@ def assert_all_gone(pupil, repository, folder):
     assert pupil.server.run("list-sessions") == ""
 
 
+def test_the_folder_that_a_worktree_was_moved_to_stays(pupil, repository, folder, tmp_path):
+    pupil.server.run("kill-pane", "-t", "%0")
+    (mine := tmp_path / "mine").mkdir()
+    git(repository, "worktree", "move", str(folder), str(mine / "api"))
+    assert fm_deliver.remove(str(mine / "api"), force=True).ok
+    assert list(mine.iterdir()) == []
+
+
 def test_work_is_refused_until_it_has_landed_even_after_a_relaunch(pupil, repository, folder):
     assert fm_deliver.attach("api").relaunch().ok
     (folder / "work").touch()

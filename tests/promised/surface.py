@@ -9,6 +9,7 @@ from importlib import import_module
 import click
 import msgspec
 
+from fm_deliver import aio
 from fm_deliver.cli import fm_send
 from fm_deliver.cli.root import root
 from fm_deliver.model.config import Config
@@ -35,7 +36,19 @@ def python():
     # Only our own code makes a Pane, and `layout` is ours unless its record has a public name.
     internal = ("fm_deliver.Pane(", "fm_deliver.Reading.layout", "fm_deliver.Setup.")
     subjects = {name: facts for name, facts in subjects.items() if not name.startswith(internal)}
-    return subjects | python_names.returned_records(subjects)
+    return subjects | python_names.returned_records(subjects) | _asynchronous()
+
+
+def _asynchronous():
+    """Their arguments and results are those of the usual calls."""
+    kinds = {"awaited": inspect.iscoroutinefunction, "iterated": inspect.isasyncgenfunction}
+    return {
+        f"{path}.{name}()": [use]
+        for path, owner in (("fm_deliver.aio", aio), ("fm_deliver.aio.Pane", aio.Pane))
+        for use, fits in kinds.items()
+        for name, _ in inspect.getmembers(owner, fits)
+        if name[0] != "_" or name.endswith("__")
+    }
 
 
 def commands():

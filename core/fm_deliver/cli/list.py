@@ -9,6 +9,7 @@ import msgspec
 from fm_deliver.cli import options, output
 from fm_deliver.cli.list_table import HEADINGS, NOBODY, NOTE, drawn, table_lines
 from fm_deliver.fleet.attention import Counts
+from fm_deliver.fleet.filters import Only
 from fm_deliver.fleet.listing import overview
 from fm_deliver.fleet.rows import Overview
 from fm_deliver.model.errors import Error, InputError
@@ -55,13 +56,12 @@ def list_command(
     if live:
         if json or explain:
             raise click.UsageError(f"--live takes no --json or --explain. {_FOR_SCRIPTS}")
-        if any(only.values()):
-            raise click.UsageError("--live takes no --only options. Press / there to filter.")
+        wanted = Only.checked(setup, only["only_harness"], only["only_name"], only["only_activity"])
         if not all(map(os.isatty, range(3))):  # Textual reads stdin, and draws on stderr.
             raise InputError(Reason.BAD_ARGUMENT, f"--live needs a terminal. {_FOR_SCRIPTS}")
         from fm_deliver.cli.live.view import show
 
-        return show(machines, setup or options.load_setup())
+        return show(machines, wanted, setup or options.load_setup())
     found = overview(machines, setup=setup, **only)
     if count:
         # A status bar shows only stdout, so what can't be read is counted too.

@@ -26,7 +26,7 @@ def reply_command(target: str, harness: str | None, host: str | None, json: bool
 
     \b
     Example:
-      fm-deliver wait %3 && fm-deliver reply %3
+      fm-deliver reply %3
     """
     last = options.pane(target, harness, host).reply()
     if json:

@@ -31,7 +31,7 @@ from fm_deliver.places import names
 from fm_deliver.places.endpoint import Endpoint, Look
 from fm_deliver.places.locks import lock
 from fm_deliver.places.setup import Setup
-from fm_deliver.places.waiting import is_called_off, looks
+from fm_deliver.places.waiting import looks, stop_if_called_off
 from fm_deliver.plugin.processes import environment_of
 from fm_deliver.sending.send import abandon
 from fm_deliver.turns import tracker
@@ -108,7 +108,7 @@ class Remover:
             raise Error(Reason.IN_USE, f"{worktree.path} is locked. See `git worktree unlock`.")
         if not self._force:
             self._refuse_loss(worktree, spared, more)
-        _heed_a_stop()
+        stop_if_called_off()
 
     def _refuse_loss(
         self, worktree: Worktree | None, spared: Callable[[], Processes], more: tuple[Error, ...]
@@ -151,7 +151,7 @@ class Remover:
     def _end_agent(self, endpoint: Endpoint, timeout: float | None) -> None:
         agent, ended = endpoint.look().occupant, exit_agent(endpoint, timeout)
         if not ended.ok and self._force and agent.pid:
-            _heed_a_stop()
+            stop_if_called_off()
             self._close(endpoint)
             for waited in looks():
                 if not agent.lives():
@@ -225,11 +225,6 @@ class Remover:
                 raise
         if (closed := "The pane is closed.") not in self._steps:
             self._steps.append(closed)
-
-
-def _heed_a_stop() -> None:
-    if is_called_off():
-        raise Error(Reason.INTERRUPTED, "Interrupted.")
 
 
 def worktrees_of(look: Look, launched_in: str | None = None) -> list[Worktree]:

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from itertools import dropwhile, takewhile
 from typing import Literal
 
+from fm_deliver.control.pane_log import pane_log
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import ms_since
 from fm_deliver.model.result import LastReply
 from fm_deliver.model.session_log import LogEvent
 from fm_deliver.places.endpoint import Endpoint
-from fm_deliver.turns.conversation import encodable, log_of, reading, tail
+from fm_deliver.turns.conversation import encodable, reading, tail
 from fm_deliver.turns.tracker import Tracker, failure_cause, is_running
 
 _Ending = tuple[Literal["done", "failed", "deferred"], Reason, str]
@@ -20,7 +21,7 @@ _BOUNDS = ("message", "finished", "interrupted")
 def reply(endpoint: Endpoint) -> LastReply:
     started, looked, tracker = time.monotonic(), time.time(), Tracker(endpoint)
     tracker.look()
-    log = log_of(endpoint, tracker)
+    log = pane_log(endpoint, tracker)
     with reading(log):
         events, _ = tail(log, log.after, _has_a_whole_turn)
     events = [event for event in events if event.kind != "refused"]

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from fm_deliver.control.pane_log import pane_log
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.result import TranscriptRow
@@ -14,7 +15,7 @@ from fm_deliver.model.session_log import LogEvent, SessionLog, ToolCall
 from fm_deliver.places.endpoint import Endpoint
 from fm_deliver.places.waiting import looks
 from fm_deliver.turns.binding import reader_of
-from fm_deliver.turns.conversation import Bookmark, Page, encodable, log_of, reading, tail
+from fm_deliver.turns.conversation import Bookmark, Page, encodable, reading, tail
 from fm_deliver.turns.tracker import Tracker
 
 _PACE = 0.25
@@ -26,7 +27,7 @@ def transcript(endpoint: Endpoint, last: int | None = None) -> list[TranscriptRo
     _check(last)
     tracker = Tracker(endpoint)
     tracker.look()
-    return _newest(log_of(endpoint, tracker), last)[0]
+    return _newest(pane_log(endpoint, tracker), last)[0]
 
 
 def first_page(endpoint: Endpoint, last: int | None = None) -> Page:
@@ -35,7 +36,7 @@ def first_page(endpoint: Endpoint, last: int | None = None) -> Page:
     tracker, look, now = Tracker(endpoint), endpoint.look(), time.time()
     bookmark = Bookmark(harness=tracker.note(look).harness or "", run=look.occupant)
     try:
-        log = log_of(endpoint, tracker)
+        log = pane_log(endpoint, tracker)
     except Error as error:
         if error.reason is not Reason.NO_LOG or not look.occupant.pid:
             raise
@@ -43,6 +44,8 @@ def first_page(endpoint: Endpoint, last: int | None = None) -> Page:
             raise
         return Page(rows=[], bookmark=replace(bookmark, since=0 if last is None else now))
     rows, position = _newest(log, last)
+    if tracker.reading.activity == "gone":
+        return Page(rows=rows, bookmark=None)
     bookmark = replace(bookmark, place=log.place, position=position, since=now)
     return Page(rows=rows, bookmark=bookmark)
 

@@ -16,6 +16,7 @@ from fm_deliver.model.errors import BackendError, Error, InputError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.plugin.programs import Finished, run_program
 
+_BESIDE = ".worktrees"
 _GIT_SECONDS = 300
 _MEND = "Mend that, or give another branch or --cwd."
 _NOTE = "fm-deliver.json"
@@ -72,7 +73,7 @@ def checkout_of(cwd: str) -> Path:
 
 
 def worktree_beside(checkout: Path, branch: str) -> Path:
-    return checkout.with_name(f"{checkout.name}.worktrees") / branch
+    return checkout.with_name(checkout.name + _BESIDE) / branch
 
 
 @contextmanager
@@ -167,7 +168,9 @@ def delete(worktree: Worktree, *, force: bool) -> str | None:
     # git looks for changes once more, unless forced. It has to be, where there are submodules.
     forced = force or Path(worktree.git_folder, "modules").exists()
     git(path, "worktree", "remove", *["--force"] * forced, path)
-    with suppress(OSError):
-        for folder in Path(path).parents[: worktree.branch.count("/") + 1]:
-            folder.rmdir()
+    around = Path(path).parents[: worktree.branch.count("/") + 1]
+    if around[-1].name.endswith(_BESIDE):  # If it has been moved, they are somebody else's.
+        with suppress(OSError):
+            for folder in around:
+                folder.rmdir()
     return tip

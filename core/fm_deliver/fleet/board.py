@@ -3,13 +3,16 @@
 A choice is an agent and never a position, so it stays with that agent however the rows move.
 """
 
+import time
 from collections import Counter
 from collections.abc import Iterator
 
 from fm_deliver.api.pane import Pane, attach
+from fm_deliver.fleet.filters import Only
 from fm_deliver.fleet.listing import Hosts, overviews
 from fm_deliver.fleet.relisting import Relisting
 from fm_deliver.fleet.rows import AgentRow, Overview
+from fm_deliver.journal.looked import Looked
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.result import Result
@@ -28,12 +31,14 @@ def follow(hosts: Hosts, setup: Setup) -> Iterator[Overview]:
 
 
 class Board:
-    def __init__(self) -> None:
+    def __init__(self, setup: Setup, only: Only) -> None:
+        self.only = only
         self.overview: Overview | None = None
         """None until a machine has answered."""
         self.filter = ""
         self.turns = Counter[Key]()
         """How many have been seen to end."""
+        self._looked = Looked(setup.state)
         self._rows: dict[Key, AgentRow] = {}
         self._chosen: Key | None = None
         self._unread: set[Key] = set()
@@ -42,9 +47,9 @@ class Board:
 
     @property
     def rows(self) -> list[AgentRow]:
-        """Those that hold every word of the filter."""
-        words = self.filter.casefold().split()
-        return [row for row in self._rows.values() if all(word in _words(row) for word in words)]
+        """Those that fit `only`, and hold every word of the filter."""
+        words, rows = self.filter.casefold().split(), self.overview.rows if self.overview else []
+        return [row for row in rows if all(word in _words(row) for word in words)]
 
     @property
     def chosen(self) -> AgentRow | None:
@@ -52,7 +57,7 @@ class Board:
         return next((row for row in self.rows if key_of(row) == self._chosen), None)
 
     def take(self, overview: Overview) -> None:
-        self.overview = overview
+        self.overview = self.only.narrow(overview)
         self._rows = {key_of(row): row for row in overview.rows}
         for key, row in self._rows.items():
             self._note_turn(key, row)
@@ -75,8 +80,9 @@ class Board:
             self._chosen = next(map(key_of, self.rows), self._chosen)
 
     def mark_read(self) -> None:
-        if row := self.chosen:
-            self._unread.discard(key_of(row))
+        if (row := self.chosen) and self.is_unread(row):
+            self._unread.remove(key_of(row))
+            self._looked.note(repr(key_of(row)))
 
     def is_unread(self, row: AgentRow) -> bool:
         return key_of(row) in self._unread
@@ -95,7 +101,18 @@ class Board:
             self.turns[key] += 1
             if turn is None or turn.outcome == "finished":
                 self._unread.add(key)
+        elif key not in self._last_idle and self._has_finished_unseen(row):
+            self._unread.add(key)
         self._last_idle[key] = row
+
+    def _has_finished_unseen(self, row: AgentRow) -> bool:
+        """For a turn that ended before the agent was first listed."""
+        turn = row.reading.last_turn
+        if turn is None or turn.outcome != "finished":
+            return False
+        if (looked := self._looked.when(repr(key_of(row)))) is None:
+            return True
+        return row.activity_ms is not None and time.time() - row.activity_ms / 1000 > looked
 
 
 def _had_a_quick_turn(before: AgentRow | None, row: AgentRow) -> bool:

@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from pathlib import PurePath
 from typing import NamedTuple
 
+from fm_deliver.composer.identify import identify
 from fm_deliver.journal import launches
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
@@ -29,6 +30,8 @@ class _Agent(NamedTuple):
     folder: str | None
     name: str | None
     window: str | None
+    is_relayed: bool
+    """It is behind a program such as ssh, and `folder` is that program's."""
 
     def __str__(self) -> str:
         kind = f"{self.harness} in {self.folder}" if self.folder else self.harness
@@ -64,6 +67,9 @@ def agent_for(setup: Setup, word: str, harness: str | None, error: Error) -> End
     if unreadable:
         detail = f"Another agent may fit {word!r}, besides {fitting[0]}. {unreadable[0].detail}"
         raise type(unreadable[0])(unreadable[0].reason, detail)
+    if folder and fitting[0].is_relayed:
+        detail = "runs behind another program, such as ssh, so its own folder is not known"
+        raise InputError(Reason.BAD_TARGET, f"{fitting[0]} {detail}. Use its address, or name it.")
     endpoint = fitting[0].endpoint
     endpoint.harness = harness and setup.registry.harness(harness).name
     return endpoint
@@ -88,7 +94,9 @@ def _agents(setup: Setup) -> tuple[list[_Agent], list[Error]]:
         endpoint.alias = next((alias for alias in known_as if alias.no_messages), None)
         folder, name = directory_of(look), name_of(setup, endpoint, look, aliased)
         folder = os.path.realpath(folder) if folder and os.path.isabs(folder) else None
-        agents.append(_Agent(endpoint, look.reading.harness, folder, name, look.capture.window))
+        capture, harnesses = look.capture, setup.registry.harnesses
+        relayed = bool(capture.foreground) and not identify(capture.foreground, harnesses).harness
+        agents.append(_Agent(endpoint, look.reading.harness, folder, name, capture.window, relayed))
     return agents, list(errors.values())
 
 

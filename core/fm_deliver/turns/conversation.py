@@ -40,7 +40,8 @@ def log_of(endpoint: Endpoint, tracker: Tracker) -> SessionLog:
     name = tracker.reading.harness
     if tracker.reading.activity == "gone" or name is None:
         reason = tracker.reading.reason if name else Reason.NO_AGENT
-        raise Error(reason, f"No agent runs in {endpoint.target}, so it has no log. {_PEEK}")
+        cause = "and no log is certain to be that of the last one"
+        raise Error(reason, f"No agent runs in {endpoint.target}, {cause}. {_PEEK}")
     if tracker.log:
         return tracker.log
     if not endpoint.registry.harness(name).log.reader:

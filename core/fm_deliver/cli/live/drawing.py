@@ -30,7 +30,8 @@ def agents(board: Board, top: int, width: int, height: int) -> Text:
     """A heading, and the rows from `top` on."""
     rows, chosen = board.rows, board.chosen
     if not rows:
-        nobody = "No agent fits the filter." if board.filter.strip() else list_table.NOBODY
+        is_narrowed = board.filter.strip() or any(board.only)
+        nobody = "No agent fits the filter." if is_narrowed else list_table.NOBODY
         return Text(f" {nobody if board.overview else 'Asking…'}", "dim")
     sizes = {"HARNESS": 8, "STATE": 7, "FOR": 3, "QUEUE": 5, "CTX": 4}
 

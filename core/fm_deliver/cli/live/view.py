@@ -27,6 +27,7 @@ from fm_deliver.cli.live import drawing
 from fm_deliver.cli.live.widgets import AgentList, Entry, Panel
 from fm_deliver.cli.output import harmless
 from fm_deliver.fleet.board import Board, Key, answer, follow, key_of, pane_of, target_of
+from fm_deliver.fleet.filters import Only
 from fm_deliver.fleet.listing import Hosts
 from fm_deliver.fleet.rows import AgentRow, Overview
 from fm_deliver.model.errors import Error
@@ -52,10 +53,10 @@ _MESSAGES = ("send", "queue", "interrupt")
 _WHILE_TYPING = ("submit", "cancel", "scroll", "stop")
 
 
-def show(hosts: Hosts, setup: Setup) -> int:
+def show(hosts: Hosts, only: Only, setup: Setup) -> int:
     """What is under way when the view closes is seen through, or taken back on a signal."""
     with heeding_signals():
-        view = View(follow(hosts, setup), setup)
+        view = View(follow(hosts, setup), Board(setup, only), setup)
         view.run(mouse=False)
         if view.under_way:
             output.tell("Waiting for what is under way. Ctrl-C takes it back.")
@@ -116,12 +117,12 @@ class View(App[None]):
         Binding("ctrl+c", "stop", show=False, priority=True),
     ]
 
-    def __init__(self, overviews: Iterator[Overview], setup: Setup) -> None:
+    def __init__(self, overviews: Iterator[Overview], board: Board, setup: Setup) -> None:
         super().__init__(ansi_color=True)  # Without this, NO_COLOR draws black on black.
         self.theme = "ansi-dark"
         self.under_way: dict[object, Call[Ended]] = {}
         self.failure: Exception | None = None
-        self._overviews, self._setup, self._board = overviews, setup, Board()
+        self._overviews, self._setup, self._board = overviews, setup, board
         self._question: Question | None = None
         self._notices: dict[object, Text] = {}
         self._unsent: dict[Key, list[str]] = {}
