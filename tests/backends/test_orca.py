@@ -1,5 +1,8 @@
 """Orca's traps, on the stand-in."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from fm_deliver.composer.read import read
@@ -143,3 +146,22 @@ def test_our_own_pane_is_only_on_our_own_app(home, monkeypatch):
     monkeypatch.setenv("ORCA_USER_DATA_PATH", str(home))
     monkeypatch.setenv("ORCA_PANE_KEY", "tab:leaf")
     assert (Orca().own_pane(), Orca(str(home / "other")).own_pane()) == ("tab:leaf", None)
+
+
+def test_many_calls_at_once_stay_within_orca_s_connections(bench):
+    def call(_):
+        together.wait()
+        return bench.backend.version()
+
+    together = threading.Barrier(100)
+    with ThreadPoolExecutor(100) as pool:
+        assert set(pool.map(call, range(100))) == {"1.4.187"}
+
+
+def test_a_listing_has_longer_than_the_check_before_a_write(bench):
+    _, pane, seen = bench.record()
+    bench.server.overrides["*"], bench.backend.timeout = bench.server.HANG, 0.05
+    with fails("backend_timeout", saying="0.15 s"):
+        bench.backend.panes()
+    with fails("backend_timeout", saying="0.05 s"):
+        bench.backend.press(pane, ["Enter"], seen)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import threading
 import uuid
 from dataclasses import dataclass, field
 
@@ -30,6 +31,7 @@ class OrcaStandIn(StandIn):
         self.folder, self.leaves, self.worktrees = folder, {}, ["/"]
         self.token, self.runtime = _uuid(), _uuid()
         self.source = "screen"
+        self._places = threading.Semaphore(32)
         self.held_by_phone = self.reopens = False
         super().__init__(folder / "orca.sock", env)
         transports = [
@@ -38,6 +40,16 @@ class OrcaStandIn(StandIn):
         ]
         runtime = {"runtimeId": self.runtime, "authToken": self.token, "transports": transports}
         (folder / "orca-runtime.json").write_text(json.dumps(runtime))
+
+    def _converse(self, connection):
+        """Node hangs up on a connection beyond the most."""
+        if not self._places.acquire(blocking=False):
+            connection.close()
+            return
+        try:
+            super()._converse(connection)
+        finally:
+            self._places.release()
 
     def success(self, request, result):
         meta = {"runtimeId": self.runtime}
