@@ -23,7 +23,7 @@ from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Outcome, Receipt, as_argument, receipt_for
 from fm_deliver.model.request import Terms, limits
 from fm_deliver.model.result import Cancellation
-from fm_deliver.model.target import parse_target
+from fm_deliver.model.target import could_mean, parse_target
 from fm_deliver.places import aliases
 from fm_deliver.places.find import checked_word, locate
 from fm_deliver.places.locks import is_watched
@@ -228,11 +228,5 @@ def _sent_to(setup: Setup, word: str) -> SentTo:
         endpoint = locate(setup, word)
         endpoint.backend.capture(endpoint.address)
         return SentTo([endpoint.key], asked=None if endpoint.address == wanted.address else word)
-    panes = []
-    for key in setup.journal.panes():
-        with suppress(InputError):
-            pane = parse_target(key, backends)
-            same = wanted.backend in (None, pane.backend) and wanted.server in (None, pane.server)
-            if same and wanted.address == pane.address:
-                panes.append(key)
+    panes = [key for key in setup.journal.panes() if could_mean(wanted, key, backends)]
     return SentTo(panes, asked=word, shown=word)

@@ -9,7 +9,7 @@ from fm_deliver.journal import launches
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.event import KINDS, NEEDS_PERSON, Event
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.target import parse_target
+from fm_deliver.model.target import could_mean, parse_target
 from fm_deliver.places.find import checked_word, locate
 from fm_deliver.places.setup import Setup
 
@@ -60,12 +60,4 @@ def _about(setup: Setup, word: str) -> Filter:
         return lambda event: event.name == word or event.target == endpoint.key
     backends = setup.registry.backends
     wanted = parse_target(word, backends)
-
-    def fits(event: Event) -> bool:
-        with suppress(InputError):
-            pane = parse_target(event.target or "", backends)
-            same = wanted.backend in (None, pane.backend) and wanted.server in (None, pane.server)
-            return same and wanted.address == pane.address
-        return False
-
-    return lambda event: event.name == word or fits(event)
+    return lambda event: event.name == word or could_mean(wanted, event.target or "", backends)

@@ -36,6 +36,16 @@ def parse_target(text: str, backends: Collection[str]) -> Target:
     return Target(backend=name, server=server.replace("%3A", ":") or None, address=address)
 
 
+def could_mean(wanted: Target, key: str, backends: Collection[str]) -> bool:
+    """Whether `key`, the full target of a pane that may have gone, has all that `wanted` gives."""
+    try:
+        pane = parse_target(key, backends)
+    except InputError:
+        return False
+    same = wanted.backend in (None, pane.backend) and wanted.server in (None, pane.server)
+    return same and wanted.address == pane.address
+
+
 def _bad(text: str, fault: str) -> InputError:
     return InputError(
         Reason.BAD_TARGET,
