@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import fm_deliver
+from fm_deliver.places.locks import is_watched
 from tests.launching.pupil import Pupil
 from tests.support.command import EXECUTABLE, report, run
 from tests.support.sshd import HOST
@@ -66,6 +67,42 @@ def test_a_stored_message_is_kept_there(sshd, agent, tmux_target):
     assert list(fm_deliver.stored_counts(host=HOST).values()) == [1]
     assert report("cancel", "--host", HOST, "late")["reason"] == "cancelled"
     assert agent.pastes() == []
+
+
+def test_only_the_dialog_that_was_seen_is_answered(sshd, agent, tmux_target):
+    there = ("--host", HOST, tmux_target)
+    pane = fm_deliver.attach(tmux_target, host=HOST)
+    agent.open_dialog()
+    seen = pane.wait("blocked").dialog
+    assert seen.subject == "touch tool-ran"
+    assert run("answer", *there, "--yes", "--expect", "another").code == 4
+    assert pane.answer(text="my own words").reason == "no_such_choice"
+    assert report("answer", *there, "--yes", "--expect", seen.id)["host"] == HOST
+    assert agent.answers() == ["Yes"]
+    assert [each.reason for each in fm_deliver.log(host=HOST)] == ["answered"]
+    assert not any("own words" in command for command in sshd.commands)
+
+
+def test_a_queue_is_kept_and_steered_there(sshd, agent, tmux_target):
+    there, state = ("--host", HOST, tmux_target), sshd.folder / ".local/state/fm-deliver"
+    assert run("queue", "pause", "--json", *there).object["host"] == HOST
+    try:
+        assert (
+            run("queue", "add", "--json", *there, "--id", "one", "first").object["outcome"]
+            == "stored"
+        )
+        assert fm_deliver.queue_add(tmux_target, "second", id="two", host=HOST).outcome == "stored"
+        assert run("queue", "move", "--host", HOST, "two", "1").code == 0
+        items = fm_deliver.queue_list(tmux_target, host=HOST)
+        assert [(each.text, each.position) for each in items] == [("second", 1), ("first", 2)]
+        assert (items[0].waits_for, fm_deliver.queue_list(), agent.pastes()) == ("paused", [], [])
+        assert fm_deliver.cancel("one", host=HOST).ok
+        assert run("queue", "resume", "--json", *there).object["host"] == HOST
+        until(lambda: agent.messages() == ["second"], "the task")
+    finally:
+        for id in ("one", "two"):
+            run("cancel", "--host", HOST, id)
+        until(lambda: not is_watched(state), "the end of the host's watch")
 
 
 def test_launch_relaunch_and_exit(sshd, tmux_server, tmp_path):
