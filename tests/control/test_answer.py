@@ -1,9 +1,15 @@
+import sys
+from types import SimpleNamespace
+
 import pytest
+from msgspec.structs import replace
 
 import fm_deliver
 from fm_deliver.control.answer import label_for
 from fm_deliver.model.errors import InputError
 from fm_deliver.places.setup import Setup
+from fm_deliver.plugin import LogEvent
+from tests.composer.screens import HARNESSES
 from tests.support.limits import timeout_counts_from_the_first_key
 from tests.support.waiting import until
 
@@ -139,6 +145,34 @@ def test_yes_and_no_take_nothing_lasting_and_no_other_kind(agent, pty_pane, ques
     for way in ({"yes": True}, {"no": True}, {"text": "Yes"}):
         assert pty_pane.answer(**way).reason == "no_such_choice"
     assert agent.keys() == []
+
+
+def test_after_a_failed_turn_only_a_label_answers(agent, asking, monkeypatch):
+    log = SimpleNamespace(last=lambda: LogEvent(kind="failed"), pending_calls=tuple)
+    monkeypatch.setattr(sys.modules[label_for.__module__], "bound_log", lambda *_: log)
+    for way in ({"yes": True}, {"no": True}):
+        assert asking.answer(**way).reason == "no_such_choice"
+    assert agent.keys() == []
+    assert asking.answer("No").ok
+
+
+@pytest.mark.parametrize(
+    ("words", "reason"),
+    [
+        ("You have hit your session limit.", "no_such_choice"),
+        ("This turns on extra usage.", "no_such_choice"),
+        ("This reads your notes.", "answered"),
+    ],
+)
+@pytest.mark.parametrize("way", ["yes", "no"])
+def test_words_about_a_limit_rule_out_yes_and_no(agent, asking, monkeypatch, words, reason, way):
+    rules = asking._place.registry.harnesses["practice"].dialogs
+    limit = HARNESSES["claude"].dialogs["permission"].by_label_only
+    monkeypatch.setitem(rules, "permission", replace(rules["permission"], by_label_only=limit))
+    agent.order("open_dialog", f"Allow this command? {words}")
+    until(lambda: (seen := asking.read().dialog) and seen.subject == words, "the dialog")
+    assert asking.answer(**{way: True}).reason == reason
+    assert bool(agent.keys()) == (reason == "answered")
 
 
 def test_several_words_are_one_label(agent, asking):

@@ -116,3 +116,15 @@ def test_expect_never_approves_the_dialog_after_the_one_that_a_person_answered(n
             assert not (lab.agent.cwd / f"file{number + 1}").exists()
         assert about(lab, commands[-1])
         assert not [each for each in fm_deliver.log() if each.reason == "answered"]
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("name", ["claude", "codex"])
+def test_a_short_pane_has_the_whole_command_and_a_no(name):
+    with Lab(name) as lab, lab.home.as_user():
+        pane = begin(lab)
+        lab.server.run("resize-window", "-t", lab.pane, "-x", "60", "-y", "15")
+        dialog_for(lab, running(lab, "touch small"))
+        done(pane.answer(no=True, expect=about(lab, "touch small").id, timeout=SECONDS))
+        assert pane.wait(timeout=SECONDS).activity == "idle"
+        assert not (lab.agent.cwd / "small").exists()

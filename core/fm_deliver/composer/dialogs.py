@@ -16,7 +16,7 @@ from fm_deliver.model.screen_rules import DialogRule
 from fm_deliver.screen.grid import Grid
 
 _MARGIN = " │┃"
-_LINES = " ─╌╭╮╰╯"
+_LINES = " ─╌╭╮╰╯┌┐└┘"
 _NUMBER = re.compile(r"\d+\. +")
 _AFTER_LABEL = re.compile(
     r"  .*| ✔.*| ← current| \((?:[a-z]|esc|tab|enter|shift\+tab)(?: or \w)*\)"

@@ -22,7 +22,7 @@ from fm_deliver.places.endpoint import Endpoint, Look
 from fm_deliver.places.waiting import stop_if_called_off, tidying_up
 from fm_deliver.screen.graphemes import graphemes
 from fm_deliver.turns.binding import bound_log
-from fm_deliver.turns.subjects import on_screen, with_call
+from fm_deliver.turns.subjects import call_for, on_screen, with_call
 
 LONGEST_TEXT = 500
 _END_COMPARED = 20
@@ -167,6 +167,8 @@ class _Answering:
             return lambda: self._write(field, text)
         if wish.yes or wish.no:
             pattern = None if self._needs_a_label() else rule.yes if wish.yes else rule.no
+            if wish.no and rule.no_is_last and (last := pattern):
+                return lambda: self._choose(self._seek(last))
             labels = [self._only(pattern, f"has no plain {'yes' if wish.yes else 'no'}")]
         else:
             labels = _labels_for(wish.choices, dialog)
@@ -182,16 +184,14 @@ class _Answering:
 
     def _needs_a_label(self) -> bool:
         """A dialog about a usage limit may look like any other, and a choice may cost money."""
-        if self._has_call:
-            return False
-        words = "\n".join([*self._first.layout.dialog_text, *self.dialog.choices])
-        if self.rule.by_label_only and self.rule.by_label_only.search(words):
-            return True
         with suppress(Exception):
             log = bound_log(self._grip.endpoint, self._grip.seen)
-            last = log.last() if log else None
-            return last is not None and last.kind == "failed"
-        return False
+            if log and call_for(self._first, log.pending_calls()):
+                return False
+            if log and (last := log.last()) and last.kind == "failed":
+                return True
+        words = "\n".join([*self._first.layout.dialog_text, *self.dialog.choices])
+        return bool(self.rule.by_label_only and self.rule.by_label_only.search(words))
 
     @property
     def _has_call(self) -> bool:
@@ -305,11 +305,15 @@ class _Answering:
 
     def _seek(self, pattern: Pattern) -> str:
         """Reach a choice of the agent's own. Those come last, and may be out of sight."""
+        passed: set[str | None] = set()
         while True:
             now = self._now()
             if label := next(filter(pattern.fullmatch, reversed(now.choices)), None):
                 self._reach(label)
                 return label
+            if _selected(now) in passed:
+                raise InputError(Reason.NO_SUCH_CHOICE, "This dialog has no such option.")
+            passed.add(_selected(now))
             self._move(now, back=False)
 
     def _move(self, now: Dialog, *, back: bool) -> None:

@@ -213,6 +213,8 @@ class DialogRule(Rules, frozen=True, kw_only=True):
     """The whole label that approves this once, and never more."""
     no: Pattern | None = None
     """The whole label that refuses this once."""
+    no_is_last: bool = False
+    """That label ends a list that scrolls in a short pane, so it may be out of sight."""
     by_label_only: Pattern | None = None
     """Words in a dialog that is about no logged tool call, which rule out `yes` and `no`."""
     hint: Pattern | None = None

@@ -122,7 +122,8 @@ def reply(text: str, time: float | None) -> Iterator[LogEvent]:
 
 
 def call(id: str, name: str, arguments: Record, time: float | None) -> ToolCall:
-    for key, about in SUBJECTS.items():
+    # An MCP tool's `path` or `command` may mean anything, and is only a part of what it does.
+    for key, about in () if name.startswith("mcp_") else SUBJECTS.items():
         if isinstance(text := arguments.get(key), str):
             return ToolCall(id=id, name=name, about=about, text=text, time=time)
     return ToolCall(id=id, name=name, text=json.dumps(arguments, ensure_ascii=False), time=time)

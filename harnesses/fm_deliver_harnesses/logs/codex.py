@@ -132,6 +132,8 @@ class Log(MeteredLog):
         time = shared.seconds(record.get("timestamp"))
         match record["payload"]:
             case {"type": "function_call", "call_id": id, "name": name, "arguments": arguments}:
+                if group := record["payload"].get("namespace"):
+                    name = f"{group}__{name}"
                 yield shared.call(id, name, json.loads(arguments), time)
             case {"type": "custom_tool_call", "call_id": id, "name": name, "input": str(text)}:
                 yield ToolCall(id=id, name=name, text=text, time=time)
