@@ -131,3 +131,10 @@ def test_cursors_command_is_part_of_its_dialog(boxed):
     rule = HARNESSES["cursor"].dialogs[first.kind]
     assert list(filter(rule.yes.fullmatch, first.choices)) == ["Run (once)"]
     assert list(filter(rule.no.fullmatch, first.choices)) == ["Reject"]
+
+
+def test_a_dialog_stays_the_same_when_its_choices_scroll():
+    rows = ["  Would you like to run the following command?", "  $ touch small"]
+    top = drawn("codex", *rows, "› 1. Yes, proceed (y)", "  2. Always (p)", "↓").dialog
+    end = drawn("codex", *rows, "↑", "  2. Always (p)", "› 3. No (esc)").dialog
+    assert (end.subject, end.id) == ("touch small", top.id)

@@ -17,6 +17,7 @@ from fm_deliver.screen.grid import Grid
 
 _MARGIN = " │┃"
 _LINES = " ─╌╭╮╰╯┌┐└┘"
+_MORE_CHOICES_ABOVE = "↑"
 _NUMBER = re.compile(r"\d+\. +")
 _AFTER_LABEL = re.compile(
     r"  .*| ✔.*| ← current| \((?:[a-z]|esc|tab|enter|shift\+tab)(?: or \w)*\)"
@@ -94,7 +95,9 @@ def _sight(
     lost_its_top = top is None or (rule.question is not None and not question)
     start = top[0] if top and not lost_its_top else 0
     text = tuple(
-        row.strip(_MARGIN) for y, row in rows.items() if 0 <= start <= y < choices.first_row
+        row.strip(_MARGIN)
+        for y, row in rows.items()
+        if 0 <= start <= y < choices.first_row and row != _MORE_CHOICES_ABOVE
     )
     seen = _sighting(kind, rule, question, choices, text, cut=lost_its_top)
     yield asked, seen
