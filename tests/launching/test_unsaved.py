@@ -96,6 +96,25 @@ def test_what_counts_as_work(worktree, tmp_path, case):
         assert git(tmp_path / "repo", "branch", "--list", "api") == ""
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "is_work"),
+    [
+        ("commit b 1", "git reset -q --hard HEAD~", True),
+        ("git switch -qc old; commit b 1", "git switch -q main; git branch -qD old", True),
+        ("git switch -q --detach; commit b 1", "git switch -q main", True),
+        ("git switch -q --detach; commit b 1", "true", False),
+        ("git switch -qc old; commit b 1", "git switch -q main; git branch -m old new", False),
+    ],
+)
+def test_the_commits_that_it_began_with_are_work_once_nothing_else_has_them(
+    worktree, tmp_path, before, after, is_work
+):
+    do(worktree, f"cd ../../repo; {before}")
+    with worktrees.new_worktree(str(tmp_path / "repo"), "web", only_new=False) as (made, _):
+        do(worktree, f"cd ../../repo; {after}")
+    assert [error.reason for error in unsaved_work(made)] == [UNLANDED] * is_work
+
+
 def test_a_stash_outlives_the_worktree(worktree, tmp_path):
     do(worktree, "echo 2 > a; git stash -q")
     assert not list(unsaved_work(worktree))

@@ -60,7 +60,8 @@ def unsaved_work(worktree: Worktree) -> Iterator[Error]:
             yield Error(Reason.UNLANDED_WORK, detail)
     lines = _main_lines(worktree, checkout)
     for tip, holder in _tips(worktree).items():
-        if tip != worktree.start and not _has_landed(top, tip, lines):
+        inherited = tip == worktree.start and _start_is_kept(worktree, checkout)
+        if not (inherited or _has_landed(top, tip, lines)):
             detail = f"{holder} has commits that are neither merged nor pushed, up to {tip[:12]}."
             yield Error(Reason.UNLANDED_WORK, detail)
 
@@ -153,6 +154,14 @@ def _main_lines(worktree: Worktree, checkout: Path) -> list[str]:
     doomed = worktree.ref if worktree.new_branch else None
     commits = (commit_of(worktree.path, ref) for ref in dict.fromkeys(refs) if ref != doomed)
     return list(dict.fromkeys(filter(None, commits)))
+
+
+def _start_is_kept(worktree: Worktree, checkout: Path) -> bool:
+    """Whether its first commit outlives it. The branch that had that may have been reset since."""
+    doomed = [f"--exclude={worktree.branch}"] * worktree.new_branch
+    head = filter(None, [commit_of(checkout, "HEAD")])
+    keepers = (*doomed, "--branches", "--tags", *head)
+    return not git(worktree.path, "rev-list", "-1", worktree.start, "--not", *keepers)
 
 
 def _has_landed(top: Path, tip: str, lines: Sequence[str]) -> bool:
