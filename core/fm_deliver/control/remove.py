@@ -4,7 +4,6 @@ All is checked before the agent is ended, and again afterwards. The pane closes 
 that was cut short still has its target, and the same call finishes it.
 """
 
-import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -13,16 +12,22 @@ from pathlib import Path
 import psutil
 from msgspec.structs import replace
 
-from fm_deliver.composer.identify import is_agent
 from fm_deliver.control import worktrees
 from fm_deliver.control.exit import exit_agent, refusal_to_exit
+from fm_deliver.control.processes import (
+    Processes,
+    family_of,
+    jobs_of,
+    names_of,
+    session_leaders,
+    still_running,
+    working_in,
+)
 from fm_deliver.control.unsaved import some_of, unsaved_work
 from fm_deliver.control.worktrees import Worktree
 from fm_deliver.journal import queues
 from fm_deliver.journal.outbox import Outbox
-from fm_deliver.model.capture import Process
 from fm_deliver.model.errors import BackendError, Error, InputError, NotNowError
-from fm_deliver.model.harness import Harness
 from fm_deliver.model.reasons import PANE_GONE, Reason
 from fm_deliver.model.receipt import ms_since
 from fm_deliver.model.request import Terms
@@ -32,12 +37,10 @@ from fm_deliver.places.endpoint import Endpoint, Look
 from fm_deliver.places.locks import lock
 from fm_deliver.places.setup import Setup
 from fm_deliver.places.waiting import looks, stop_if_called_off
-from fm_deliver.plugin.processes import environment_of
 from fm_deliver.sending.send import abandon
 from fm_deliver.turns import tracker
 from fm_deliver.turns.caller import caller_of
 
-Processes = set[psutil.Process]
 _STRAGGLER_SECONDS = 5
 
 
@@ -86,9 +89,9 @@ class Remover:
         if not (look.reading.harness or launch or worktree or (is_gone and self._force)):
             raise Error(Reason.NO_AGENT, "No agent runs there, and `launch` started none there.")
         endpoint.before_write()
-        leaders = _session_leaders(look)
-        self.check(worktree, lambda: _family(leaders), *_pane_obstacles(endpoint, look))
-        own = _family(leaders)
+        leaders = session_leaders(look)
+        self.check(worktree, lambda: family_of(leaders), *_pane_obstacles(endpoint, look))
+        own = family_of(leaders)
         if look.reading.harness and not is_gone:
             self._end_agent(endpoint, timeout)
         self._check_again(endpoint, worktree, own)
@@ -115,8 +118,10 @@ class Remover:
     ) -> None:
         """Names every obstacle at once, so that nobody forces past one that they haven't seen."""
         found = [*(unsaved_work(worktree) if worktree else ()), *self._stored(), *more]
-        if worktree and (others := _running(self._working_in(worktree) - spared())):
-            detail = f"Other programs run in {worktree.path}: {_named(others)}."
+        if worktree and (
+            others := still_running(working_in(worktree, self._setup.registry) - spared())
+        ):
+            detail = f"Other programs run in {worktree.path}: {names_of(others)}."
             found.append(NotNowError(Reason.IN_USE, detail))
         if found:
             found[0].detail = " ".join(each.detail for each in found)
@@ -172,7 +177,7 @@ class Remover:
         shell: Processes = set()
         try:
             look = endpoint.look()
-            shell = _session_leaders(look)
+            shell = session_leaders(look)
             if look.occupant.pid:
                 raise NotNowError(Reason.PANE_REPLACED, "Another agent is in that pane now.")
         except BackendError as error:
@@ -180,21 +185,10 @@ class Remover:
                 raise
         for waited in looks():
             if waited > _STRAGGLER_SECONDS or not (
-                worktree and self._working_in(worktree) & own - shell
+                worktree and working_in(worktree, self._setup.registry) & own - shell
             ):
                 break
-        self.check(worktree, lambda: shell | (_family(shell) - own))
-
-    def _working_in(self, worktree: Worktree) -> Processes:
-        found, harnesses = set(), self._setup.registry.harnesses.values()
-        for pid in set(psutil.pids()) - {os.getpid()}:
-            with suppress(psutil.Error):
-                process = psutil.Process(pid)
-                if (folder := process.cwd()) and worktree.holds(folder):
-                    found.add(process)
-                    if any(_is_shared(process, harness) for harness in harnesses):
-                        found.remove(process)
-        return found
+        self.check(worktree, lambda: shell | (family_of(shell) - own))
 
     def _stored(self) -> Iterator[Error]:
         if self._pane is None:
@@ -230,7 +224,7 @@ class Remover:
 def worktrees_of(look: Look, launched_in: str | None = None) -> list[Worktree]:
     """Those that `launch` made, around where the agent began and where the pane works now."""
     folders = [launched_in, look.capture.cwd]
-    for process in _session_leaders(look):
+    for process in session_leaders(look):
         with suppress(psutil.Error):
             folders.append(process.cwd())
     return [found for each in folders if each and (found := worktrees.worktree_around(each))]
@@ -243,61 +237,5 @@ def _pane_obstacles(endpoint: Endpoint, look: Look) -> Iterator[Error]:
         yield NotNowError(Reason.BUSY, "The agent is in a turn. Wait, or interrupt it.")
     elif look.reading.activity == "gone" and look.reading.source != "process":
         yield NotNowError(Reason.IN_USE, "Another program has the pane.")
-    elif jobs := _jobs(look):
-        yield NotNowError(Reason.IN_USE, f"The pane's shell has jobs: {_named(jobs)}.")
-
-
-def _session_leaders(look: Look) -> Processes:
-    """The pane's first process, which is its shell if it has one. Empty if that can't be seen."""
-    with suppress(psutil.Error, OSError):
-        pids = (each.pid for each in (look.capture.foreground or ())[:1])
-        return {psutil.Process(os.getsid(pid)) for pid in pids if pid}
-    return set()
-
-
-def _family(leaders: Processes) -> Processes:
-    family = set(leaders)
-    for leader in leaders:
-        with suppress(psutil.Error):
-            family.update(leader.children(recursive=True))
-    return family
-
-
-def _running(processes: Processes) -> Processes:
-    return {each for each in processes if each.is_running()}
-
-
-def _jobs(look: Look) -> Processes:
-    """What the shell runs in the background, and closing the pane would end."""
-    front = {each.pid for each in look.capture.foreground or ()}
-    jobs = set()
-    for shell in _session_leaders(look):
-        if look.occupant.pid and shell.pid in front:
-            continue  # It is the agent itself.
-        with suppress(psutil.Error, OSError):
-            groups = {os.getpgid(pid) for pid in (*front, shell.pid) if pid}
-            jobs |= {each for each in shell.children() if os.getpgid(each.pid) not in groups}
-    return jobs
-
-
-def _is_shared(process: psutil.Process, harness: Harness) -> bool:
-    """A daemon that serves several agents, or a server of its own, but not a command that it runs.
-
-    It has the folder of the first agent, outlives that one, and works on without the folder.
-    """
-    rules = harness.shared
-    if rules.arguments is None or set(rules.variables) & set(environment_of(process.pid)):
-        return False
-    return any(
-        is_agent(Process(argv=argv), harness)
-        and rules.arguments.compiled.search(" ".join(argv[1:]))
-        for argv in (tuple(each.cmdline()) for each in (process, *process.parents()))
-    )
-
-
-def _named(processes: Processes) -> str:
-    named = []
-    for process in sorted(processes, key=lambda each: each.pid):
-        with suppress(psutil.Error):
-            named.append(f"{process.name()} (pid {process.pid})")
-    return some_of(named)
+    elif jobs := jobs_of(look):
+        yield NotNowError(Reason.IN_USE, f"The pane's shell has jobs: {names_of(jobs)}.")
