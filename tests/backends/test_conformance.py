@@ -23,6 +23,10 @@ def running(request):
 
 class TestContract(BackendContract):
     @pytest.fixture
+    def upheavals(self, running):
+        return running.upheavals
+
+    @pytest.fixture
     def backend(self, running, home, monkeypatch):
         for name, value in running.env.items():
             monkeypatch.setenv(name, value)

@@ -1,4 +1,4 @@
-"""What can go wrong with a socket, on each backend that has only a stand-in."""
+"""What can go wrong with a socket, on each backend that has a stand-in."""
 
 import time
 from contextlib import ExitStack
@@ -24,7 +24,7 @@ def bench(request, home):
         yield bench
 
 
-@pytest.mark.parametrize("name", KINDS)
+@pytest.mark.parametrize("name", ["cmux", "orca"])
 def test_it_is_labelled_as_checked_on_a_stand_in(name):
     assert Setup().registry.backends[name].checked.how == "stand-in"
 
@@ -52,14 +52,14 @@ def test_a_dead_server(bench):
 
 def hurry_after_a_write(monkeypatch):
     """A short `timeout` could run out in the requests that come before it."""
-    send = JsonSocket.send
+    receive = JsonSocket.receive_line
 
-    def hurried(connection, request, *, writes=False):
-        send(connection, request, writes=writes)
-        if writes:
+    def hurried(connection):
+        if connection._maybe_written:
             connection._deadline = time.monotonic() + 0.5
+        return receive(connection)
 
-    monkeypatch.setattr(JsonSocket, "send", hurried)
+    monkeypatch.setattr(JsonSocket, "receive_line", hurried)
 
 
 @pytest.mark.parametrize(
@@ -77,8 +77,11 @@ def test_a_bad_reply_says_whether_text_may_have_gone_in(bench, reply, monkeypatc
     if hangs:
         bench.backend.timeout = 0.5
     bench.server.overrides = {"*": reply}
-    with fails(reason):
+    # Nothing is asked of herdr before a write.
+    with fails(reason, maybe_written=bench.name == "herdr"):
         bench.backend.paste(pane, "secret", seen)
+    with fails(reason):
+        bench.backend.capture(pane)
 
 
 def test_a_megabyte_that_json_inflates_arrives_as_one_paste(bench):

@@ -9,7 +9,7 @@ import fm_deliver
 from fm_deliver.crew.tasks import address_key, find_task, recorded_form
 from fm_deliver.places.find import locate
 from fm_deliver.places.setup import Setup
-from tests.multiplexers import herdr, orca
+from tests.multiplexers import herdr_stand_in, orca
 from tests.support.command import report, run
 from tests.support.sshd import HOST, Sshd
 from tests.support.waiting import until
@@ -110,7 +110,7 @@ def test_firstmates_words_become_ours(home, record, target, harness):
     assert (task.target, task.harness) == (target, harness)
 
 
-@pytest.mark.parametrize("stand_in", [herdr, orca], ids=["herdr", "orca"])
+@pytest.mark.parametrize("stand_in", [herdr_stand_in, orca], ids=["herdr", "orca"])
 def test_the_address_that_we_record_leads_back_to_the_pane(stand_in, write_task, agent):
     with (
         tempfile.TemporaryDirectory() as folder,

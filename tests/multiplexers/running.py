@@ -20,6 +20,8 @@ class Running:
     """What follows `@` in a target."""
     env: dict[str, str] = field(default_factory=dict)
     """What a client must have in its environment, such as PATH or a socket folder."""
+    upheavals: tuple = ()
+    """As the conformance kit's fixture of that name."""
 
     def target(self, address):
         server = f"@{self.server.replace(':', '%3A')}" if self.server else ""

@@ -11,6 +11,7 @@ LAB_PREFIX = Path(os.environ.get("FM_LAB_PREFIX") or Path.home() / ".cache/fm-la
 THIRD_PARTY = Path(os.environ.get("FM_THIRD_PARTY") or ROOT / ".venv/third-party")
 ZELLIJ = LAB_PREFIX / "zellij/bin/zellij"
 CMUX_TUI = LAB_PREFIX / "cmux-tui/bin/cmux"
+HERDR = shutil.which("herdr")
 SSHD = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin")
 # Apart from the other packages, so that only the tests that ask for them see these plugins.
 EXAMPLES = ROOT / ".venv/examples"
@@ -25,6 +26,8 @@ def lacking():
         reasons["lab"] = reasons["live"] = "the lab is not installed (make lab)"
     if not ZELLIJ.exists():
         reasons["zellij"] = "zellij is not built (make zellij)"
+    if not HERDR:
+        reasons["herdr"] = "herdr is not on PATH"
     if not CMUX_TUI.exists():
         reasons["cmux_tui"] = "cmux-tui is not installed (make lab)"
     if not EXAMPLES.is_dir():

@@ -12,8 +12,7 @@ def register_backends() -> list[BackendSpec]:
             name="herdr",
             load="fm_deliver_herdr.backend:Herdr",
             markers=("HERDR_ENV", "HERDR_PANE_ID"),
-            # A tmux inside herdr inherits these.
             depth=-1,
-            checked=Checked(how="stand-in", versions=("0.8.2",)),
+            checked=Checked(how="live", versions=("0.8.2",)),
         )
     ]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import TypeVar
 
 import msgspec
@@ -22,10 +23,21 @@ class _Problem(msgspec.Struct):
 def socket_path(server: str) -> str:
     """One spelling for each server. A word without a slash is a session's name."""
     if os.sep not in server:
-        config = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
         session = "" if server == "default" else f"sessions/{server}/"
-        server = f"{config}/herdr/{session}herdr.sock"
+        server = f"{_config_folder()}/{session}herdr.sock"
     return os.path.realpath(os.path.expanduser(server))
+
+
+def session_sockets() -> list[str]:
+    """Of the default session and the named ones. A session that was stopped has none."""
+    names = ["default"]
+    with suppress(OSError):
+        names += sorted(os.listdir(f"{_config_folder()}/sessions"))
+    return list(filter(os.path.exists, map(socket_path, names)))
+
+
+def _config_folder() -> str:
+    return os.path.expanduser(f"{os.environ.get('XDG_CONFIG_HOME') or '~/.config'}/herdr")
 
 
 def enclosing_socket() -> str:
@@ -51,8 +63,9 @@ def call(
     writes: bool = False,
 ) -> T:
     """The result, or its `field`, as a `kind`. herdr takes one request on each connection."""
-    with JsonSocket("herdr", socket, timeout=timeout) as connection:
-        connection.send({"id": "fm-deliver", "method": method, "params": params}, writes=writes)
+    request = {"id": "fm-deliver", "method": method, "params": params}
+    # It sleeps for 100 ms if the request is not there when it first reads.
+    with JsonSocket("herdr", socket, timeout=timeout, request=request, writes=writes) as connection:
         reply = connection.receive()
         try:
             if "error" not in reply:

@@ -13,6 +13,7 @@ _NAMED = re.compile(r"Enter|Escape|Tab|Backspace|Space|Up|Down|Left|Right|F\d+|[
 _MODIFIERS = {"C": "ctrl", "M": "alt", "S": "shift"}
 # JSON takes up to six bytes for a character.
 _PIECE = 150_000
+_KEYS_AT_ONCE = 40_000
 
 
 def pasting(text: str) -> list[Request]:
@@ -29,12 +30,18 @@ def pasting(text: str) -> list[Request]:
 
 
 def pressing(keys: Sequence[str]) -> list[Request]:
-    """herdr encodes the keys that it knows for the program's mode. The rest go as bytes."""
+    """herdr encodes the keys that it knows for the program's mode. The rest go as bytes.
+
+    `pane.send_keys` would queue each key apart, and drop those that don't fit a queue of 1,024.
+    """
     return [
-        ("pane.send_keys", {"keys": [_name(key) for key in run]})
+        ("pane.send_input", {"keys": [_name(key) for key in run]})
         if named
         else ("pane.send_text", {"text": b"".join(map(key_bytes, run)).decode()})
-        for named, run in groupby(keys, key=lambda key: bool(_NAMED.fullmatch(key)))
+        for start in range(0, len(keys), _KEYS_AT_ONCE)
+        for named, run in groupby(
+            keys[start : start + _KEYS_AT_ONCE], key=lambda key: bool(_NAMED.fullmatch(key))
+        )
     ]
 
 

@@ -35,6 +35,11 @@ class Tab(Struct):
     label: str
 
 
+class Agent(Struct):
+    pane_id: str
+    name: str | None = None
+
+
 class Member(Struct):
     pid: int
     name: str
@@ -48,7 +53,6 @@ class Processes(Struct):
 
 
 class Read(Struct):
-    pane_id: str
     text: str
 
 

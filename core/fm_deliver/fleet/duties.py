@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from fm_deliver.journal.outbox import Outbox
 from fm_deliver.model.backend import Backend
-from fm_deliver.model.errors import InputError
+from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.target import parse_target
 from fm_deliver.places.setup import Setup
 
@@ -71,9 +71,14 @@ class Servers:
         self._changes: dict[Server, Changes] = {}
 
     def to_observe(self) -> set[Server]:
-        """Each backend's default server, and every other on which the journal knows a pane."""
+        """Each backend's own servers, and every other on which the journal knows a pane."""
         backends = self._setup.registry.backends
         found: set[Server] = {(name, None) for name in backends}
+        for name in backends:
+            # Its observer loads a backend, so that one that hangs there holds up no other.
+            if usual := self._changes.get((name, None)):
+                with suppress(Error):
+                    found |= {(name, server) for server in usual.backend.other_servers()}
         for pane in Outbox(self._setup.journal).known_panes(sighted=True):
             with suppress(InputError):
                 target = parse_target(pane, backends)

@@ -49,7 +49,7 @@ class BackendSpec(Struct, frozen=True, kw_only=True):
     markers: tuple[str, ...] = ()
     """Environment variables, any of which shows that we run in one of its panes."""
     depth: int = 0
-    """When the markers of several backends are set, the deepest is the one that we are in."""
+    """If we have the markers of several, and no ancestor tells, we are in the deepest."""
     private: bool = False
     """Its panes belong to the calling process, and end with it."""
     detached: bool = False
@@ -62,7 +62,7 @@ class BackendSpec(Struct, frozen=True, kw_only=True):
 
 class PaneInfo(Struct, frozen=True, kw_only=True):
     address: str
-    """The one name that the other methods take."""
+    """The one name that the other methods take. It stays, wherever the pane is moved."""
     aliases: tuple[str, ...] = ()
     """Other names that a user may give. They need not be unique."""
     foreground: tuple[Process, ...] | None = None
@@ -87,6 +87,10 @@ class Backend(ABC):
     def default_server(self) -> str:
         """The server that we run in, else the usual one, spelt as a target would give it."""
         return ""
+
+    def other_servers(self) -> Sequence[str]:
+        """The user's other servers, spelt as `server` is, for `list` and `watch`."""
+        return ()
 
     def own_pane(self) -> str | None:
         """The address of the pane that this process runs in, if it is on this server."""

@@ -75,6 +75,7 @@ def _on_backend(setup: Setup, name: str, others: _Servers, find: _Find) -> Findi
     registry = setup.registry
     try:
         usual = registry.backend(name)
+        entire = set(usual.other_servers())
     except Error as error:
         return [], error if worth_reporting(registry, name, error) else None
 
@@ -84,9 +85,11 @@ def _on_backend(setup: Setup, name: str, others: _Servers, find: _Find) -> Findi
         except Error as error:
             return [], error
         whole = Target(backend=name, server=server, address="")
-        return find(setup, whole, backend, None if server is None else others[server])
+        return find(
+            setup, whole, backend, None if server is None or server in entire else others[server]
+        )
 
-    servers = [None, *sorted(others.keys() - {usual.server})]
+    servers = [None, *sorted((others.keys() | entire) - {usual.server})]
     calls = [Call(partial(on_server, server)) for server in servers]
     findings = [call.result() for call in calls]
     errors = (error for _, error in findings if error and worth_reporting(registry, name, error))

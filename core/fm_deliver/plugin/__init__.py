@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from fm_deliver.model.session_log import ToolCall as ToolCall
     from fm_deliver.model.session_log import Usage as Usage
     from fm_deliver.plugin import process_table as process_table
+    from fm_deliver.plugin.files import state_folder as state_folder
     from fm_deliver.plugin.hooks import API_VERSION as API_VERSION
     from fm_deliver.plugin.hooks import hookimpl as hookimpl
     from fm_deliver.plugin.json_lines import JsonLinesLog as JsonLinesLog
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from fm_deliver.plugin.process_table import daemons_with as daemons_with
     from fm_deliver.plugin.processes import foreground_of as foreground_of
     from fm_deliver.plugin.processes import leader_changed as leader_changed
+    from fm_deliver.plugin.processes import start_of as start_of
     from fm_deliver.plugin.programs import check_launch as check_launch
     from fm_deliver.plugin.programs import run_program as run_program
     from fm_deliver.plugin.sockets import JsonSocket as JsonSocket
@@ -77,6 +79,8 @@ _HOMES = {
     "key_bytes": "model.keys",
     "leader_changed": "plugin.processes",
     "run_program": "plugin.programs",
+    "start_of": "plugin.processes",
+    "state_folder": "plugin.files",
 }
 
 if not TYPE_CHECKING:

@@ -44,6 +44,9 @@ class Guarded(Backend):
     def default_server(self) -> str:
         return self._call("default_server", str, self._backend.default_server)
 
+    def other_servers(self) -> Sequence[str]:
+        return self._call("other_servers", list[str], lambda: list(self._backend.other_servers()))
+
     def own_pane(self) -> str | None:
         return self._call("own_pane", str | None, self._backend.own_pane)
 

@@ -61,6 +61,13 @@ def environment_of(pid: int) -> dict[str, str]:
         return {}
 
 
+def start_of(pid: int) -> str | None:
+    with suppress(psutil.Error):
+        if (process := psutil.Process(pid)).status() != psutil.STATUS_ZOMBIE:
+            return str(birth_of(process))
+    return None
+
+
 def birth_of(process: psutil.Process) -> float:
     """The kernel's own record of the start, which stays as it is for the process's life.
 

@@ -35,6 +35,14 @@ def foreground_of(pid: int, *, whole: bool = True) -> tuple[Process, ...] | None
     return foreground_by_proc(pid, whole) if sys.platform == "linux" else foreground_by_ps(pid)
 
 
+def start_of(pid: int) -> str | None:
+    """As `Process.started`, or None if there is no such process."""
+    if sys.platform != "linux":
+        return plugin.process_table.start_of(pid)
+    stat = _stat(pid)
+    return stat.started if stat else None
+
+
 def leader_changed(then: tuple[Process, ...] | None, now: tuple[Process, ...] | None) -> bool:
     """Whether the program that had the keyboard is known to have lost it, or to be stopped."""
     if not then or not now:

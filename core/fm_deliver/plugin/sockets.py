@@ -12,27 +12,60 @@ from fm_deliver.model.errors import BackendError
 from fm_deliver.model.reasons import Reason
 
 _LONGEST_REPLY = 64 * 1024 * 1024
+_DIALS = 4
+_PROMPT_SECONDS = 60e-6
+"""Less than a server takes to accept a connection and start a thread for it."""
 _SOL_LOCAL, _LOCAL_PEERPID = 0, 2
 
 
 class JsonSocket:
     """One connection, which has `timeout` seconds in all. `program` names the server in errors."""
 
-    def __init__(self, program: str, path: str, *, timeout: float, prefix: bytes = b"") -> None:
-        """`prefix` goes before each request, on its line."""
+    def __init__(
+        self,
+        program: str,
+        path: str,
+        *,
+        timeout: float,
+        prefix: bytes = b"",
+        request: object = None,
+        writes: bool = False,
+    ) -> None:
+        """`prefix` goes before each request, on its line.
+
+        A `request` is sent as by `send`, but before the server can have begun to read.
+        """
         import socket
 
         self._program, self._path, self._timeout = program, path, timeout
         self._deadline = time.monotonic() + timeout
-        self._prefix, self._unread = prefix, bytearray()
-        self._maybe_written = False
-        self._socket = socket.socket(socket.AF_UNIX)
-        try:
-            with self._limited():
-                self._socket.connect(path)
-        except BackendError:
+        self._unread = bytearray()
+        self._maybe_written, self._prefix = False, prefix
+        line = b"" if request is None else self._line(request)
+        for spare in reversed(range(_DIALS)):
+            self._socket = socket.socket(socket.AF_UNIX)
+            try:
+                if self._dial(line, writes=writes, may_give_up=spare > 0):
+                    return
+            except BackendError:
+                self._socket.close()
+                raise
             self._socket.close()
-            raise
+
+    def _dial(self, line: bytes, *, writes: bool, may_give_up: bool) -> bool:
+        """False, with nothing sent, if the server may have had its turn on the processor first."""
+        with self._limited():
+            self._socket.setblocking(False)
+            began = time.perf_counter()
+            self._socket.connect(self._path)
+            if line and may_give_up and time.perf_counter() - began > _PROMPT_SECONDS:
+                return False
+            self._maybe_written = writes
+            rest = line[self._socket.send(line) :] if line else b""
+        if rest:
+            with self._limited():
+                self._socket.sendall(rest)
+        return True
 
     def __enter__(self) -> Self:
         return self
@@ -53,7 +86,10 @@ class JsonSocket:
         """Set `writes` if the request may type into a pane: later errors then say so."""
         self._maybe_written |= writes
         with self._limited():
-            self._socket.sendall(self._prefix + msgspec.json.encode(request) + b"\n")
+            self._socket.sendall(self._line(request))
+
+    def _line(self, request: object) -> bytes:
+        return self._prefix + msgspec.json.encode(request) + b"\n"
 
     def receive_line(self) -> bytes:
         searched = 0

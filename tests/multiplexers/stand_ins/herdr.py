@@ -11,7 +11,14 @@ from tests.multiplexers.stand_ins.keys import encode
 from tests.multiplexers.stand_ins.server import SIZE, RefusedError, StandIn, Terminal
 
 _KEYS = r"enter|return|esc|escape|tab|backspace|space|up|down|left|right|f\d+|."
+_QUEUE = 1024
+_FULL_SCREEN = 1049
+_FIRST_WITH_ROWS = 16
 OK = {"type": "ok"}
+
+
+def _terminal_id():
+    return f"term_{os.urandom(7).hex()}"
 
 
 @dataclass
@@ -23,7 +30,9 @@ class Pane:
     terminal: Terminal
     label: str | None
     status: str = "unknown"
-    terminal_id: str = field(default_factory=lambda: f"term_{os.urandom(7).hex()}")
+    name: str | None = None
+    history: tuple[str, ...] = ("an old row",)
+    terminal_id: str = field(default_factory=_terminal_id)
 
 
 class HerdrStandIn(StandIn):
@@ -31,7 +40,7 @@ class HerdrStandIn(StandIn):
 
     def __init__(self, folder, env):
         self.panes, self.workspaces, self.protocol = {}, {}, 20
-        self._numbers = count(9)
+        self._old_ids, self._numbers, self._focused = {}, {}, None
         super().__init__(folder / "herdr.sock", env)
 
     def success(self, request, result):
@@ -48,6 +57,41 @@ class HerdrStandIn(StandIn):
             terminal = self.start(argv, pane.terminal.cwd, {})
             self.panes[pane_id] = Pane(pane.workspace, pane.tab, terminal, pane.label)
             pane.terminal.close()
+
+    def server_live_handoff(self, params):
+        """Pane ids stay. Old ids, closed workspaces and full screens are forgotten."""
+        for pane in (living := self._living().values()):
+            pane.terminal_id = _terminal_id()
+            emulated = pane.terminal._pane._terminal
+            if emulated._is_set(_FULL_SCREEN):
+                emulated.feed(b"\x1b[2J")
+        self._old_ids.clear()
+        while self.workspaces and next(reversed(self.workspaces)) not in (
+            pane.workspace for pane in living
+        ):
+            self._numbers.pop(self.workspaces.popitem()[0])
+        return OK
+
+    def pane_move(self, params):
+        old_id, pane = self._find(params)
+        destination = params["destination"]
+        pane.workspace = destination.get("workspace_id") or self._new_workspace(None)
+        pane_id, pane.tab = self._next_ids(pane.workspace)
+        self.panes[pane_id] = self._old_ids[old_id] = self.panes.pop(old_id)
+        return {"type": "pane_move", "move_result": {"pane": self._info(pane_id, pane)}}
+
+    def pane_report_agent(self, params):
+        self._find(params)[1].status = params["state"]
+        return OK
+
+    def agent_rename(self, params):
+        self._find({"pane_id": params["target"]})[1].name = params["name"]
+        return OK
+
+    def agent_list(self, params):
+        named = [(id, pane) for id, pane in self._living().items() if pane.name]
+        agents = [self._info(id, pane) | {"name": pane.name} for id, pane in named]
+        return {"type": "agent_list", "agents": agents}
 
     def ping(self, params):
         return {"type": "pong", "version": "0.8.2", "protocol": self.protocol}
@@ -91,10 +135,10 @@ class HerdrStandIn(StandIn):
         if source.startswith("recent"):
             if form == "text" and (lines or 80) > SIZE[1]:
                 pane.terminal.write("\x1b[<64;1;1M")
-            rows = rows[-(lines or 80) :]
+            rows = [*pane.history, *rows][-(lines or 80) :]
         read = {"pane_id": pane_id, "workspace_id": pane.workspace, "tab_id": pane.tab}
         read |= {"source": source, "format": form, "revision": 0, "truncated": False}
-        return {"type": "pane_read", "read": read | {"text": "\r\n".join(rows)}}
+        return {"type": "pane_read", "read": read | {"text": "\r\n".join(rows).rstrip("\r\n")}}
 
     def pane_send_text(self, params):
         self._find(params)[1].terminal.write(params["text"])
@@ -112,15 +156,21 @@ class HerdrStandIn(StandIn):
         return OK
 
     def pane_send_keys(self, params):
-        return self.pane_send_input({"pane_id": params["pane_id"], "keys": params["keys"]})
+        self.pane_send_input({"pane_id": params["pane_id"], "keys": params["keys"][:_QUEUE]})
+        if len(params["keys"]) > _QUEUE:
+            raise RefusedError("pane_send_failed")
+        return OK
+
+    def pane_focus(self, params):
+        pane_id, self._focused = self._find(params)
+        return self.pane_get({"pane_id": pane_id})
 
     def pane_close(self, params):
         self.panes.pop(self._find(params)[0]).terminal.close()
         return OK
 
     def workspace_create(self, params):
-        workspace = f"w{len(self.workspaces) + 1}"
-        self.workspaces[workspace] = params.get("label") or workspace
+        workspace = self._new_workspace(params.get("label"))
         pane_id, pane = self._add(workspace, params | {"label": None})
         created = {"workspace": self._workspace(pane), "tab": self._tab(pane)}
         return {"type": "workspace_created", "root_pane": self._info(pane_id, pane), **created}
@@ -137,9 +187,17 @@ class HerdrStandIn(StandIn):
         layout |= {"focused_pane_id": pane_id, "root": {"type": "pane", "pane_id": pane_id}}
         return {"type": "layout_apply", "layout": layout}
 
+    def _new_workspace(self, label):
+        workspace = f"w{len(self.workspaces) + 1}"
+        self.workspaces[workspace], self._numbers[workspace] = label or workspace, count(9)
+        return workspace
+
+    def _next_ids(self, workspace):
+        number = next(self._numbers[workspace])
+        return f"{workspace}:p{number:X}", f"{workspace}:t{number:X}"
+
     def _add(self, workspace, start):
-        number = next(self._numbers)
-        pane_id, tab = f"{workspace}:p{number:X}", f"{workspace}:t{number:X}"
+        pane_id, tab = self._next_ids(workspace)
         marks = {"HERDR_ENV": "1", "HERDR_SOCKET_PATH": self.path, "HERDR_PANE_ID": pane_id}
         argv = start.get("command") or ["/bin/sh"]
         terminal = self.start(argv, start.get("cwd"), start.get("env", {}) | marks)
@@ -154,12 +212,18 @@ class HerdrStandIn(StandIn):
         living, wanted = self._living(), params.get("pane_id") or "1-1"
         if re.fullmatch(r"\d+-\d+", wanted) and living:
             return next(iter(living.items()))
+        moved = self._old_ids.get(wanted)
+        wanted = next((id for id, pane in living.items() if pane is moved), wanted)
         if wanted not in living:
             raise RefusedError("pane_not_found")
         return wanted, living[wanted]
 
     def _shared(self, pane):
-        return {"workspace_id": pane.workspace, "focused": False, "agent_status": pane.status}
+        return {
+            "workspace_id": pane.workspace,
+            "focused": pane is self._focused,
+            "agent_status": pane.status,
+        }
 
     def _info(self, pane_id, pane):
         back = 5 if pane.terminal.scrolled_to else 0
@@ -172,7 +236,7 @@ class HerdrStandIn(StandIn):
             "label": pane.label,
             "cwd": pane.terminal.cwd,
             "terminal_title": pane.terminal.capture().title,
-            "scroll": scroll,
+            **({"scroll": scroll} if self.protocol >= _FIRST_WITH_ROWS else {}),
         }
 
     def _tab(self, pane):

@@ -2,8 +2,10 @@
 
 import os
 import signal
+from collections.abc import Callable, Sequence
 
 import psutil
+import pytest
 
 from fm_deliver.model.capture import Capture
 from fm_deliver.model.errors import BackendError
@@ -32,6 +34,11 @@ def _assert_takes_nothing(bench: Bench, probe: Probe, seen: Capture) -> None:
 
 
 class Lifetime(Fixtures):
+    @pytest.fixture
+    def upheavals(self) -> Sequence[Callable[[str], object]]:
+        """What a person can do to a pane, given its address, that leaves its program running."""
+        return ()
+
     def test_a_program_gets_its_arguments_folder_and_environment(self, bench: Bench) -> None:
         words = ["two words", "--flag", "$HOME;", "it's", "#{x}", "語"]
         probe = bench.probe(words=words, env={"FM_PROBE": "a b=$c;"})
@@ -71,3 +78,20 @@ class Lifetime(Fixtures):
         bench.close(old.address)
         new = bench.probe()
         assert (new.address, new.capture().identity) != known
+
+    def test_a_pane_stays_the_same_while_its_program_runs(
+        self, bench: Bench, upheavals: Sequence[Callable[[str], object]]
+    ) -> None:
+        """Stored messages and names rest on the address and the identity."""
+        earlier, probe = bench.probe(), bench.probe()
+        identity = probe.capture().identity
+        bench.redraw(probe, "\x1b[?1049h\x1b[Hfull screen")
+        bench.until(lambda: "full screen" in probe.rows(), "the new screen in a capture")
+        for upheaval in (lambda _: bench.close(earlier.address), *upheavals):
+            upheaval(probe.address)
+            fresh = type(bench.backend)(bench.backend.server)
+            assert probe.address in [pane.address for pane in fresh.panes()]
+            assert fresh.capture(probe.address).identity == probe.capture().identity == identity
+            bench.until(lambda: "full screen" in probe.rows(), "the screen to be back")
+            probe.paste("x")
+            assert b"x" in probe.received()
