@@ -96,6 +96,13 @@ def test_a_title_does_not_hide_the_environment(start):
     assert "ptr_munge" not in environment_of(process.pid)
 
 
+def test_a_title_is_as_long_as_the_command_line_that_it_hides(start):
+    argv = [sys.executable, "-ISc", TITLED]
+    plain, longer = (psutil.Process(start([*argv, *more]).pid) for more in ([], ["--tools"]))
+    lengths = [len("\0".join(process_table.command_of(each))) for each in (plain, longer)]
+    assert lengths[1] - lengths[0] == len(" --tools")
+
+
 def test_a_process_that_psutil_fails_on_is_still_in_the_foreground(macos, start):
     process = start(WAITS)
     macos.unreadable.add(process.pid)

@@ -96,7 +96,7 @@ def test_the_agent_is_preferred_to_a_start_script_of_its_name():
     assert agent_process([script, agent], HARNESSES["pi"]) is None
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="Only /proc is asked for inner terminals.")
+@pytest.mark.proc
 def test_the_program_on_an_inner_terminal_is_seen():
     terminal, its_side = os.openpty()
     code = "import os, pty; os.login_tty(0); pty.spawn(['cat'])"

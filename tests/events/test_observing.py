@@ -276,7 +276,7 @@ input()
 """
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="Only /proc says where output goes.")
+@pytest.mark.proc
 def test_a_stranger_that_runs_an_agent_has_no_events(tmux_server):
     id = tmux_server.open([sys.executable, "-c", STRANGER])
     pane = fm_deliver.attach(tmux_server.target(id))

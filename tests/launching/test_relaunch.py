@@ -68,7 +68,7 @@ def test_a_persons_agent_keeps_its_arguments_directory_and_variables(pupil, tmp_
     assert (shell == pupil.server.run("display", "-p", "-t", pane, "#{pane_pid}")) == bool(before)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="the pupil sets its title by way of /proc")
+@pytest.mark.proc
 @pytest.mark.parametrize(
     ("remedy", "args"), [({"args": ["--loud"]}, ["--loud"]), ({"successor": "practice"}, [])]
 )

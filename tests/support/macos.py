@@ -57,7 +57,10 @@ class MacOS:
             patch.setattr(_Platform, name, failing(getattr(_Platform, name)))
 
     def _hide_environments(self, patch):
-        real = _Platform.environ
+        real, real_command = _Platform.environ, _Platform.cmdline
+
+        def cmdline(process):
+            return real_command(process)[: _count(_proc(process.pid, "cmdline")) or None]
 
         def environ(process):
             found = real(process)
@@ -66,10 +69,11 @@ class MacOS:
 
         def start_area(pid):
             command = _proc(pid, "cmdline")
-            count = len(command.rstrip(b"\0").split(b"\0")).to_bytes(4, sys.byteorder)
+            count = _count(command).to_bytes(4, sys.byteorder)
             rest = b"" if _is_protected(pid) else _proc(pid, "environ") + b"\0\0ptr_munge=\0"
             return count + b"/path/of/program\0\0\0" + command + rest
 
+        patch.setattr(_Platform, "cmdline", psutil._psplatform.wrap_exceptions(cmdline))
         patch.setattr(_Platform, "environ", environ)
         patch.setattr(process_table, "start_area", start_area)
 
@@ -94,6 +98,11 @@ class MacOS:
 
 def _proc(pid, name):
     return Path(f"/proc/{pid}/{name}").read_bytes()
+
+
+def _count(command):
+    """A titled process is taken to have had two words, as a script with no arguments has."""
+    return len(command.rstrip(b"\0").split(b"\0")) + command.endswith(b"\0\0")
 
 
 def _is_protected(pid):

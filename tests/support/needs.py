@@ -40,6 +40,8 @@ def lacking():
         reasons["shells"] = "bash, zsh or fish is not installed"
     if not THIRD_PARTY.is_dir():
         reasons["third_party"] = "FM_THIRD_PARTY names no folder of third-party recordings"
+    if not os.path.exists("/proc/self/stat"):
+        reasons["proc"] = "there is no /proc"
     if not _can_mount():
         reasons["mounts"] = "unshare can't make a mount namespace"
     return reasons

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import dropwhile, takewhile
+from operator import not_
 
 import psutil
 
@@ -85,9 +86,13 @@ def started_at(process: psutil.Process) -> float:
 def command_of(process: psutil.Process) -> list[str]:
     """Empty if it can't be read. A title that was written over it leaves empty words."""
     try:
-        return process.cmdline()
+        words = process.cmdline()
     except _UNREADABLE:
         return []
+    # On macOS, psutil cuts the padding short, and its length tells how much the title hides.
+    if sys.platform == "darwin" and len(words) > 1 and not any(words[1:]):
+        return [words[0], *takewhile(not_, _words_in(start_area(process.pid))[1:])]
+    return words
 
 
 def variables_of(process: psutil.Process) -> dict[str, str]:
@@ -111,10 +116,13 @@ def start_area(pid: int) -> bytes:
     return area.raw[: size.value]
 
 
+def _words_in(area: bytes) -> list[str]:
+    return os.fsdecode(area[4:].partition(b"\0")[2].lstrip(b"\0")).split("\0")
+
+
 def _variables_in(area: bytes) -> dict[str, str]:
     count = int.from_bytes(area[:4], sys.byteorder)
-    words = os.fsdecode(area[4:].partition(b"\0")[2].lstrip(b"\0")).split("\0")
-    settings = takewhile(bool, dropwhile(lambda word: not word, words[count:]))
+    settings = takewhile(bool, dropwhile(not_, _words_in(area)[count:]))
     return dict(each.split("=", 1) for each in settings if "=" in each)
 
 
