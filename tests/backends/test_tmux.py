@@ -182,3 +182,10 @@ def test_window_calls_give_up_on_a_stopped_server_and_leave_no_client(server, tm
         assert failure(tmux.focus, pane) == failure(tmux.close, pane) == "backend_timeout"
         clients = [each for each in psutil.Process().children() if each.name().startswith("tmux")]
         until(lambda: all(ended(each.pid) for each in clients), "the clients to end")
+
+
+def test_panes_that_are_captured_together_read_as_they_do_alone(server, tmux):
+    panes = [server.open(["sh", "-c", f"echo 'pane {n}'; exec cat"]) for n in range(23)]
+    until(lambda: all(tmux.capture(p).foreground[0].argv == ("cat",) for p in panes), "the panes")
+    until(lambda: all("pane" in tmux.capture(pane).screen for pane in panes), "their words")
+    assert tmux.captures(panes) == {pane: tmux.capture(pane) for pane in panes}

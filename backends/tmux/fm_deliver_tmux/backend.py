@@ -35,6 +35,8 @@ _CHANGING = (
     *("pane_id", "window_activity", "pane_dead", "pane_in_mode", "pane_input_off"),
     *("pane_width", "pane_height"),
 )
+_CAPTURES_IN_A_CALL = 10
+"""A client's arguments must fit in 16 KiB."""
 # tmux hands a lone word to the user's shell, expands formats in -c, and overrides PATH in -e.
 _START = ("/bin/sh", "-c", 'cd "$1" && shift && exec "$@"', "sh")
 
@@ -80,35 +82,32 @@ class Tmux(Backend):
         return name if _PANE_ID.fullmatch(name) else super().find(name)
 
     def capture(self, address: str) -> Capture:
-        token = formats.OCCUPANT + formats.key_times(_checked(address))
-        query = formats.Query(
-            *_CAPTURED, identity=formats.IDENTITY, token=token, window=formats.WINDOW
-        )
-        # capture-pane comes first because display-message accepts a pane that isn't there.
-        output = self._call(
-            ["capture-pane", "-p", "-e", "-N", "-t", address],
-            ["display-message", "-p", "-t", address, query.format],
-        )
-        screen, (pane,) = query.parse(output)
-        key_seconds = [int(second) for second in pane["token"].split("+")[1:]]
-        return Capture(
-            screen=screen,
-            styled=True,
-            cols=int(pane["pane_width"]),
-            rows=int(pane["pane_height"]),
-            cursor=(int(pane["cursor_x"]), int(pane["cursor_y"])),
-            cursor_visible=pane["cursor_flag"] == "1",
-            foreground=_foreground(pane),
-            identity=pane["identity"],
-            title=pane["pane_title"],
-            window=pane["window"] or None,
-            cwd=pane["pane_current_path"] or None,
-            scrolled=pane["pane_in_mode"] != "0",
-            input_off=pane["pane_input_off"] == "1",
-            dead=pane["pane_dead"] == "1",
-            typed_at=max(key_seconds) + 1 if key_seconds else None,
-            token=pane["token"],
-        )
+        return self._capture([address])[address]
+
+    def captures(self, addresses: Sequence[str]) -> Mapping[str, Capture]:
+        # Each client costs the server a walk through all its windows.
+        found: dict[str, Capture] = {}
+        for start in range(0, len(addresses), _CAPTURES_IN_A_CALL):
+            found |= self._capture(addresses[start : start + _CAPTURES_IN_A_CALL])
+        return found
+
+    def _capture(self, addresses: Sequence[str]) -> dict[str, Capture]:
+        queries, commands = [], []
+        for address in addresses:
+            token = formats.OCCUPANT + formats.key_times(_checked(address))
+            query = formats.Query(
+                *_CAPTURED, identity=formats.IDENTITY, token=token, window=formats.WINDOW
+            )
+            queries.append(query)
+            # capture-pane comes first because display-message accepts a pane that isn't there.
+            commands.append(["capture-pane", "-p", "-e", "-N", "-t", address])
+            commands.append(["display-message", "-p", "-t", address, query.format])
+        found, rest = {}, self._call(*commands)
+        for address, query in zip(addresses, queries, strict=True):
+            output, rest = query.cut(rest)
+            screen, (pane,) = query.parse(output)
+            found[address] = _as_capture(screen, pane)
+        return found
 
     def paste(self, address: str, text: str, seen: Capture) -> None:
         self._write(address, text.encode(), seen, "-p")
@@ -211,6 +210,28 @@ class Tmux(Backend):
 
     def _call(self, *commands: client.Command) -> str:
         return client.call(self.server, *commands, timeout=self.timeout)
+
+
+def _as_capture(screen: str, pane: Mapping[str, str]) -> Capture:
+    key_seconds = [int(second) for second in pane["token"].split("+")[1:]]
+    return Capture(
+        screen=screen,
+        styled=True,
+        cols=int(pane["pane_width"]),
+        rows=int(pane["pane_height"]),
+        cursor=(int(pane["cursor_x"]), int(pane["cursor_y"])),
+        cursor_visible=pane["cursor_flag"] == "1",
+        foreground=_foreground(pane),
+        identity=pane["identity"],
+        title=pane["pane_title"],
+        window=pane["window"] or None,
+        cwd=pane["pane_current_path"] or None,
+        scrolled=pane["pane_in_mode"] != "0",
+        input_off=pane["pane_input_off"] == "1",
+        dead=pane["pane_dead"] == "1",
+        typed_at=max(key_seconds) + 1 if key_seconds else None,
+        token=pane["token"],
+    )
 
 
 def _checked(address: str) -> str:

@@ -35,6 +35,11 @@ class Query:
         self._mark = f"<{os.urandom(8).hex()}>"
         self.format = self._mark + self._mark.join(self._fields.values()) + self._mark
 
+    def cut(self, output: str) -> tuple[str, str]:
+        """Up to the end of this query's last record, and what follows its line."""
+        before, mark, after = output.rpartition(self._mark)
+        return before + mark, after.removeprefix("\n")
+
     def parse(self, output: str) -> tuple[str, list[Mapping[str, str]]]:
         """What was printed before the first record, and the records."""
         before, *values = output.split(self._mark)

@@ -132,7 +132,7 @@ def _items(setup: Setup, pane: str, line: list[tuple[Stored, Entry]]) -> Iterato
 
 def _first_waits_for(setup: Setup, stored: Stored, entry: Entry) -> Reason:
     """A pause shows before any watch has met it."""
-    if paused := queues.paused(setup.journal).get(entry.pane):
+    if paused := queues.pause_of(setup.journal, entry.pane):
         with suppress(Error):
             found = seek(setup, entry, stored)
             if isinstance(found, Here) and found.look.capture.identity == paused:

@@ -61,11 +61,11 @@ def listing(*, host: str | None = None, setup: Setup | None = None) -> Overview:
     agents, errors = survey(setup, remembered=True)
     agents += dead_agents(setup, stored, {endpoint.key for endpoint, _ in agents})
     aliased = aliases.by_pane(setup)
-    calls = [
-        Call(partial(row_of, setup, endpoint, look, stored.pop(endpoint.key, None), aliased))
+    rows = [
+        row_of(setup, endpoint, look, stored.pop(endpoint.key, None), aliased)
         for endpoint, look in agents
     ]
-    return assembled([call.result() for call in calls], errors, stored)
+    return assembled(rows, errors, stored)
 
 
 def assembled(

@@ -91,7 +91,7 @@ class Reviver:
                     with queues.editing(journal, self._pane) as changed:
                         changed.quit = run
                 return None
-        if queues.paused(journal).get(self._pane) == look.capture.identity:
+        if queues.pause_of(journal, self._pane) == look.capture.identity:
             return self._give_up(task, run, f"The agent crashed, with its queue paused. {by_hand}")
         if not self._revive:
             if not is_present(self._setup.state, REVIVING):

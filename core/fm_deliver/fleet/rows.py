@@ -110,7 +110,7 @@ def held_up(
         return "unconfirmed" if backlog.in_doubt else "failed"
     if reading.activity == "gone":
         return "agent_gone"
-    if queues.paused(setup.journal).get(key) == look.capture.identity:
+    if queues.pause_of(setup.journal, key) == look.capture.identity:
         return "paused"
     if not (backlog.messages or backlog.has_tasks):
         return None

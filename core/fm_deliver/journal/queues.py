@@ -90,7 +90,7 @@ def get(journal: Journal, pane: str) -> Queue:
 def read_line(journal: Journal, pane: str) -> Line:
     outbox = Outbox(journal)
     queue, running = get(journal, pane), outbox.in_state("running", pane)
-    return Line(queue, running, outbox.head(pane), paused(journal).get(pane))
+    return Line(queue, running, outbox.head(pane), pause_of(journal, pane))
 
 
 @contextmanager
@@ -138,6 +138,11 @@ def paused(journal: Journal) -> dict[str, str]:
     """By `Endpoint.key`, the identity of the pane that was paused. Its address may be reused."""
     query = "SELECT pane, paused FROM queues WHERE paused IS NOT NULL"
     return dict(map(tuple, journal.database.query(query)))
+
+
+def pause_of(journal: Journal, pane: str) -> str | None:
+    rows = journal.database.query("SELECT paused FROM queues WHERE pane = ?", pane)
+    return rows[0]["paused"] if rows else None
 
 
 def set_paused(journal: Journal, pane: str, identity: str | None) -> None:

@@ -120,6 +120,13 @@ class Backend(ABC):
         There may be thousands. One that the backend lacks is `bad_key`, before any is pressed.
         """
 
+    def captures(self, addresses: Sequence[str]) -> Mapping[str, Capture]:
+        """Several panes at once, for `list`. Give it only if that is cheaper than one by one.
+
+        Each pane that is left out is then captured alone, and all are if this raises.
+        """
+        return {}
+
     def fingerprints(self) -> Mapping[str, str] | None:
         """For every pane's address, a value that differs once a capture of the pane may differ.
 

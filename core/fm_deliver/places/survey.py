@@ -1,6 +1,6 @@
 """Finding the agent panes of every multiplexer that is running."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 
@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from fm_deliver.composer.identify import identify
 from fm_deliver.journal.outbox import Outbox
 from fm_deliver.model.backend import Backend
+from fm_deliver.model.capture import Capture
 from fm_deliver.model.errors import Error, InputError, JournalError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.target import Target, parse_target
@@ -100,10 +101,9 @@ def look_at(endpoints: list[Endpoint]) -> Finding:
     agents: Agents = []
     errors: list[Error] = []
     for start in range(0, len(endpoints), AT_ONCE):
-        batch = [(each, Call(each.look)) for each in endpoints[start : start + AT_ONCE]]
-        for endpoint, call in batch:
+        for endpoint, looking in _begin_looks(endpoints[start : start + AT_ONCE]):
             try:
-                look = call.result()
+                look = looking()
             except Error as error:
                 errors.append(error)
                 continue
@@ -112,6 +112,19 @@ def look_at(endpoints: list[Endpoint]) -> Finding:
         if fatal := _first(errors, (Reason.BACKEND_TIMEOUT, Reason.BAD_PLUGIN)):
             return agents, fatal  # Every further batch could take as long.
     return agents, next((error for error in errors if error.reason is not Reason.NO_PANE), None)
+
+
+def _begin_looks(endpoints: list[Endpoint]) -> list[tuple[Endpoint, Callable[[], Look]]]:
+    """They are of one server."""
+    captures: Mapping[str, Capture] = {}
+    with suppress(Error):  # As when one of them has closed.
+        captures = endpoints[0].backend.captures([each.address for each in endpoints])
+    return [
+        (each, partial(each.look_at, captures[each.address]))
+        if each.address in captures
+        else (each, Call(each.look).result)
+        for each in endpoints
+    ]
 
 
 def _first(errors: Iterable[Error], reasons: tuple[Reason, ...]) -> Error | None:

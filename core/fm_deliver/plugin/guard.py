@@ -56,6 +56,9 @@ class Guarded(Backend):
     def capture(self, address: str) -> Capture:
         return self._call("capture", Capture, lambda: self._backend.capture(address))
 
+    def captures(self, addresses: Sequence[str]) -> Mapping[str, Capture]:
+        return self._call("captures", dict[str, Capture], lambda: self._backend.captures(addresses))
+
     def paste(self, address: str, text: str, seen: Capture) -> None:
         self._call("paste", None, lambda: self._backend.paste(address, text, seen))
 
