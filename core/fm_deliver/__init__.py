@@ -79,6 +79,7 @@ if TYPE_CHECKING:
     from fm_deliver.model.result import Reply as Reply
     from fm_deliver.model.result import Result as Result
     from fm_deliver.model.result import TranscriptRow as TranscriptRow
+    from fm_deliver.model.result import Waited as Waited
     from fm_deliver.places.setup import Setup as Setup
 
 _HOMES = {
@@ -103,6 +104,7 @@ _HOMES = {
     "Interruption": "model.result",
     "JournalError": "model.errors",
     "LastReply": "model.result",
+    "Waited": "model.result",
     "LastTurn": "model.reading",
     "Launched": "model.result",
     "Moment": "api.receipts",

@@ -61,6 +61,17 @@ def test_keys_reach_the_agent_that_was_chosen_however_the_rows_move(
     assert (len(agent.messages()), agent.interruptions()) == (1, 0)
 
 
+def test_a_small_pane_shows_every_key_and_the_dialog(agent, tmux_server, tmux_pane_id, open_view):
+    view = open_view()
+    agent.open_dialog()
+    view.shows("blocked", "CTX")
+    view.press("/", "blocked", "Enter")
+    view.shows("1 with", "a answer", "q quit", "esc cancel")
+    tmux_server.run("resize-window", "-t", view.pane, "-x", "50", "-y", "16")
+    view.until(lambda: "CTX" not in view.screen(), "a narrower list")
+    view.shows("blocked", "1  Yes", "a answer", "q quit", "esc cancel")
+
+
 def test_the_only_options_narrow_the_view(agent, tmux_pane_id, open_view):
     view = open_view("--only-activity", "blocked")
     view.shows("No agent fits", "0 agents")

@@ -49,6 +49,19 @@ def test_each_is_asked_once_and_a_repeat_collects(crew):
     }
 
 
+def test_the_output_says_which_agent_is_which(crew):
+    first, second, _ = crew
+    assert fm_deliver.name(first, "api").ok and fm_deliver.name(second, "web").ok
+    crew[second].open_dialog()
+    assert fm_deliver.attach(second).wait("blocked").ok
+    asked = run("ask", "--to", first, "--to", second, "--wait", "1", "Well?")
+    assert asked.stdout.startswith(f"==> api, {first} (practice) <==")
+    assert f"web, {second}: " in asked.stderr
+    assert run("wait", "web", "api", "--any").stdout.startswith(f"api, {first}: idle")
+    assert run("wait", "api").stdout.startswith(f"{first}: idle")
+    assert [each.given for each in fm_deliver.wait(["web", first], timeout=0)] == ["web", first]
+
+
 def test_a_question_for_nobody_is_one_refusal():
     (reply,) = fm_deliver.ask("Well?", all=True)
     assert (reply.target, reply.reason, reply.reply) == ("*", "no_match", None)

@@ -108,6 +108,7 @@ def test_a_folder_or_a_kind_is_a_target_if_one_agent_fits(pupil, start, home, mo
         error = refusal(word)
         assert (error.reason, f"Did you mean {shop} " in error.detail) == ("no_pane", True)
     assert "Did you mean" not in refusal("codex").detail
+    assert refusal("shop/").detail.endswith("write ./shop/.")
 
     web = start("web")
     receipt = fm_deliver.send("practice", "Hello.")

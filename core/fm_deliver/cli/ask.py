@@ -89,10 +89,11 @@ def _print_each(replies: list[Reply], id: str, json: bool) -> int:
     codes = []
     for reply in replies:
         if reply.ok and not json:
-            heading = f"==> {output.place(reply.target, reply.host)} ({reply.harness}) <=="
+            who = output.called(reply.name, output.place(reply.target, reply.host))
+            heading = f"==> {who} ({reply.harness}) <=="
             with output.after(_how_to_collect(id)):
                 output.result("\n" * (0 in codes) + output.harmless(heading))
-        codes.append(_print(reply, json) if reply.ok else output.receipt(reply, json))
+        codes.append(_print(reply, json) if reply.ok else output.receipt(reply, json, reply.name))
     if any(codes) and len(replies) > 1:
         output.tell(
             f"{codes.count(0)} of {len(replies)} replied. The same command with "
@@ -157,4 +158,11 @@ def wait_command(
         host=host,
         setup=options.load_setup(),
     )
-    return gravest([output.verb(result, json) for result in results])
+    codes = []
+    for result in results:
+        is_plain = len(targets) == 1 or result.given in (
+            result.target,
+            result.target.partition(":")[2],
+        )
+        codes.append(output.verb(result, json, None if is_plain else result.given))
+    return gravest(codes)

@@ -55,6 +55,10 @@ def words(text: str) -> None:
     result(harmless_lines(text).removesuffix("\n"))
 
 
+def called(name: str | None, where: str) -> str:
+    return f"{name}, {where}" if name else where
+
+
 def place(target: object, host: str | None) -> str:
     """The words that address a pane again."""
     return str(target) if host is None else f"{target} --host {host}".lstrip()
@@ -133,9 +137,9 @@ def failure(error: Error, json: bool, **subject: object) -> int:
     return EXIT_CODES[error.outcome]
 
 
-def receipt(receipt: Receipt, json: bool) -> int:
+def receipt(receipt: Receipt, json: bool, name: str | None = None) -> int:
     """Report a receipt, and give its exit code even if it can't be printed."""
-    where = place(receipt.target, receipt.host)
+    where = called(name, place(receipt.target, receipt.host))
     if not receipt.ok:
         tell(f"{receipt.outcome} ({receipt.reason}) {where}".rstrip() + f": {receipt.detail}")
     elif receipt.altered:
@@ -152,9 +156,9 @@ def receipt(receipt: Receipt, json: bool) -> int:
     return receipt.exit_code
 
 
-def verb(ended: Result, json: bool) -> int:
+def verb(ended: Result, json: bool, name: str | None = None) -> int:
     """Report how a verb ended, and give its exit code even if that can't be printed."""
-    where = place(ended.target, ended.host)
+    where = called(name, place(ended.target, ended.host))
     if not ended.ok:
         tell(f"{ended.outcome} ({ended.reason}) {where}: {ended.detail}")
     with after(f"The outcome is {ended.outcome}."):

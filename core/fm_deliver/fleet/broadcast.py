@@ -26,6 +26,8 @@ from fm_deliver.model.request import (
     request_for,
 )
 from fm_deliver.model.result import Reply
+from fm_deliver.places.endpoint import Endpoint
+from fm_deliver.places.names import name_of
 from fm_deliver.places.setup import Setup
 from fm_deliver.places.waiting import heeding_signals
 from fm_deliver.remote.host import Host
@@ -219,7 +221,16 @@ def _here(
             "`fm-deliver list` shows the agents.",
         )
     tried = fan_out(members, request, progress or (lambda *_: None), asking=asking)
+    if asking:
+        tried = list(map(_named, _all_as(Reply, tried), members.values()))
     return tried + [_from_log(setup, request, each) if asking else each for each in untried]
+
+
+def _named(reply: Reply, endpoint: Endpoint) -> Receipt:
+    try:
+        return replace(reply, name=name_of(endpoint.setup, endpoint, endpoint.look()))
+    except Error:
+        return reply
 
 
 def _from_log(setup: Setup, request: Request, receipt: Receipt) -> Receipt:

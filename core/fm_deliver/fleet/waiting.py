@@ -4,11 +4,13 @@ import threading
 from collections.abc import Iterable
 from functools import partial
 
+from msgspec.structs import asdict
+
 from fm_deliver.api.pane import Pane
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.reading import Until
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.result import Result
+from fm_deliver.model.result import Waited
 from fm_deliver.places.find import find
 from fm_deliver.places.setup import Setup
 from fm_deliver.places.waiting import CALLED_OFF, is_called_off, looks
@@ -24,7 +26,7 @@ def wait(
     harness: str | None = None,
     host: str | None = None,
     setup: Setup | None = None,
-) -> list[Result]:
+) -> list[Waited]:
     """`Pane.wait` for each target at once. The results are in the order of the targets.
 
     With `any`, it ends once an agent is in that state, and gives only those that are. If none gets
@@ -32,16 +34,22 @@ def wait(
     """
     setup = setup or Setup()
     words = [targets] if isinstance(targets, str) else targets
-    panes = list(dict.fromkeys(Pane(find(setup, word, harness, host)) for word in words))
+    panes: dict[Pane, str] = {}
+    for word in words:
+        panes.setdefault(Pane(find(setup, word, harness, host)), word)
     if not panes:
         raise InputError(Reason.BAD_ARGUMENT, "Give at least one target.")
+
+    def waited(pane: Pane) -> Waited:
+        return Waited(**asdict(pane.wait(until, timeout=timeout)), given=panes[pane])
+
     if len(panes) == 1:
-        return [panes[0].wait(until, timeout=timeout)]
+        return [waited(pane) for pane in panes]
     enough = threading.Event()
 
-    def wait_for(pane: Pane) -> Result:
+    def wait_for(pane: Pane) -> Waited:
         CALLED_OFF.set(enough)
-        result = pane.wait(until, timeout=timeout)
+        result = waited(pane)
         if any and result.ok:
             enough.set()
         return result

@@ -39,6 +39,11 @@ class Result(Struct, frozen=True, kw_only=True):
         return self.ok
 
 
+class Waited(Result, frozen=True, kw_only=True):
+    given: str
+    """The target as the caller wrote it."""
+
+
 class Interruption(Result, frozen=True, kw_only=True):
     queue: QueueFate = "none"
     """What became of the messages that the agent had queued."""
@@ -74,6 +79,8 @@ class Reply(Receipt, frozen=True, kw_only=True):
     reply: str | None = None
     source: Source | None = None
     """Where the reply was read."""
+    name: str | None = None
+    """The agent's name, where several were asked."""
 
 
 class LastReply(Result, frozen=True, kw_only=True):

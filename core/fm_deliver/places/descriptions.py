@@ -4,6 +4,7 @@ The nearest word is only ever suggested.
 """
 
 import os
+import shlex
 from difflib import get_close_matches
 from pathlib import PurePath
 from typing import NamedTuple
@@ -43,7 +44,12 @@ class _Agent(NamedTuple):
 def agent_for(setup: Setup, word: str, harness: str | None, error: Error) -> Endpoint:
     """`error` is why the word leads to no pane. It stands unless the word describes an agent."""
     folder = _folder(word)
-    if error.reason not in _NOT_FOUND or not (folder or NAME.fullmatch(word)):
+    if error.reason not in _NOT_FOUND:
+        raise error
+    if not (folder or NAME.fullmatch(word)):
+        if error.reason is not Reason.AMBIGUOUS_TARGET and os.path.isdir(word):
+            hint = f"For the agent in that folder, write {shlex.quote(f'./{word}')}."
+            raise type(error)(error.reason, f"{error.detail} {hint}") from error
         raise error
     agents, unreadable = _agents(setup)
     fitting = [

@@ -1,7 +1,7 @@
 """The two sides of the view as `Text`, in which nothing that a pane wrote is taken for markup."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 
 from rich.text import Text
@@ -38,8 +38,8 @@ def agents(board: Board, top: int, width: int, height: int) -> Text:
     def spare() -> int:
         return width - 3 - sum(sizes.values()) - len(sizes)
 
-    for heading, wanted in (("HARNESS", _ROOMY_NAME), ("FOR", _LEAST_NAME)):
-        if spare() < wanted:
+    for heading in ("HARNESS", "FOR", "CTX", "QUEUE"):
+        if spare() < (_ROOMY_NAME if heading == "HARNESS" else _LEAST_NAME):
             del sizes[heading]
     sizes = {"AGENT": max(spare(), 1), **sizes}
 
@@ -99,6 +99,17 @@ def summary(board: Board) -> Text:
     if board.filter.strip():
         parts.append(f"{len(board.rows)} with “{harmless(board.filter)}”")
     return Text("   ".join(parts), "dim")
+
+
+def keys(offered: Mapping[str, str], width: int) -> Text:
+    """On as many lines as they need. Textual's `Footer` cuts the last ones off."""
+    lines = [Text()]
+    for key, does in offered.items():
+        hint = Text.assemble(" ", (key, "bold"), " ", (does, "dim"), " ")
+        if lines[-1] and lines[-1].cell_len + hint.cell_len > width:
+            lines.append(Text())
+        lines[-1].append(hint)
+    return Text("\n").join(lines)
 
 
 def details(row: AgentRow, reply: Text | None, home: PurePath, width: int) -> Text:

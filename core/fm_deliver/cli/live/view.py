@@ -18,7 +18,6 @@ from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.message import Message
-from textual.widgets import Footer
 
 from fm_deliver.api.pane import send
 from fm_deliver.api.queue import queue_add
@@ -98,6 +97,7 @@ class View(App[None]):
     CSS_PATH = "view.tcss"
     AUTO_FOCUS = None
     ENABLE_COMMAND_PALETTE = False
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (80, "wide")]  # noqa: RUF012
     # With priority, a key has had its effect before the next is routed, however fast they come.
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "move(-1)", show=False, priority=True),
@@ -128,7 +128,7 @@ class View(App[None]):
         self._unsent: dict[Key, list[str]] = {}
         self._reply: Text | None = None
         self._reply_about: tuple[object, ...] = ()
-        self._offered: list[bool] = []
+        self._keys = Panel(id="keys")
         self._troubles, self._details = Panel(id="troubles"), Panel()
         self._agents, self._status, self._entry = (
             AgentList(self._board),
@@ -142,7 +142,7 @@ class View(App[None]):
         yield Horizontal(self._agents, self._side, id="sides")
         yield self._status
         yield self._entry
-        yield Footer()
+        yield self._keys
 
     def on_mount(self) -> None:
         # Textual's stand-in, which it undoes at the end, has no `encoding`. Libraries ask for that.
@@ -150,6 +150,9 @@ class View(App[None]):
         self.set_interval(_SIGNAL_SECONDS, self._heed_signals)
         Call(self._follow)
         self._draw()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._draw)
 
     def on_listed(self, listed: Listed) -> None:
         if isinstance(listed.overview, Exception):
@@ -298,10 +301,9 @@ class View(App[None]):
         else:
             name = drawing.label(row) if row else ""
             self._status.show(Text(_QUESTIONS[question.verb].format(name), "bold"))
-        offered = [not question, not row, not (row and row.reading.dialog), not self._board.filter]
-        if offered != self._offered:
-            self._offered = offered
-            self.refresh_bindings()
+        bindings = (active.binding for active in self.screen.active_bindings.values())
+        keys = {self.get_key_display(each): each.description for each in bindings if each.show}
+        self._keys.show(drawing.keys(keys, self.size.width))
 
     def _fetch_reply(self, row: AgentRow) -> None:
         key = key_of(row)
