@@ -47,6 +47,12 @@ def test_a_pane_has_the_same_verbs(sshd, agent, tmux_target):
     assert (agent.interruptions(), len(agent.answers()), agent.approvals()) == (1, 1, [])
 
 
+def test_a_wait_for_several_finds_each_first(sshd, agent, tmux_target):
+    with pytest.raises(fm_deliver.Error, match="nobody"):
+        fm_deliver.wait([tmux_target, "nobody"], any=True, host=HOST)
+    assert [each.ok for each in fm_deliver.wait([tmux_target] * 2, host=HOST)] == [True]
+
+
 def test_looking_and_recording(sshd, agent, tmux_server, tmux_target, tmp_path):
     sshd.profile.write_text(f"export TMUX={tmux_server.socket},{tmux_server.pid},0")
     row = report("list", "--host", HOST)

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import fm_deliver
+from tests.live.lab import AGENTS
 from tests.live.test_launch_and_relaunch import history_after, user_of
 from tests.live.test_shared_daemon import SERVER
 from tests.support.git import git, new_repository
@@ -20,7 +21,7 @@ def launch_in_worktree(agent, name):
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("kind", ["claude", "codex", "gemini", "opencode", "pi"])
+@pytest.mark.parametrize("kind", AGENTS)
 def test_the_first_of_two_agents_goes_and_the_second_works_on(kind):
     with user_of(kind) as agent:
         if kind == "codex":  # Its daemon outlives it, and runs its MCP servers in the worktree.

@@ -6,7 +6,7 @@ from functools import partial
 
 from msgspec.structs import asdict
 
-from fm_deliver.api.pane import Pane
+from fm_deliver.api.pane import Pane, attach
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.reading import Until
 from fm_deliver.model.reasons import Reason
@@ -30,13 +30,17 @@ def wait(
     """`Pane.wait` for each target at once. The results are in the order of the targets.
 
     With `any`, it ends once an agent is in that state, and gives only those that are. If none gets
-    there, it gives every result. A target that can't be found here raises before any waiting.
+    there, it gives every result. Of several targets, one that can't be found raises at once.
     """
     setup = setup or Setup()
-    words = [targets] if isinstance(targets, str) else targets
+    words = [targets] if isinstance(targets, str) else list(targets)
     panes: dict[Pane, str] = {}
     for word in words:
-        panes.setdefault(Pane(find(setup, word, harness, host)), word)
+        if host is not None and len(words) > 1:  # Else `any` would hide a mistyped target.
+            pane = attach(word, harness=harness, host=host, setup=setup)
+        else:
+            pane = Pane(find(setup, word, harness, host))
+        panes.setdefault(pane, word)
     if not panes:
         raise InputError(Reason.BAD_ARGUMENT, "Give at least one target.")
 
