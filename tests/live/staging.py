@@ -8,6 +8,7 @@ import time
 import uuid
 from contextlib import contextmanager, suppress
 
+from tests.live.lab.extras import EXTRAS
 from tests.live.lab.waiting import TIMEOUT, LabError
 from tests.live.screens import BUSY, PERMISSION, PICKER, REJECT_KEY
 
@@ -17,9 +18,18 @@ def token():
     return f"zq{uuid.uuid4().hex[:6]}"
 
 
+def busy_words(lab):
+    return EXTRAS[lab.name].busy if lab.name in EXTRAS else BUSY[lab.name]
+
+
+def permission_words(lab):
+    """None for an agent that never asks."""
+    return EXTRAS[lab.name].permission if lab.name in EXTRAS else PERMISSION.get(lab.name)
+
+
 def wait_idle(lab):
     lab.wait(lambda: not lab.model.held, "the model to finish")
-    lab.wait_gone(BUSY[lab.name])
+    lab.wait_gone(busy_words(lab))
 
 
 def wait_empty(lab):
@@ -37,11 +47,11 @@ def hold_turn(lab, then="", keyword="SLOW"):
     wait_idle(lab)
     lab.submit(f"{keyword} 120 {then}{token()}")
     lab.wait(lambda: lab.model.held, "the model to hold the turn")
-    lab.wait_for(BUSY[lab.name])
+    lab.wait_for(busy_words(lab))
 
 
 def dialog_shows(lab):
-    return bool(re.search(PERMISSION[lab.name], lab.screen()))
+    return bool(re.search(permission_words(lab), lab.screen()))
 
 
 def press_until_gone(lab, key, pattern):
@@ -57,7 +67,8 @@ def press_until_gone(lab, key, pattern):
 
 
 def reject_dialog(lab):
-    press_until_gone(lab, REJECT_KEY[lab.name], PERMISSION[lab.name])
+    key = EXTRAS[lab.name].reject_key if lab.name in EXTRAS else REJECT_KEY[lab.name]
+    press_until_gone(lab, key, permission_words(lab))
 
 
 def close_picker(lab):

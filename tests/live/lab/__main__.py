@@ -11,7 +11,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from tests.live.lab.installation import install
+from tests.live.lab.extras import EXTRAS
+from tests.live.lab.installation import install, install_extra
 from tests.live.lab.isolation import isolate
 from tests.live.lab.recipes import RECIPES
 from tests.live.lab.session import COLOUR_MODES, TERMINAL_COLOURS, Lab
@@ -23,13 +24,20 @@ def _size(text: str) -> tuple[int, int]:
     return int(cols), int(rows)
 
 
+def _agent(name: str) -> str:
+    if name not in RECIPES | EXTRAS:
+        raise argparse.ArgumentTypeError(f"{name!r} is none of {', '.join(RECIPES | EXTRAS)}")
+    return name
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m tests.live.lab", description=__doc__)
     actions = parser.add_subparsers(dest="action", required=True)
-    actions.add_parser("install", help="install the pinned programs under $FM_LAB_PREFIX")
+    installing = actions.add_parser("install", help="install the pinned programs under $FM_LAB_PREFIX")
+    installing.add_argument("names", nargs="*", type=_agent, metavar="AGENT", help="these too")
     actions.add_parser("isolate", help="-- COMMAND...: run it with no network")
     run = actions.add_parser("run", help="AGENT [options] -- COMMAND...: run it beside an agent")
-    run.add_argument("name", choices=RECIPES)
+    run.add_argument("name", type=_agent)
     run.add_argument("--size", type=_size, default=Lab.size, metavar="COLSxROWS")
     run.add_argument("--theme", choices=TERMINAL_COLOURS, default=Lab.theme)
     run.add_argument("--colours", choices=COLOUR_MODES, default=Lab.colours)
@@ -71,6 +79,8 @@ def main(argv: list[str]) -> int:
     try:
         if action == "install":
             install()
+            for name in EXTRAS.keys() & options['names']:
+                install_extra(name)
             return 0
         isolate()
         if action == "isolate":

@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Self
 
+from tests.live.lab.extras import EXTRAS
 from tests.live.lab.home import Home
-from tests.live.lab.installation import AGENT_BIN, NPM, PREFIX
+from tests.live.lab.installation import AGENT_BIN, NPM, PREFIX, extra_bin
 from tests.live.lab.model import TOOL_FILE, FakeModel
 from tests.live.lab.recipes import RECIPES, Options
 from tests.live.lab.waiting import LabError
@@ -39,11 +40,12 @@ class Agent:
         args: Sequence[str] = (),
         env: Mapping[str, str] | None = None,
     ) -> None:
-        if not (AGENT_BIN / name).exists():
-            raise LabError(f"{name} is not under {PREFIX}: run `python -m tests.live.lab install`")
+        program = extra_bin(name) if name in EXTRAS else AGENT_BIN / name
+        if not program.exists():
+            raise LabError(f"{name} is not under {PREFIX}: run `python -m tests.live.lab install {name}`")
         self.name = name
         self.home = home
-        self.recipe = RECIPES[name]
+        self.recipe = (RECIPES | EXTRAS)[name]
         self.model = FakeModel()
         launch = self.recipe.launch(
             Options(self.model.url, home.path, home.project, theme, trust_dialog)
@@ -60,6 +62,8 @@ class Agent:
             _link_codex_daemon(home)
         self.argv = [*launch.argv, *args]
         self.env = {**home.env, **launch.env, **(env or {})}
+        if name in EXTRAS:
+            self.env["PATH"] += f":{extra_bin(name)}"
         self.cwd = home.project
         # Whoever starts it has to answer a trust dialog with Enter.
         self.asks_for_trust = launch.accept_trust and first_of_kind

@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.live.lab.extras import EXTRAS
 from tests.live.lab.recipes import RECIPES
 from tests.live.lab.waiting import LabError
 
@@ -28,10 +29,36 @@ RELEASES = PREFIX / "releases"
 def install() -> None:
     """Install what is missing of the agents, node, the multiplexers and the search tools."""
     if not all(map(_has_conda_package, CONDA_PACKAGES)):
-        _install_conda_packages()
+        _micromamba(CONDA, *CONDA_PACKAGES)
     if not any(CMUX_TUI.glob(f"lib/*/site-packages/cmux-{CMUX_TUI_VERSION}.dist-info")):
         _install_cmux_tui()
     _install_agents(NPM, {r.package: r.version for r in RECIPES.values()})
+
+
+def extra_folder(name: str) -> Path:
+    return PREFIX / "extras" / f"{name}-{EXTRAS[name].version}"
+
+
+def extra_bin(name: str) -> Path:
+    return extra_folder(name) / ("node_modules/.bin" if EXTRAS[name].registry == "npm" else "bin")
+
+
+def install_extra(name: str) -> None:
+    recipe, folder = EXTRAS[name], extra_folder(name)
+    versions = {recipe.package: recipe.version, **recipe.needs}
+    if recipe.registry == "npm":
+        _install_agents(folder, versions)
+        return
+    finished = folder / ".finished"
+    if finished.exists():
+        return
+    pins = [f"{package}=={version}" for package, version in versions.items()]
+    if recipe.registry == "conda":
+        _micromamba(folder, *pins)
+    else:
+        _micromamba(folder, "python=3.12", "pip")
+        subprocess.run([folder / "bin/pip", "install", "--quiet", *pins], check=True)
+    finished.touch()
 
 
 def release_folder(name: str, version: str) -> Path:
@@ -57,13 +84,11 @@ def _npm_version(folder: Path, package: str) -> str | None:
     return json.loads(manifest.read_bytes())["version"] if manifest.exists() else None
 
 
-def _install_conda_packages() -> None:
+def _micromamba(folder: Path, *pins: str) -> None:
     if not shutil.which("micromamba"):
         raise LabError("installing the lab needs micromamba on PATH")
-    verb = "install" if (CONDA / "conda-meta").is_dir() else "create"
-    subprocess.run(
-        ["micromamba", verb, "-y", "-p", CONDA, "-c", "conda-forge", *CONDA_PACKAGES], check=True
-    )
+    verb = "install" if (folder / "conda-meta").is_dir() else "create"
+    subprocess.run(["micromamba", verb, "-y", "-p", folder, "-c", "conda-forge", *pins], check=True)
 
 
 def _install_cmux_tui() -> None:

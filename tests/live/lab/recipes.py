@@ -34,6 +34,20 @@ class Recipe:
     launch: Callable[[Options], Launch]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Extra(Recipe):
+    """An agent in a folder of its own, and what a person knows of it. Patterns match the screen."""
+
+    trust: str = r"(?i)trust"
+    registry: str = "npm"  # or "pypi" or "conda"
+    needs: dict[str, str] = field(default_factory=dict)  # more packages, and their versions
+    busy: str
+    permission: str
+    reject_key: str = "Escape"
+    quit: str = "/quit"
+    types_in_a_turn: bool = True  # if false, a send in a turn has to defer
+
+
 def _claude(o: Options) -> Launch:
     state = {
         "hasCompletedOnboarding": True,
@@ -123,7 +137,7 @@ context_window = 200000
     return Launch(["grok"], files, {"XAI_API_KEY": KEY})
 
 
-def _opencode(o: Options) -> Launch:
+def opencode(o: Options) -> Launch:
     # OpenCode picks light or dark from the terminal's colours, and has no trust dialog.
     config = {
         "model": "lab/fake-model",
@@ -190,7 +204,7 @@ RECIPES = {
     "codex": Recipe("@openai/codex", "0.177.3", r"(?s)›.*fake-model", r"(?i)trust", _codex),
     "pi": Recipe("@earendil-works/pi-coding-agent", "1.10.0", r"fake-model", r"(?i)trust", _pi),
     "grok": Recipe("@xai-official/grok", "1.0.41", r"│ ❯|\nminimal", r"(?i)trust", _grok),
-    "opencode": Recipe("opencode-ai", "1.19.5", r"Ask anything", r"Ask anything", _opencode),
+    "opencode": Recipe("opencode-ai", "1.19.5", r"Ask anything", r"Ask anything", opencode),
     "kimi": Recipe("@moonshot-ai/kimi-code", "2.1.0", r"│ >", r"(?i)trust", _kimi),
     "gemini": Recipe("@google/gemini-cli", "0.72.0", r"Type your", r"(?i)trust", _gemini),
 }
