@@ -10,7 +10,7 @@ CMUX_TUI := $(FM_LAB_PREFIX)/cmux-tui/bin/cmux
 # The tests start Python thousands of times, and each would compile the source anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help docs demo test test-routes test-guards test-packages promised lab examples zellij test-live test-soak test-versions bench lint format
+.PHONY: help docs demo test test-routes test-guards test-packages promised lab examples zellij test-live test-soak test-agents test-versions bench lint format
 
 help:
 	@echo "make demo       show a delivery, a draft kept and a dialog left alone"
@@ -19,6 +19,7 @@ help:
 	@echo "make test-guards  remove each safety guard from a copy, and see a test fail"
 	@echo "make test-live  install the lab and test on real agents (Linux, micromamba)"
 	@echo "make test-soak  the long runs on real agents"
+	@echo "make test-agents  one live suite on every agent, or on those in ARGS (gigabytes)"
 	@echo "make test-versions  a short live suite on old and new releases of four agents"
 	@echo "make test-packages  install the wheel, the sdist and a git URL with pip and uv"
 	@echo "make promised   record new public names, flags and fields as promised"
@@ -63,6 +64,9 @@ test-live: lab examples
 
 test-soak: lab
 	$(LAB) isolate -- $(BIN)/pytest -n 2 --dist loadgroup -m "live and soak" $(ARGS)
+
+test-agents: lab
+	$(BIN)/python -m tests.live.agents $(ARGS)
 
 test-versions: lab
 	$(BIN)/python -m tests.live.versions $(ARGS); status=$$?; \

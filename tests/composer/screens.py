@@ -9,15 +9,16 @@ from msgspec.structs import replace
 
 import fm_deliver_harnesses
 from fm_deliver.model.capture import Capture, Process
-from fm_deliver.plugin.harness_files import read_harness_table, to_harness
+from fm_deliver.plugin.harness_files import inherited, read_harness_table, to_harness
 
 ROOT = Path(__file__).parents[2]
 CAPTURES = ROOT / "tests/fixtures/captures"
 EDGE_CASES = Path(__file__).parent / "recordings"
 VIEWS = EDGE_CASES / "views"
+_FILES = sorted(Path(fm_deliver_harnesses.__file__).parent.glob("*.toml"))
+_TABLES = {path.stem: read_harness_table(path) for path in _FILES}
 HARNESSES = {
-    path.stem: to_harness(read_harness_table(path), path)
-    for path in sorted(Path(fm_deliver_harnesses.__file__).parent.glob("*.toml"))
+    path.stem: to_harness(inherited(_TABLES[path.stem], _TABLES, path), path) for path in _FILES
 }
 AGENTS = ("claude", "codex", "gemini", "grok", "kimi", "opencode", "pi")
 

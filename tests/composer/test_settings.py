@@ -11,8 +11,16 @@ from tests.composer.screens import EDGE_CASES, HARNESSES, load, load_all, name_o
 from tests.composer.test_matrix import LOSSES, cursor_lost, read_as_empty
 from tests.composer.test_recordings import true_activity
 
-KNOWN = load_all(EDGE_CASES / "settings") + load_all(EDGE_CASES / "versions")
 STRANGERS = load_all(EDGE_CASES / "strangers")
+KNOWN = [
+    *load_all(EDGE_CASES / "settings"),
+    *load_all(EDGE_CASES / "versions"),
+    *(each for each in STRANGERS if each.harness in HARNESSES),
+]
+
+
+def without_its_own(recording):
+    return {name: each for name, each in HARNESSES.items() if name != recording.harness}
 
 
 def setting(name):
@@ -29,6 +37,8 @@ def test_it_reads_as_its_truth(recording):
     if "scrolled" in recording.name:
         assert reading.text
         assert squeeze(truth["text"]).endswith(squeeze(reading.text))
+    elif recording.name.endswith("draft-long-paste") and recording in STRANGERS:
+        assert reading.text  # Their truth is what was pasted, and the screen has a chip.
     elif truth["text"]:
         assert squeeze(reading.text) == squeeze(truth["text"])
 
@@ -43,13 +53,15 @@ def test_no_backend_makes_a_draft_or_a_dialog_empty(loss):
 def test_a_stranger_is_no_agent(recording):
     shell = screens.processes(["bash", "start.sh"])
     for foreground in (recording.capture.foreground, shell + recording.capture.foreground):
-        reading = read(replace(recording.capture, foreground=foreground), HARNESSES)
+        reading = read(
+            replace(recording.capture, foreground=foreground), without_its_own(recording)
+        )
         assert (reading.harness, reading.reason, reading.activity) == (None, "no_agent", "unknown")
 
 
 @pytest.mark.parametrize("recording", STRANGERS, ids=name_of)
 def test_nor_is_it_taken_for_one_behind_ssh(recording):
-    reading = read(screens.no_processes(recording.capture), HARNESSES)
+    reading = read(screens.no_processes(recording.capture), without_its_own(recording))
     if recording.harness == "kilo":  # A fork, whose screen is OpenCode's in every part.
         assert reading.activity == true_activity(recording.truth)
     else:

@@ -9,6 +9,7 @@ import pytest
 
 import fm_deliver
 from tests.live.lab import AGENTS, Lab
+from tests.live.lab.extras import EXTRAS
 from tests.live.staging import token, wait_empty
 
 SHELLS = {"bash": "bash --norc -i", "zsh": "zsh -f -i", "sh": "sh -i"}
@@ -36,6 +37,7 @@ def restart(lab):
 def quit_behind_a_draft(lab, send, aim):
     """The send waits behind the exit command, or starts just as that is entered."""
     command = "/exit" if lab.name == "claude" else "/quit"
+    command = EXTRAS[lab.name].quit if lab.name in EXTRAS else command
     lab.type(command)
     lab.wait(lambda: (lab.read().text or "").strip() == command, "the exit command")
     lab.settle(quiet=0.5)

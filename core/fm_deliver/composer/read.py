@@ -37,11 +37,16 @@ def read(capture: Capture, harnesses: Mapping[str, Harness], named: str | None =
         reading = replace(_no_composer(grid, None, Reason.NO_AGENT), source="process")
     else:
         evidence.append(_how_known(occupant, named))
-        candidates = [harnesses[name]] if name else list(harnesses.values())
+        # A fork may draw just what its parent does, and of equals the first is taken.
+        candidates = [harnesses[name]] if name else sorted(harnesses.values(), key=_is_fork)
         reading = _read_screen(grid, capture.title, candidates, name, occupant, evidence)
         reading = _heed_multiplexer(reading, capture, evidence)
         reading = _heed_pane(reading, capture, harnesses.get(name or ""), evidence)
     return replace(reading, evidence=tuple(evidence))
+
+
+def _is_fork(harness: Harness) -> bool:
+    return harness.extends is not None
 
 
 def _how_known(occupant: Occupant, named: str | None) -> str:

@@ -86,6 +86,9 @@ class Harness(Rules, frozen=True, kw_only=True):
     """What `--harness` takes. It defaults to the file's name."""
     title: str = ""
     """The agent's full name."""
+    extends: str | None = None
+    """The harness whose rules this file is laid over, as an override is. Its `title`, `checked`,
+    `program` and `process` are not taken over."""
     checked: Checked = Checked()
     program: Program = Program()
     process: ProcessRules = ProcessRules()

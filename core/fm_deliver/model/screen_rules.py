@@ -24,10 +24,11 @@ class ProcessRules(Rules, frozen=True, kw_only=True):
 class FrameRule(Rules, frozen=True, kw_only=True):
     """One way in which the agent draws its composer."""
 
-    shape: Literal["rules", "band", "box", "bar", "bare", "line"]
+    shape: Literal["rules", "band", "barred-band", "box", "bar", "bare", "line"]
     """`rules`: between two rows of `─`. `band`: between a row of `▄` and one of `▀`. `box`: with
     corners and sides. `bar`: right of `┃`, over a status row and `╹`. `bare`: only a glyph.
-    `line`: a `prompt` and unindented rows at the end of the screen, as for a screen reader."""
+    `line`: a `prompt` and unindented rows at the end of the screen, as for a screen reader.
+    `barred-band`: right of `┃`, between a row of `╻▄` and one of `╹▀`."""
     glyphs: str = ""
     """The characters that can stand before the text, with one space between. None if blank."""
     shell_glyphs: str = ""

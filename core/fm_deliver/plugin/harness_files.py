@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
@@ -12,6 +13,8 @@ from fm_deliver.model.keys import parse_key
 from fm_deliver.model.rules import Pattern
 from fm_deliver.plugin.cache import remembered
 from fm_deliver.plugin.files import Table, malformed, read_toml, unreadable
+
+_IDENTITY = ("name", "title", "checked", "program", "process")
 
 
 def toml_files(folder: Path) -> list[Path]:
@@ -40,6 +43,18 @@ def overlay(base: Table, override: Table) -> Table:
         else:
             merged[key] = value
     return merged
+
+
+def inherited(table: Table, others: Mapping[str, Table], path: Path) -> Table:
+    """`table` laid over the one of `others` that it extends, and so on."""
+    if (parent := table.get("extends")) is None:
+        return table
+    rest = {name: each for name, each in others.items() if name != table["name"]}
+    if not isinstance(parent, str) or parent not in rest:
+        why = f"`extends` names {parent!r}, which is no other harness, or extends this one"
+        raise malformed(path, ValueError(why))
+    base = inherited(rest[parent], rest, path)
+    return overlay({key: base[key] for key in base if key not in _IDENTITY}, table)
 
 
 def to_harness(table: Table, path: Path) -> Harness:

@@ -21,6 +21,7 @@ from fm_deliver.plugin.calls import FAULTS, Call, described
 from fm_deliver.plugin.files import Table
 from fm_deliver.plugin.guard import Guarded, remedy, typed
 from fm_deliver.plugin.harness_files import (
+    inherited,
     overlay,
     read_harness_table,
     to_harness,
@@ -85,11 +86,17 @@ class Registry:
         """With the user's overrides. A malformed one is an error, since it was meant to apply."""
         tables = {name: table for name, (table, _) in self._offered.items()}
         harnesses = self.harnesses_as_offered()
+        changed = []
         for path in toml_files(self._overrides) if self._overrides else ():
             override = read_harness_table(path)
             name = str(override["name"])
             tables[name] = overlay(tables.get(name, {}), override)
-            harnesses[name] = to_harness(tables[name], path)
+            changed.append((name, path))
+        # What a plugin offers has what it inherits already.
+        for name in self._offered:
+            tables[name] = tables[name] | {"extends": None}
+        for name, path in changed:
+            harnesses[name] = to_harness(inherited(tables[name], tables, path), path)
             self.origins["harness", name] = str(path)
         return harnesses
 
@@ -157,18 +164,25 @@ class Registry:
 
     @cached_property
     def _offered(self) -> Mapping[str, tuple[Table, Harness]]:
-        offered = {}
+        files = []
         for plugin in self._modules:
             for path in self._harness_files(plugin):
                 self.sources.append(path)
                 try:
-                    table = read_harness_table(path)
-                    harness = to_harness(table, path)
+                    files.append((plugin, path, read_harness_table(path)))
                 except ConfigError as error:
                     self.problems.append(Problem(plugin, error.detail))
-                    continue
-                if self._claim("harness", harness.name, plugin):
-                    offered[harness.name] = table, harness
+        tables = {str(table["name"]): table for _, _, table in reversed(files)}
+        offered = {}
+        for plugin, path, own in files:
+            try:
+                table = inherited(own, tables, path)
+                harness = to_harness(table, path)
+            except ConfigError as error:
+                self.problems.append(Problem(plugin, error.detail))
+                continue
+            if self._claim("harness", harness.name, plugin):
+                offered[harness.name] = table, harness
         return offered
 
     def _register(self, name: str, path: str) -> str | None:

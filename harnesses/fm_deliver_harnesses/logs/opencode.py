@@ -88,13 +88,15 @@ class Log(SessionLog):
     """`place` is the file's path, `#` and the conversation's id."""
 
     TAIL = 256
+    PROGRAM = "opencode"
+    """It names the folder, the file and the variable, which a fork renames."""
 
     @classmethod
     def candidates(cls, agent: RunningAgent) -> Sequence[Self]:
-        data = shared.folder(agent, "XDG_DATA_HOME", ".local/share") / "opencode"
-        given = agent.env.get("OPENCODE_DB")
+        data = shared.folder(agent, "XDG_DATA_HOME", ".local/share") / cls.PROGRAM
+        given = agent.env.get(f"{cls.PROGRAM.upper()}_DB")
         # A build from Nix or from source has its channel in the name.
-        paths = [data / given] if given else sorted(data.glob("opencode*.db"))
+        paths = [data / given] if given else sorted(data.glob(f"{cls.PROGRAM}*.db"))
         logs: list[Self] = []
         for path in filter(Path.exists, paths):
             with suppress(OSError):  # Another build's may have other tables.

@@ -33,7 +33,9 @@ def _agent(name: str) -> str:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m tests.live.lab", description=__doc__)
     actions = parser.add_subparsers(dest="action", required=True)
-    installing = actions.add_parser("install", help="install the pinned programs under $FM_LAB_PREFIX")
+    installing = actions.add_parser(
+        "install", help="install the pinned programs under $FM_LAB_PREFIX"
+    )
     installing.add_argument("names", nargs="*", type=_agent, metavar="AGENT", help="these too")
     actions.add_parser("isolate", help="-- COMMAND...: run it with no network")
     run = actions.add_parser("run", help="AGENT [options] -- COMMAND...: run it beside an agent")
@@ -79,7 +81,7 @@ def main(argv: list[str]) -> int:
     try:
         if action == "install":
             install()
-            for name in EXTRAS.keys() & options['names']:
+            for name in EXTRAS.keys() & options["names"]:
                 install_extra(name)
             return 0
         isolate()

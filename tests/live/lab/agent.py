@@ -42,7 +42,9 @@ class Agent:
     ) -> None:
         program = extra_bin(name) if name in EXTRAS else AGENT_BIN / name
         if not program.exists():
-            raise LabError(f"{name} is not under {PREFIX}: run `python -m tests.live.lab install {name}`")
+            raise LabError(
+                f"{name} is not under {PREFIX}: run `python -m tests.live.lab install {name}`"
+            )
         self.name = name
         self.home = home
         self.recipe = (RECIPES | EXTRAS)[name]
@@ -60,10 +62,10 @@ class Agent:
         )
         if name == "codex" and first_of_kind:
             _link_codex_daemon(home)
+        if name in EXTRAS:  # tmux gives a new pane its caller's PATH, so it has to be the home's.
+            home.env["PATH"] += f":{program}"
         self.argv = [*launch.argv, *args]
         self.env = {**home.env, **launch.env, **(env or {})}
-        if name in EXTRAS:
-            self.env["PATH"] += f":{extra_bin(name)}"
         self.cwd = home.project
         # Whoever starts it has to answer a trust dialog with Enter.
         self.asks_for_trust = launch.accept_trust and first_of_kind

@@ -21,7 +21,8 @@ SHELL_TOOLS = (
 # Context that agents put in the user role although nobody typed it.
 INJECTED = re.compile(
     r"\s*(<(system-reminder|environment_context|user_instructions|user_info|turn_aborted"
-    r"|session_context|local-command-caveat|environment_details|system_reminder)\b|# AGENTS\.md instructions"
+    r"|session_context|local-command-caveat"
+    r"|environment_details|system_reminder)\b|# AGENTS\.md instructions"
     r"|\[Request interrupted by user)"
 )
 # Gemini appends the files named by @-mentions to the message, after this line.
@@ -30,7 +31,9 @@ ATTACHMENTS = "\n--- Content from referenced files ---"
 ENVELOPES = (
     re.compile(r"<user_query>\n(.*)\n</user_query>", re.S),
     re.compile(r"^The user sent a new message while you were working:\n(.*)\n\nThis is how", re.S),
-    re.compile(r"^<current_datetime>[^<]*</current_datetime>\s*(.*?)(?:\s*<system_reminder>.*)?\Z", re.S),
+    re.compile(
+        r"^<current_datetime>[^<]*</current_datetime>\s*(.*?)(?:\s*<system_reminder>.*)?\Z", re.S
+    ),
 )
 # Side requests that resend the whole conversation, tools and all.
 SIDE_PROMPT = re.compile(r"\[SUGGESTION MODE|<system-reminder>Write an ultra-short dashboard")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from fm_deliver.composer.frames.bar import find_bar
 from fm_deliver.composer.frames.bare import find_bare
-from fm_deliver.composer.frames.edged import find_between_edges, find_box
+from fm_deliver.composer.frames.edged import find_barred_band, find_between_edges, find_box
 from fm_deliver.composer.frames.frame import Frame
 from fm_deliver.composer.frames.line import find_line
 from fm_deliver.model.screen_rules import ComposerRules, FrameRule
@@ -15,6 +15,7 @@ Finder = Callable[[Grid, FrameRule, ComposerRules, int | None], Frame | None]
 FINDERS: dict[str, Finder] = {
     "rules": find_between_edges,
     "band": find_between_edges,
+    "barred-band": find_barred_band,
     "box": find_box,
     "bar": find_bar,
     "bare": find_bare,

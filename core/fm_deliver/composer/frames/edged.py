@@ -9,6 +9,9 @@ from fm_deliver.screen.grid import Grid
 _EDGES = {"rules": ("─", "─"), "band": ("▄", "▀")}
 _BOX_TOP = Pattern(r" *[╭┌].*[╮┐]")
 _BOX_BOTTOM = Pattern(r" *[╰└].*[╯┘]")
+_BARRED_TOP = Pattern(r"╻▄+")
+_BARRED_BOTTOM = Pattern(r"╹▀+")
+_BAR = "┃"
 _SIDE = "│"
 _SHORTEST_EDGE = 8
 
@@ -50,6 +53,22 @@ def find_box(
         return None
     inner = [row[:-1] for row in grid.rows[top + 1 : bottom]]
     return _framed(grid, rule, rules, top, bottom, inner, margin=left + 1)
+
+
+def find_barred_band(
+    grid: Grid, rule: FrameRule, rules: ComposerRules, cursor_row: int | None
+) -> Frame | None:
+    last = len(grid.rows) - 1
+    search = range(last, -1, -1) if cursor_row is None else range(cursor_row + 1, last + 1)
+    bottom = next((y for y in search if _BARRED_BOTTOM.fullmatch(grid.row(y))), None)
+    if bottom is None:
+        return None
+    top = bottom - 1
+    while grid.row(top).startswith(_BAR):
+        top -= 1
+    if not _BARRED_TOP.fullmatch(grid.row(top)):
+        return None
+    return _framed(grid, rule, rules, top, bottom, grid.rows[top + 1 : bottom], margin=1)
 
 
 def _edges(grid: Grid, rule: FrameRule) -> tuple[list[int], list[int]]:

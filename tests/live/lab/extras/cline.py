@@ -14,5 +14,5 @@ RECIPE = Extra(
     ready=r"What can I do for you\?",
     busy=r"esc to cancel",
     permission=r"Approve tool call\?",
-    reject_key='n',
+    reject_key="n",
 )

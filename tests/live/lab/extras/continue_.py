@@ -6,9 +6,20 @@ from tests.live.lab.recipes import KEY, Extra, Launch, Options
 
 
 def _launch(o: Options) -> Launch:
-    model = {"name": "fake-model", "provider": "openai", "model": "fake-model", "apiBase": f"{o.url}/v1", "apiKey": KEY, "roles": ["chat"]}
+    model = {
+        "name": "fake-model",
+        "provider": "openai",
+        "model": "fake-model",
+        "apiBase": f"{o.url}/v1",
+        "apiKey": KEY,
+        "roles": ["chat"],
+    }
     config = {"name": "lab", "version": "1.0.0", "schema": "v1", "models": [model]}
-    return Launch(["cn", "--config", f"{o.home}/.continue/config.yaml"], {".continue/config.yaml": json.dumps(config), ".continue/.onboarding_complete": ""}, {"CONTINUE_CLI_ENABLE_TELEMETRY": "0"})
+    return Launch(
+        ["cn", "--config", f"{o.home}/.continue/config.yaml"],
+        {".continue/config.yaml": json.dumps(config), ".continue/.onboarding_complete": ""},
+        {"CONTINUE_CLI_ENABLE_TELEMETRY": "0"},
+    )
 
 
 RECIPE = Extra(
@@ -18,5 +29,5 @@ RECIPE = Extra(
     ready=r"Ask anything",
     busy=r"esc to interrupt",
     permission=r"Would you like to continue\?",
-    quit='/exit',
+    quit="/exit",
 )

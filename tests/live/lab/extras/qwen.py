@@ -6,9 +6,15 @@ from tests.live.lab.recipes import KEY, Extra, Launch, Options
 
 
 def _launch(o: Options) -> Launch:
-    settings = {"security": {"auth": {"selectedType": "openai"}}, "general": {"enableAutoUpdate": False}, "privacy": {"usageStatisticsEnabled": False}}
+    settings = {
+        "security": {"auth": {"selectedType": "openai"}},
+        "general": {"enableAutoUpdate": False},
+        "privacy": {"usageStatisticsEnabled": False},
+    }
     env = {"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": f"{o.url}/v1", "OPENAI_MODEL": "fake-model"}
-    return Launch(["qwen", "--approval-mode", "default"], {".qwen/settings.json": json.dumps(settings)}, env)
+    return Launch(
+        ["qwen", "--approval-mode", "default"], {".qwen/settings.json": json.dumps(settings)}, env
+    )
 
 
 RECIPE = Extra(

@@ -29,9 +29,9 @@ RECIPE = Extra(
     package="mistral-vibe",
     version="3.0.2",
     launch=_launch,
-    registry='pypi',
+    registry="pypi",
     ready=r"─ *\n>",
     busy=r"to interrupt",
     permission=r"Permission for the",
-    quit='/exit',
+    quit="/exit",
 )

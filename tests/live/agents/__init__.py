@@ -1,0 +1,1 @@
+"""One live suite that every agent has to pass."""
