@@ -99,6 +99,9 @@ def test_dialog(agent, pane, answer):
     assert not agent.agent.tool_ran
     answered = agent.home.fm("answer", agent.target, answer, "--timeout", "30")
     assert answered.exit_code == 0, answered
+    if answer == "--no" and agent.steady_reading().dialog:  # It asks what to do instead.
+        answered = agent.home.fm("answer", agent.target, answer, "--timeout", "30")
+        assert answered.exit_code == 0, answered
     assert pane.wait(timeout=60).reason != "timed_out"
     wait_empty(agent)
     assert agent.agent.tool_ran is (answer == "--yes")
