@@ -122,6 +122,20 @@ def test_without_a_cursor_a_bare_prompt_is_used_and_a_typed_one_is_not(pupil, mo
         assert (pane.relaunch().reason, pane.peek()) == ("draft", before)
 
 
+@pytest.mark.parametrize(("typed", "reason"), [("", "ready"), ("echo mine", "draft")])
+def test_a_prompt_under_a_dead_agents_frame_is_drawn_anew(pupil, monkeypatch, typed, reason):
+    script = r"printf '────────────────\n  a footer\033[H'; PS1='$ ' exec bash --norc -i"
+    capture = Pty.capture
+    monkeypatch.setattr(Pty, "capture", lambda *given: replace(capture(*given), cursor=None))
+    with fm_deliver.spawn(["sh", "-c", script], size=(60, 24)) as pane:
+        until(lambda: "$" in pane.peek())
+        if typed:
+            pane.key(*typed)
+            monkeypatch.setattr("fm_deliver.control.shell._SHELL_SECONDS", 1)
+        assert pane.relaunch(successor="practice").reason == reason, pane.peek()
+        until(lambda: not typed or pane.peek() == "$ echo mine", "the draft, whole")
+
+
 def test_an_agent_that_was_killed_is_started_again(pupil):
     pane = fm_deliver.launch("practice", name="api", args=["--loud"])
     os.kill(pupil.running[0]["pid"], signal.SIGKILL)

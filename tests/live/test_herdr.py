@@ -5,7 +5,7 @@ import pytest
 import fm_deliver
 from tests.live.lab import Agent, Home
 from tests.live.lab.waiting import wait_until
-from tests.live.test_launch_and_relaunch import history_after, launch
+from tests.live.test_launch_and_relaunch import crash, history_after, launch
 from tests.multiplexers import herdr
 from tests.support.watch import running_watch
 
@@ -39,7 +39,9 @@ def test_a_move_a_handoff_and_a_relaunch_keep_the_name_and_all_that_is_stored(ki
                 wait_until(lambda: agent.model.times_received(said[-1]), "the task", show=shown)
                 wait_until(lambda: not fm_deliver.queue_list("ours"), "its turn to end")
 
-        result = pane.relaunch(resume=True)
-
-        assert (result.outcome, result.name) == ("done", "ours"), (result, pane.peek())
-        assert history_after(agent, "ours", "word-last") == [*said, "word-last"]
+        for word in ("word-relaunched", "word-revived"):
+            assert word == "word-relaunched" or crash(pane).ok
+            result = pane.relaunch(resume=True)
+            assert (result.outcome, result.name) == ("done", "ours"), (result, pane.peek())
+            said.append(word)
+            assert history_after(agent, "ours", word) == said

@@ -9,7 +9,8 @@ from fm_deliver_herdr.client import fits
 
 Request = tuple[str, dict[str, object]]
 
-_NAMED = re.compile(r"Enter|Escape|Tab|Backspace|Space|Up|Down|Left|Right|F\d+|[CMS]-.+")
+# Ctrl-L is for a shell, which can't read it in the keyboard mode that a killed agent has left on.
+_NAMED = re.compile(r"Enter|Escape|Tab|Backspace|Space|Up|Down|Left|Right|F\d+|(?!C-l)[CMS]-.+")
 _MODIFIERS = {"C": "ctrl", "M": "alt", "S": "shift"}
 # JSON takes up to six bytes for a character.
 _PIECE = 150_000

@@ -30,14 +30,17 @@ from fm_deliver.screen.grid import Grid
 
 # With job control the agent leads its own process group, so a write can tell when it has gone.
 # Nobody could resume a suspended agent from here, so it is resumed at once.
+# A killed one leaves the terminal raw, and the shell would show nothing that is typed.
 _THEN_A_SHELL = (
-    'trap : INT; set -m; eval "$(cat -- "$0")"; '
+    'fm_modes=$(stty -g); trap : INT; set -m; eval "$(cat -- "$0")"; '
     'while kill -0 %% 2>/dev/null && fg >/dev/null; [ "$?" -gt 128 ]; do :; done; '
-    'exec "${SHELL:-/bin/sh}"'
+    'set +m; stty "$fm_modes"; exec "${SHELL:-/bin/sh}"'
 )
 # The shell itself reports a signal.
 _IF_IT_FAILS = ' || { set -- "$?"; [ "$1" -gt 127 ] || echo "The agent ended with status $1."; }'
 _SHELL_SECONDS = 5
+_PROMPT_SECONDS = 0.5
+_REDRAWING_SHELLS = ("bash", "zsh", "fish")
 # A second sign could be the end of something typed.
 _BARE_PROMPT = re.compile(r"(?:(?![$#%❯λ>➜] ).)*[$#%❯λ>] ?|➜  \S+ (?:git:\(\S+\) )?(?:✗ )?")
 _COMMAND = re.compile(r" ?[\w./~]")
@@ -119,7 +122,7 @@ def start_in(endpoint: Endpoint, script: StartScript, *, just_stopped: bool) -> 
     """Run the script in the pane, unless an earlier attempt turns out to have."""
     started = time.monotonic()
     line = script.as_typed
-    pasted = typed = False
+    pasted = typed = cleared = False
     while not script.used:
         look = endpoint.look()
         capture = look.capture
@@ -144,6 +147,9 @@ def start_in(endpoint: Endpoint, script: StartScript, *, just_stopped: bool) -> 
                 # A backend that can't tell brackets every paste, and a plain shell shows that.
                 endpoint.press(["C-u", *line], look)
                 typed = True
+            elif shell and not (pasted or cleared) and _can_tidy(endpoint, look, shell, started):
+                endpoint.press(["C-l"], look)
+                cleared = True
         except BackendError as error:
             # A shell that is still reading its start-up files changes between look and write.
             if error.reason is not Reason.WRITE_REFUSED or error.maybe_written:
@@ -156,6 +162,18 @@ def start_in(endpoint: Endpoint, script: StartScript, *, just_stopped: bool) -> 
                 else "The pane does not show a shell's prompt with nothing typed.",
             )
         pause(started)
+
+
+def _can_tidy(endpoint: Endpoint, look: Look, shell: Process, since: float) -> bool:
+    """Whether a killed agent's frame hides the prompt, and Ctrl-L would draw that anew.
+
+    The shell then shows whatever has been typed there, and keeps it.
+    """
+    if _restarts(endpoint) or time.monotonic() - since < _PROMPT_SECONDS:
+        return False
+    before, after = _around_cursor(look)
+    hidden = bool(after) if look.capture.cursor else not is_shell_row(before)
+    return hidden and os.path.basename(shell.argv[0]).lstrip("-") in _REDRAWING_SHELLS
 
 
 def _restarts(endpoint: Endpoint) -> bool:
