@@ -3,11 +3,13 @@
 python -m benchmarks.herdr [ROUNDS]
 """
 
+import os
 import sys
 import tempfile
 from contextlib import ExitStack
 from functools import partial
 from statistics import median
+from unittest import mock
 
 import fm_deliver
 from benchmarks.real_agents import (
@@ -35,10 +37,11 @@ def timed(lab, state, send):
 
 
 def times(agent, rounds):
-    ways = {}
+    ways, outside = {}, dict(os.environ)
     with ExitStack() as stack:
         state = stack.enter_context(tempfile.TemporaryDirectory(dir=ON_DISK))
         for name, multiplexer in (("herdr", herdr), ("tmux", tmux)):
+            stack.enter_context(mock.patch.dict(os.environ, outside))  # A lab replaces it.
             lab = stack.enter_context(LabElsewhere(agent, multiplexer))
             with lab.home.as_user(XDG_STATE_HOME=state):
                 pane = fm_deliver.attach(lab.target)

@@ -12,8 +12,8 @@ from fm_deliver.model.errors import BackendError
 from fm_deliver.model.reasons import Reason
 
 _LONGEST_REPLY = 64 * 1024 * 1024
-_DIALS = 4
-_PROMPT_SECONDS = 60e-6
+_DIALS = 16
+_PROMPT_SECONDS = 50e-6
 """Less than a server takes to accept a connection and start a thread for it."""
 _SOL_LOCAL, _LOCAL_PEERPID = 0, 2
 
@@ -51,6 +51,7 @@ class JsonSocket:
                 self._socket.close()
                 raise
             self._socket.close()
+            time.sleep(_PROMPT_SECONDS)  # The server's backlog must not fill with these.
 
     def _dial(self, line: bytes, *, writes: bool, may_give_up: bool) -> bool:
         """False, with nothing sent, if the server may have had its turn on the processor first."""
