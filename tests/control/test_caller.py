@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+from fm_deliver.plugin.process_table import birth_of
 from fm_deliver.turns.caller import caller_of
 from tests.composer.screens import HARNESSES
 
@@ -31,5 +32,5 @@ def test_an_orphan_is_known_by_its_conversation(monkeypatch, parent, thread, sha
         [name, "-c", "echo; read x", *words], executable="/bin/sh", **pipes
     ) as it:
         it.stdout.readline()
-        caller = caller_of(REGISTRY, [(it.pid, psutil.Process(it.pid).create_time())])
+        caller = caller_of(REGISTRY, [(it.pid, birth_of(psutil.Process(it.pid)))])
     assert (caller.shared, caller.sessions) == (shared, {"one"} if shared else set())
