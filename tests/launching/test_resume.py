@@ -13,7 +13,7 @@ from tests.support.waiting import until
 
 @pytest.fixture
 def other_log(pupil, tmp_path, monkeypatch):
-    path = tmp_path / "other" / "events"
+    path = tmp_path / "neighbour" / "events"
     path.parent.mkdir()
     pupil.keep_a_log(monkeypatch, path)
     return path
@@ -49,7 +49,9 @@ def test_after_a_crash_it_is_resumed_unless_it_may_have_moved_on(pupil, other_lo
     assert (pane.relaunch(resume=True).reason, pupil.running) == ("no_session", [])
 
 
-def test_another_command_leaves_the_conversation_unsure(pupil, other_log):
+def test_another_command_leaves_the_conversation_unsure(pupil, other_log, monkeypatch):
+    # With a neighbour in the folder, the screen can't tell which log is this agent's.
+    monkeypatch.setattr("fm_deliver.turns.alone.is_alone", lambda *_: False)
     pane = fm_deliver.launch("practice")
     assert pane.ask("hello").ok
     assert pane.send("/help", command=True).ok
