@@ -55,6 +55,11 @@ def practising(server, agent, home):
     return pane, address
 
 
+def test_a_bare_name_does_not_deny_that_a_named_session_runs(server):
+    with pytest.raises(fm_deliver.BackendError, match=r"default server.*fm-deliver list"):
+        fm_deliver.attach("reviewer").read()
+
+
 def test_a_move_and_a_handoff_keep_a_stored_message_and_a_task(server, agent, home):
     pane, address = practising(server, agent, home)
     agent.type("x")

@@ -245,3 +245,16 @@ def test_only_a_full_row_excuses_a_hidden_cursor(text, footer, composer):
     rows = f" ╭{'─' * 16}╮\n │ ❯ {text:12} │\n ╰{'─' * 16}╯\n {footer}"
     capture = Capture(screen=rows, styled=True, cursor=(0, 0), cursor_visible=False)
     assert read(capture, HARNESSES, "grok").composer == composer
+
+
+@pytest.mark.parametrize("first", ["❯\xa0", "  "], ids=["only-the-edge", "rows-of-text-too"])
+def test_a_draft_taller_than_the_pane_is_found_by_its_caret_where_there_is_no_cursor(first):
+    def shown(end):
+        rows = [f"{first}one", "  two", f"  three{end}", "─" * 40, "  ⏸ manual mode on"]
+        return Capture(screen="\n".join(rows), styled=True, foreground=processes(["claude"]))
+
+    reading = read(shown("\x1b[7m \x1b[0m"), HARNESSES)
+    assert (reading.composer, reading.text) == ("pending", "one\ntwo\nthree")
+    assert reading.layout.clipped
+    for no_caret in ("", "\x1b[7m selected\x1b[0m"):
+        assert verdict(shown(no_caret)) == ("unknown", "unknown", "no_composer")

@@ -139,8 +139,8 @@ def _search(setup: Setup, target: Target, harness: str | None) -> Endpoint:
         raise errors[0]
     raise BackendError(
         Reason.NO_SERVER,
-        f"No multiplexer is running, so there is no pane {target.address!r}. "
-        "Start one, or name its server as BACKEND@SERVER:ADDRESS.",
+        f"No multiplexer's default server is running, so there is no pane {target.address!r}. "
+        "Start one, or name another as BACKEND@SERVER:ADDRESS. `fm-deliver list` shows the agents.",
     )
 
 

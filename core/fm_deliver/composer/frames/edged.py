@@ -30,7 +30,7 @@ def find_between_edges(
         # A typed rule of the full width differs from an edge only in colour.
         ink = grid.style(bottom, 0).fg
         tops = [y for y in tops if grid.style(y, 0).fg == ink] or tops
-    if not tops and (cursor_row is None or not rule.glyphs):
+    if not tops and not (rule.glyphs and _is_typed_in(grid, rules, bottom, cursor_row)):
         return None
     top = tops[-1] if tops else -1
     return _framed(grid, rule, rules, top, bottom, grid.rows[top + 1 : bottom], margin=0)
@@ -49,7 +49,8 @@ def find_box(
     top = bottom - 1
     while grid.row(top).startswith(side) and grid.row(top).endswith(_SIDE):
         top -= 1
-    if not _BOX_TOP.fullmatch(grid.row(top)) and (top >= 0 or cursor_row is None):
+    cut_off = top < 0 and _is_typed_in(grid, rules, bottom, cursor_row)
+    if not (cut_off or _BOX_TOP.fullmatch(grid.row(top))):
         return None
     inner = [row[:-1] for row in grid.rows[top + 1 : bottom]]
     return _framed(grid, rule, rules, top, bottom, inner, margin=left + 1)
@@ -69,6 +70,14 @@ def find_barred_band(
     if not _BARRED_TOP.fullmatch(grid.row(top)):
         return None
     return _framed(grid, rule, rules, top, bottom, grid.rows[top + 1 : bottom], margin=1)
+
+
+def _is_typed_in(grid: Grid, rules: ComposerRules, bottom: int, cursor_row: int | None) -> bool:
+    """With the top edge off the screen, only a cursor or a drawn caret tells draft from history."""
+    if cursor_row is not None:
+        return True
+    carets = [index for y in range(bottom) for index in grid.reversed_cells(y, 0)]
+    return rules.cursor != "visible" and len(carets) == 1
 
 
 def _edges(grid: Grid, rule: FrameRule) -> tuple[list[int], list[int]]:
