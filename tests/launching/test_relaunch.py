@@ -122,6 +122,30 @@ def test_without_a_cursor_a_bare_prompt_is_used_and_a_typed_one_is_not(pupil, mo
         assert (pane.relaunch().reason, pane.peek()) == ("draft", before)
 
 
+@pytest.mark.parametrize("lost", [{}, {"cursor": None, "cols": None}], ids=["cursor", "none"])
+@pytest.mark.parametrize(
+    ("cols", "keys", "reason"),
+    [
+        (60, [], "ready"),
+        (250, [], "ready"),
+        (60, [*"     echo mine", "C-a"], "draft"),
+    ],
+)
+def test_a_prompt_may_have_text_to_its_right(pupil, monkeypatch, lost, cols, keys, reason):
+    capture = Pty.capture
+    monkeypatch.setattr(Pty, "capture", lambda *given: replace(capture(*given), **lost))
+    prompt = rf"\[\e[{cols - 10}Gmain 12:00\r\]$ "
+    shell = ["env", f"PS1={prompt}", "bash", "--norc", "-i"]
+    with fm_deliver.spawn(shell, size=(cols, 24)) as pane:
+        until(lambda: "12:00" in pane.peek())
+        if keys:
+            pane.key(*keys)
+            until(lambda: "mine" in pane.peek())
+            monkeypatch.setattr("fm_deliver.control.shell._SHELL_SECONDS", 0.1)
+        assert pane.relaunch(successor="practice").reason == reason, pane.peek()
+        assert not keys or "/bin/sh" not in pane.peek()
+
+
 @pytest.mark.parametrize(("typed", "reason"), [("", "ready"), ("echo mine", "draft")])
 def test_a_prompt_under_a_dead_agents_frame_is_drawn_anew(pupil, monkeypatch, typed, reason):
     script = r"printf '────────────────\n  a footer\033[H'; PS1='$ ' exec bash --norc -i"

@@ -26,6 +26,7 @@ from fm_deliver.model.target import parse_target
 from fm_deliver.places.endpoint import Endpoint, Look
 from fm_deliver.places.waiting import pause
 from fm_deliver.plugin.processes import LAUNCH_MARK
+from fm_deliver.screen.graphemes import width
 from fm_deliver.screen.grid import Grid
 
 # With job control the agent leads its own process group, so a write can tell when it has gone.
@@ -43,6 +44,7 @@ _PROMPT_SECONDS = 0.5
 _REDRAWING_SHELLS = ("bash", "zsh", "fish")
 # A second sign could be the end of something typed.
 _BARE_PROMPT = re.compile(r"(?:(?![$#%❯λ>➜] ).)*[$#%❯λ>] ?|➜  \S+ (?:git:\(\S+\) )?(?:✗ )?")
+_RIGHT_PROMPT = r"( +\S+(?: {1,3}\S+)*)$"
 _COMMAND = re.compile(r" ?[\w./~]")
 
 
@@ -127,9 +129,10 @@ def start_in(endpoint: Endpoint, script: StartScript, *, just_stopped: bool) -> 
         look = endpoint.look()
         capture = look.capture
         shell = _idle_shell(endpoint, look)
-        before, after = _around_cursor(look)
+        grid = _without_right_prompt(look)
+        before, after = _around_cursor(grid)
         ours = bool(shell and line) and _holds_only(look, line or "")
-        bare = bool(shell) and _is_bare(look, before)
+        bare = bool(shell) and _is_bare(grid, before)
         alone = shell is not None and _leads_session(shell) and not _has_jobs(shell)
         unused = just_stopped or _is_bare_among_scraps(before, after)
         try:
@@ -171,7 +174,7 @@ def _can_tidy(endpoint: Endpoint, look: Look, shell: Process, since: float) -> b
     """
     if _restarts(endpoint) or time.monotonic() - since < _PROMPT_SECONDS:
         return False
-    before, after = _around_cursor(look)
+    before, after = _around_cursor(_without_right_prompt(look))
     hidden = bool(after) if look.capture.cursor else not is_shell_row(before)
     return hidden and os.path.basename(shell.argv[0]).lstrip("-") in _REDRAWING_SHELLS
 
@@ -189,17 +192,36 @@ def _idle_shell(endpoint: Endpoint, look: Look) -> Process | None:
     return capture.foreground[0] if only_shell and len(capture.foreground) == 1 else None
 
 
-def _around_cursor(look: Look) -> tuple[str, str]:
-    """With no cursor to go by, all of the last row counts as typed."""
+def _without_right_prompt(look: Look, typed: str = "") -> Grid:
+    """Less text that reaches the right edge, after a gap or after `typed`. zsh spares a column."""
     grid = Grid(look.capture)
+    y = grid.cursor[1] if grid.cursor else grid.last_row()
+    row = grid.row(y)
+    found = re.search((re.escape(typed) or "(?=    )") + _RIGHT_PROMPT, row)
+    if found and (grid.cols or _columns(look)) in (width(row), width(row) + 1):
+        grid.rows[y] = row[: found.start(1)]
+    return grid
+
+
+def _columns(look: Look) -> int | None:
+    """The terminal's own word, if it is on this machine."""
+    for process in look.capture.foreground or ():
+        with suppress(psutil.Error, OSError):
+            if process.started and (path := psutil.Process(process.pid).terminal()):
+                with open(os.open(path, os.O_RDONLY | os.O_NOCTTY), "rb") as terminal:
+                    return os.get_terminal_size(terminal.fileno()).columns
+    return None
+
+
+def _around_cursor(grid: Grid) -> tuple[str, str]:
+    """With no cursor to go by, all of the last row counts as typed."""
     if grid.cursor is None:
         return grid.row(grid.last_row()), ""
     x, y = grid.cursor
     return grid.row(y)[:x].ljust(x), grid.row(y)[x:]
 
 
-def _is_bare(look: Look, before: str) -> bool:
-    grid = Grid(look.capture)
+def _is_bare(grid: Grid, before: str) -> bool:
     prompt = before if grid.cursor else f"{before} "  # Only the cursor shows a prompt's last space.
     return waiting_prompt(grid) is not None and bool(_BARE_PROMPT.fullmatch(prompt))
 
@@ -212,8 +234,8 @@ def _is_bare_among_scraps(before: str, after: str) -> bool:
 
 def _holds_only(look: Look, line: str) -> bool:
     """A prompt and exactly this line, which may wrap, end at the cursor."""
-    grid = Grid(look.capture)
-    text, after = _around_cursor(look)
+    grid = _without_right_prompt(look, line)
+    text, after = _around_cursor(grid)
     y = grid.cursor[1] if grid.cursor else grid.last_row()
     while len(text) <= len(line) and y > 0:
         y -= 1
