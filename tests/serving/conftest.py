@@ -32,6 +32,9 @@ class Wire:
         return self._count
 
     def result(self, number):
+        return self.response(number)["result"]
+
+    def response(self, number):
         while number not in self._answers:
             message = json.loads(self.process.stdout.readline())
             assert message["jsonrpc"] == "2.0"
@@ -39,7 +42,7 @@ class Wire:
                 self.progress.append(message["params"])
             else:
                 self._answers[message["id"]] = message
-        return self._answers[number]["result"]
+        return self._answers[number]
 
     def start(self, tool, **arguments):
         return self.request("tools/call", {"name": tool, "arguments": arguments})

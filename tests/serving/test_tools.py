@@ -91,11 +91,12 @@ def test_what_is_off_or_malformed_is_refused_with_nothing_typed(serve, agent, tm
         ("send", {"text": 7}, "bad_argument"),
         ("send", {"text": "hi", "txet": "hi"}, "bad_argument"),
         ("ask", {"text": "hi", "timeout": -1}, "bad_argument"),
-        ("shout", {}, "bad_argument"),
     ]:
         result = wire.result(wire.start(tool, target=tmux_target, **arguments))
         fields = result["structuredContent"]
         assert (result["isError"], fields["outcome"], fields["reason"]) == (True, "failed", reason)
+    error = wire.response(wire.start("shout"))["error"]
+    assert (error["code"], "send, ask" in error["message"]) == (-32602, True)
     assert wire.call("send", target=tmux_target, text="only this")["outcome"] == "delivered"
     assert agent.pastes() == ["only this"]
     assert agent.keys() == ["Enter"]

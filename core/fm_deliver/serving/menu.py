@@ -69,9 +69,6 @@ def schema(tool: type[Tool], permissions: Permissions) -> Fields:
 
 
 def parse(name: str, arguments: Mapping[str, object], permissions: Permissions) -> Tool:
-    if name not in TOOLS:
-        names = ", ".join(offered(permissions))
-        raise InputError(Reason.BAD_ARGUMENT, f"There is no such tool. Use one of: {names}.")
     tool = TOOLS[name]
     if name not in offered(permissions):
         raise turned_off(f"--allow {tool.needs}")

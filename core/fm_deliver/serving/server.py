@@ -11,7 +11,7 @@ from concurrent.futures import Future
 from importlib.metadata import version
 from typing import Any, TypeVar
 
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
@@ -153,6 +153,9 @@ def _server(permissions: Permissions, calls: Calls) -> Server[Any]:
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
+        if params.name not in menu.TOOLS:
+            names = ", ".join(menu.offered(permissions))
+            raise MCPError(types.INVALID_PARAMS, f"There is no such tool. Use one of: {names}.")
         try:
             call = menu.parse(params.name, params.arguments or {}, permissions)
             # Another host sees a request through without us.
