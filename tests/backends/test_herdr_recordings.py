@@ -157,14 +157,15 @@ def test_a_moved_pane_is_followed(replay):
     assert backend.find("w2:p2") == "w4:p1"
 
 
-def test_a_handoff_keeps_the_identity(replay):
+def test_on_another_machine_the_same_pid_proves_no_handoff(replay):
     server, backend = replay("live-handoff")
     before = backend.capture("w3:p1")
     server.next_scene()
-    assert backend.capture("w3:p1").identity == before.identity
+    told = server.replies["pane.get", "w3:p1", None]["result"]["pane"]["terminal_id"]
+    assert before.identity != backend.capture("w3:p1").identity == told
 
 
-def test_a_restart_does_not(replay):
+def test_a_restart_changes_the_identity(replay):
     server, backend = replay("restart")
     before = backend.capture("w3:p1")
     for _ in range(3):

@@ -231,7 +231,8 @@ class Herdr(Backend):
             if terminal:
                 self._terminals[pane.terminal_id] = terminal
                 return _Found(pane, terminal, told)
-        return _Found(pane, Terminal(pane.pane_id, f"process {pid}", pid), told)
+        # A bare pid would not do for an identity: a container gives the same ones at each start.
+        return _Found(pane, Terminal(pane.pane_id, pane.terminal_id, pid), told)
 
     def _processes(self, pane: Pane) -> Processes:
         return self._call("pane.process_info", {"pane_id": pane.pane_id}, Processes, "process_info")
