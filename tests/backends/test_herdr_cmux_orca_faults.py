@@ -41,6 +41,15 @@ def test_a_missing_pane(bench):
     assert receipt["reason"] == "no_pane"
 
 
+def test_focus_names_its_pane(bench):
+    for pane in [bench.record()[1] for _ in range(2)]:
+        bench.backend.focus(pane)
+        assert bench.server.in_front == pane
+    with fails("no_pane"):
+        bench.backend.focus("nowhere")
+    assert bench.server.in_front == pane
+
+
 def test_a_dead_server(bench):
     _, pane, seen = bench.record()
     bench.server.stop()

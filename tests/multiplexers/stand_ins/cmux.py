@@ -150,6 +150,11 @@ class CmuxStandIn(StandIn):
         self.surfaces[key] = surface = Surface(terminal, params.get("title"))
         return {"workspace_id": surface.workspace}
 
+    def surface_focus(self, params):
+        ids, _ = self._find(params)
+        self.in_front = ids["surface_id"]
+        return ids
+
     def surface_close(self, params):
         self._find(params)
         raise RefusedError("invalid_state")

@@ -163,6 +163,7 @@ class HerdrStandIn(StandIn):
 
     def pane_focus(self, params):
         pane_id, self._focused = self._find(params)
+        self.in_front = pane_id
         return self.pane_get({"pane_id": pane_id})
 
     def pane_close(self, params):

@@ -128,6 +128,10 @@ class OrcaStandIn(StandIn):
         self.leaves[key] = leaf = Leaf(terminal, params.get("title"))
         return {"terminal": {"handle": leaf.handle}}
 
+    def terminal_focus(self, params):
+        self.in_front, leaf = self._find(params)
+        return {"focus": {"handle": leaf.handle}}
+
     def terminal_close(self, params):
         key, leaf = self._find(params)
         self.leaves.pop(key).terminal.close()
