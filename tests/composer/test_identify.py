@@ -7,7 +7,9 @@ import pytest
 
 from fm_deliver.composer.identify import agent_process, identify
 from fm_deliver.model.capture import Process
+from fm_deliver.plugin.installed import built_in_plugins
 from fm_deliver.plugin.processes import foreground_of
+from fm_deliver.plugin.registry import Registry
 from tests.composer.screens import HARNESSES, processes
 
 
@@ -56,6 +58,13 @@ from tests.composer.screens import HARNESSES, processes
 def test_who_is_there(commands, expected):
     found = identify(processes(*map(str.split, commands.split(";"))), HARNESSES)
     assert (found.harness or found.kind) == expected
+
+
+@pytest.mark.parametrize("client", ["/usr/bin/tmux", "tmux: client", "zellij", "herdr"])
+def test_an_agent_may_be_behind_a_client_that_a_backend_declares(client):
+    foreground = processes(["sudo", client], [client])
+    assert identify(foreground, HARNESSES).kind == "program"
+    assert identify(foreground, HARNESSES, Registry(built_in_plugins()).clients).kind == "unknown"
 
 
 @pytest.mark.parametrize("foreground", [None, (), (Process(argv=()),)])

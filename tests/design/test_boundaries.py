@@ -13,8 +13,6 @@ ROOT = Path(__file__).parents[2]
 CORE = ROOT / "core" / "fm_deliver"
 # firstmate's files and the arguments of its `fm-send.sh` are defined in terms of these programs.
 FIRSTMATE = ("crew/", "cli/fm_send.py")
-# Programs that relay keys are listed by name, and multiplexers are among them.
-RELAYS = re.compile(r"(?ms)^_RELAYS = Pattern\(.*?^\)")
 # These are plain words too: a screen has a cursor, and the core ships the practice agent.
 PLAIN_WORDS = {"cursor", "pty", "practice"}
 
@@ -32,7 +30,7 @@ def test_the_core_names_no_multiplexer_and_no_agent(program_names):
         f"{path.relative_to(CORE)}: {found[0]}"
         for path in CORE.rglob("*.py")
         if not path.relative_to(CORE).as_posix().startswith(FIRSTMATE)
-        and (found := program_names.search(RELAYS.sub("", path.read_text())))
+        and (found := program_names.search(path.read_text()))
     ]
     assert not named
 

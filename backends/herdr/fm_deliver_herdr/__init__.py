@@ -13,6 +13,7 @@ def register_backends() -> list[BackendSpec]:
             load="fm_deliver_herdr.backend:Herdr",
             markers=("HERDR_ENV", "HERDR_PANE_ID"),
             depth=-1,
+            clients=("herdr",),
             checked=Checked(how="live", versions=("0.8.2",)),
         )
     ]

@@ -28,6 +28,7 @@ def register_backends() -> list[BackendSpec]:
             markers=("TMUX",),
             detached=True,
             restarts=True,
+            clients=("tmux", "tmux: client"),
             checked=Checked(how="live", versions=("3.2a", "3.3a", "3.6a", "3.7c")),
         )
     ]

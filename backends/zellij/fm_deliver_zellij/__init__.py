@@ -12,6 +12,7 @@ def register_backends() -> list[BackendSpec]:
             name="zellij",
             load="fm_deliver_zellij.backend:Zellij",
             markers=("ZELLIJ",),
+            clients=("zellij",),
             checked=Checked(how="stand-in", versions=("0.45.1",)),
         )
     ]

@@ -135,7 +135,8 @@ def _read_saved(data: bytes | str, facts: Sidecar, plain: bool, registry: Regist
     if plain:
         screen = "\n".join(Grid(capture).rows)
         capture = replace(capture, screen=screen, styled=False, cursor=None, cursor_visible=None)
-    return read(capture, registry.harnesses, facts.harness and registry.harness(facts.harness).name)
+    named = facts.harness and registry.harness(facts.harness).name
+    return read(capture, registry.harnesses, named, registry.clients)
 
 
 def _sidecar(path: Path) -> Sidecar:

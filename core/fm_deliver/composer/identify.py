@@ -1,6 +1,6 @@
 """Who is in the pane, going by its foreground processes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import Literal
 
@@ -17,7 +17,7 @@ _RELAYS = Pattern(
     r"|docker(?:-compose)?|com\.docker\.cli|podman(?:-remote)?|nerdctl|container|kubectl|oc|lxc"
     r"|lxc-attach|incus|machinectl|systemd-(?:run|nspawn)|toolbox|distrobox(?:-enter)?|devcontainer"
     r"|devpod|limactl|colima|orb|multipass|vagrant|gcloud|aws|gh|coder|fly(?:ctl)?|sbx"
-    r"|tmux(?:: client)?|tmate|screen|zellij|herdr|dtach|abduco|shpool"
+    r"|tmate|screen|dtach|abduco|shpool"
     r"|script|asciinema|ttyrec|expect|rlwrap|luit|run0|flatpak(?:-spawn)?|runsc"
 )
 """They can pass keys on to a program that is not among the pane's foreground processes."""
@@ -55,7 +55,12 @@ class Occupant(Struct, frozen=True, kw_only=True):
     process: Process | None = None
 
 
-def identify(foreground: Sequence[Process] | None, harnesses: Mapping[str, Harness]) -> Occupant:
+def identify(
+    foreground: Sequence[Process] | None,
+    harnesses: Mapping[str, Harness],
+    clients: Collection[str] = (),
+) -> Occupant:
+    """`clients` are the multiplexers' own relays. Left out, they count as a `program`."""
     if not foreground:
         return Occupant(kind="unknown")
     for process in _shells_last(_without_errands(foreground)):
@@ -71,8 +76,9 @@ def identify(foreground: Sequence[Process] | None, harnesses: Mapping[str, Harne
     if first is None:
         return Occupant(kind="program" if programs else "unknown")
     relayed = next((each.relays_to for each in programs if each.relays_to), None)
-    behind = identify(relayed, harnesses)
-    wrapper = _is_called(first, _RELAYS) or _is_called(first, _SANDBOXES)
+    behind = identify(relayed, harnesses, clients)
+    client = any(_name(path) in clients for path in _paths(first))
+    wrapper = client or _is_called(first, _RELAYS) or _is_called(first, _SANDBOXES)
     if behind.harness:
         # Another agent may give one a terminal too, and keep the pane. The screen has to tell.
         return Occupant(kind="unknown", harness=behind.harness if wrapper else None)
@@ -81,7 +87,7 @@ def identify(foreground: Sequence[Process] | None, harnesses: Mapping[str, Harne
         each for each in programs if not _is_called(each, _SANDBOXES)
     ]
     if in_sight:
-        return identify(in_sight, harnesses)
+        return identify(in_sight, harnesses, clients)
     return Occupant(kind="unknown" if wrapper and behind.kind != "program" else "program")
 
 

@@ -1,6 +1,6 @@
 """From a capture to a reading: processes first, then the frame, then what it holds."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -20,14 +20,20 @@ from fm_deliver.model.reasons import Reason
 from fm_deliver.screen.grid import Grid
 
 
-def read(capture: Capture, harnesses: Mapping[str, Harness], named: str | None = None) -> Reading:
+def read(
+    capture: Capture,
+    harnesses: Mapping[str, Harness],
+    named: str | None = None,
+    clients: Collection[str] = (),
+) -> Reading:
     """Any screen gives a reading. Only a name that is not in `harnesses` is an error."""
     if named is not None and named not in harnesses:
         known = ", ".join(sorted(harnesses))
         raise InputError(Reason.UNKNOWN_HARNESS, f"No harness is named {named!r}. Use: {known}.")
     grid = Grid(capture)
     evidence: list[str] = []
-    occupant = identify(capture.foreground, {named: harnesses[named]} if named else harnesses)
+    sought = {named: harnesses[named]} if named else harnesses
+    occupant = identify(capture.foreground, sought, clients)
     name = named or occupant.harness
     if capture.dead or occupant.kind == "shell":
         evidence.append("the pane is dead" if capture.dead else "only a shell is in the foreground")

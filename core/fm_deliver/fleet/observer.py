@@ -75,11 +75,11 @@ class Observer:
         """The panes that may hold an agent, each with its fingerprint if the backend gives one."""
         if (fingerprints := self._changes.fingerprints(_SHARED_SECONDS)) is not None:
             return fingerprints
-        harnesses = self._setup.registry.harnesses
+        harnesses, clients = self._setup.registry.harnesses, self._setup.registry.clients
         return {
             pane.address: None
             for pane in self._changes.backend.panes()
-            if identify(pane.foreground, harnesses).kind not in ("shell", "program")
+            if identify(pane.foreground, harnesses, clients).kind not in ("shell", "program")
         }
 
     def _visit_all(self, listed: Mapping[str, str | None]) -> None:

@@ -71,7 +71,8 @@ class WatchedPane:
         before = self._look
         if before and before.capture == capture:
             return
-        kind = identify(capture.foreground, self._setup.registry.harnesses).kind
+        registry = self._setup.registry
+        kind = identify(capture.foreground, registry.harnesses, registry.clients).kind
         if self.seen is None and kind in ("shell", "program"):
             self._look = None
             return

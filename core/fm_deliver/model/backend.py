@@ -58,6 +58,8 @@ class BackendSpec(Struct, frozen=True, kw_only=True):
     """It has `Backend.hold` and `Backend.restart`, so a relaunch need not type into a shell."""
     checked: Checked = Checked()
     program: Program = Program()
+    clients: tuple[str, ...] = ()
+    """Its programs that show its panes. An agent may be behind one that runs in another's pane."""
 
 
 class PaneInfo(Struct, frozen=True, kw_only=True):

@@ -100,8 +100,9 @@ def _agents(setup: Setup) -> tuple[list[_Agent], list[Error]]:
         endpoint.alias = next((alias for alias in known_as if alias.no_messages), None)
         folder, name = directory_of(look), name_of(setup, endpoint, look, aliased)
         folder = os.path.realpath(folder) if folder and os.path.isabs(folder) else None
-        capture, harnesses = look.capture, setup.registry.harnesses
-        relayed = bool(capture.foreground) and not identify(capture.foreground, harnesses).harness
+        capture, registry = look.capture, setup.registry
+        occupant = identify(capture.foreground, registry.harnesses, registry.clients)
+        relayed = bool(capture.foreground) and not occupant.harness
         agents.append(_Agent(endpoint, look.reading.harness, folder, name, capture.window, relayed))
     return agents, list(errors.values())
 

@@ -74,7 +74,8 @@ class Endpoint:
         if last and last[0] == given:  # As while an agent has yet to draw.
             reading = last[1]
         else:
-            reading = replace(read(capture, harnesses, given[1]), target=self.target)
+            reading = read(capture, harnesses, given[1], self.registry.clients)
+            reading = replace(reading, target=self.target)
             self._last_read = given, reading
         occupant = AgentRun(pane=capture.identity)
         if reading.harness and capture.foreground:

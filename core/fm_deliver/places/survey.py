@@ -33,12 +33,13 @@ def agents_on(
         listed = backend.panes()
     except Error as error:
         return [], error
+    harnesses, clients = setup.registry.harnesses, setup.registry.clients
     return look_at(
         [
             Endpoint(setup, replace(server, address=pane.address), backend)
             for pane in listed
             if (only is None or pane.address in only)
-            and identify(pane.foreground, setup.registry.harnesses).kind not in ("shell", "program")
+            and identify(pane.foreground, harnesses, clients).kind not in ("shell", "program")
         ]
     )
 

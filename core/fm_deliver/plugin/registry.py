@@ -82,6 +82,10 @@ class Registry:
         return specs
 
     @cached_property
+    def clients(self) -> frozenset[str]:
+        return frozenset(name for spec in self.backends.values() for name in spec.clients)
+
+    @cached_property
     def harnesses(self) -> Mapping[str, Harness]:
         """With the user's overrides. A malformed one is an error, since it was meant to apply."""
         tables = {name: table for name, (table, _) in self._offered.items()}
