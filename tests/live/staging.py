@@ -67,8 +67,10 @@ def press_until_gone(lab, key, pattern):
 
 
 def reject_dialog(lab):
-    key = EXTRAS[lab.name].reject_key if lab.name in EXTRAS else REJECT_KEY[lab.name]
-    press_until_gone(lab, key, permission_words(lab))
+    extra = EXTRAS.get(lab.name)
+    press_until_gone(lab, "Escape" if extra else REJECT_KEY[lab.name], permission_words(lab))
+    if extra and extra.asks_why and re.search(extra.asks_why, lab.screen()):
+        press_until_gone(lab, "Enter", extra.asks_why)
 
 
 def close_picker(lab):

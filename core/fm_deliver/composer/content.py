@@ -217,6 +217,9 @@ class Interior:
         styles = {style for _, style in self._ink(self._point)}
         typed = {style.fg for point, style in self._ink() if point < self._point}
         command = self._lines[0].text.startswith("/")
+        hint, rest = self._rules.argument_hint, self._lines[0].text[self._point[1] : WIDEST_ROW]
+        if command and hint and len(self._lines) == 1 and hint.fullmatch(rest):
+            return True
         return all(
             self._is_ghost(style)
             or (command and style.faded and style.grey and style.fg not in typed)

@@ -54,7 +54,7 @@ def _locate(grid: Grid, harness: Harness, title: str | None, evidence: list[str]
             evidence.append(f"{place}: it holds coloured text, which typing never is")
             continue
         if rules.redrawn and rules.redrawn.fullmatch("\n".join(each.text for each in frame.lines)):
-            evidence.append(f"{place}: an extension has drawn its own editor there")
+            evidence.append(f"{place}: another editor is drawn there")
             continue
         evidence.append(f"{place}: {'it holds the cursor' if cursor else 'nothing is below it'}")
         around = Surroundings(grid, frame, interior.aside, title)

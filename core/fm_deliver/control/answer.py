@@ -18,6 +18,7 @@ from fm_deliver.model.reasons import Reason
 from fm_deliver.model.request import clean, new_id
 from fm_deliver.model.result import Result
 from fm_deliver.model.rules import Pattern
+from fm_deliver.model.screen_rules import DialogRule
 from fm_deliver.places.endpoint import Endpoint, Look
 from fm_deliver.places.waiting import stop_if_called_off, tidying_up
 from fm_deliver.screen.graphemes import graphemes
@@ -65,6 +66,8 @@ def answer(
         logged.append(f"It was the {dialog.kind} dialog {dialog.id}: {about}".removesuffix(": "))
         log(grip.result("unconfirmed", Reason.INTERRUPTED, "An answer was begun."))
         said = act() + _submit_review(grip, answering)
+        if not wish.yes:
+            _finish_refusal(grip, answering)
         another = " Another dialog is open now." if grip.seen.reading.dialog else ""
         return grip.result("done", Reason.ANSWERED, said + another)
 
@@ -366,10 +369,21 @@ class _Answering:
             raise Error(Reason.NO_EFFECT, f"{what} was confirmed, and the dialog still shows.")
 
 
+def _rule_in_view(grip: Grip) -> DialogRule | None:
+    dialog = grip.seen.reading.dialog
+    return grip.harness.dialogs.get(dialog.kind) if dialog and grip.seen.reading.harness else None
+
+
+def _finish_refusal(grip: Grip, answered: _Answering) -> None:
+    """Some agents ask for a reason before they take a no."""
+    rule = _rule_in_view(grip)
+    if rule and rule.after_no and not answered.rule.after_no:
+        _Answering(grip).plan(_Wish(no=True))()
+
+
 def _submit_review(grip: Grip, answered: _Answering) -> str:
     """After the last question, some agents show the answers once more."""
-    after = grip.seen.reading.dialog
-    rule = grip.harness.dialogs.get(after.kind) if after and grip.seen.reading.harness else None
+    rule = _rule_in_view(grip)
     if rule is None or not rule.review or answered.rule.review:
         return ""
     try:

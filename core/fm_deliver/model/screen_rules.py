@@ -129,7 +129,7 @@ class ComposerRules(Rules, frozen=True, kw_only=True):
     shaded_by_dialogs: bool = False
     """A dialog darkens the rest of the screen. That gives it away where there is no cursor."""
     redrawn: Pattern | None = None
-    """Matches all the text of a frame in which an extension has drawn its own editor."""
+    """Matches all the text of a frame that is another editor: an extension's, or a dialog's."""
     arrows: bool = False
     """Left and Right move through the text, so ours can be taken out of a person's."""
     late_right: bool = False
@@ -149,6 +149,8 @@ class ComposerRules(Rules, frozen=True, kw_only=True):
     """Typed text has no colour, so coloured text in the frame is a menu."""
     decoration: Pattern | None = None
     """Matches a character that the agent scatters over the composer, in colour."""
+    argument_hint: Pattern | None = None
+    """Matches all that follows the cursor after a command, if that is a hint with no style."""
     aside: Pattern | None = None
     """Matches a note at the right end of the first row, which is not part of the text."""
     scroll: ScrollRules = ScrollRules()
@@ -238,6 +240,8 @@ class DialogRule(Rules, frozen=True, kw_only=True):
     """Matches a row that says that a question has more choices than it shows."""
     review: bool = False
     """It only sums up the answers to questions. After the last of them, its `yes` is chosen."""
+    after_no: bool = False
+    """It only follows a refusal, to ask for a reason. Its `no` is then chosen too."""
     next_key: str = "Down"
     """Moves the selection to the next choice."""
     previous_key: str = "Up"

@@ -15,7 +15,6 @@ from tests.live import test_dialog_race, test_launch_and_relaunch, test_leaving_
 from tests.live.agents.__main__ import CHOSEN
 from tests.live.judging import PATIENT, assert_arrives, assert_refused, model_gains
 from tests.live.lab import Lab
-from tests.live.lab.extras import EXTRAS
 from tests.live.staging import hold_turn, permission_words, token, wait_empty, wait_idle
 
 
@@ -99,9 +98,7 @@ def test_dialog(agent, pane, answer):
     assert not agent.agent.tool_ran
     answered = agent.home.fm("answer", agent.target, answer, "--timeout", "30")
     assert answered.exit_code == 0, answered
-    if answer == "--no" and agent.steady_reading().dialog:  # It asks what to do instead.
-        answered = agent.home.fm("answer", agent.target, answer, "--timeout", "30")
-        assert answered.exit_code == 0, answered
+    assert agent.steady_reading().dialog is None
     assert pane.wait(timeout=60).reason != "timed_out"
     wait_empty(agent)
     assert agent.agent.tool_ran is (answer == "--yes")
@@ -112,7 +109,6 @@ def test_mid_turn(agent, pane):
     hold_turn(agent)
     assert agent.steady_reading().activity == "busy"
     if rules_of(agent).submit.mid_turn:
-        assert agent.name not in EXTRAS or EXTRAS[agent.name].types_in_a_turn
         receipt = pane.send(text := token(), **PATIENT)
         assert (receipt.outcome, agent.model.times_received(text)) == ("queued", 0), receipt
     else:

@@ -40,25 +40,11 @@ def extra_folder(name: str) -> Path:
 
 
 def extra_bin(name: str) -> Path:
-    return extra_folder(name) / ("node_modules/.bin" if EXTRAS[name].registry == "npm" else "bin")
+    return extra_folder(name) / "node_modules/.bin"
 
 
 def install_extra(name: str) -> None:
-    recipe, folder = EXTRAS[name], extra_folder(name)
-    versions = {recipe.package: recipe.version, **recipe.needs}
-    if recipe.registry == "npm":
-        _install_agents(folder, versions)
-        return
-    finished = folder / ".finished"
-    if finished.exists():
-        return
-    pins = [f"{package}=={version}" for package, version in versions.items()]
-    if recipe.registry == "conda":
-        _micromamba(folder, *pins)
-    else:
-        _micromamba(folder, "python=3.12", "pip")
-        subprocess.run([folder / "bin/pip", "install", "--quiet", *pins], check=True)
-    finished.touch()
+    _install_agents(extra_folder(name), {EXTRAS[name].package: EXTRAS[name].version})
 
 
 def release_folder(name: str, version: str) -> Path:

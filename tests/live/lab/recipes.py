@@ -39,13 +39,10 @@ class Extra(Recipe):
     """An agent in a folder of its own, and what a person knows of it. Patterns match the screen."""
 
     trust: str = r"(?i)trust"
-    registry: str = "npm"  # or "pypi" or "conda"
-    needs: dict[str, str] = field(default_factory=dict)  # more packages, and their versions
     busy: str
     permission: str
-    reject_key: str = "Escape"
+    asks_why: str | None = None  # a field that follows a refusal, and that Enter closes
     quit: str = "/quit"
-    types_in_a_turn: bool = True  # if false, a send in a turn has to defer
 
 
 def _claude(o: Options) -> Launch:

@@ -20,4 +20,5 @@ RECIPE = Extra(
     ready=r"Ask anything",
     busy=r"esc\s+interrupt",
     permission=r"Permission required",
+    asks_why=r"Reject permission",
 )
