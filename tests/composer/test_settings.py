@@ -69,6 +69,16 @@ def test_nor_is_it_taken_for_one_behind_ssh(recording):
         assert reading.activity in ("unknown", "blocked")
 
 
+@pytest.mark.parametrize(("name", "typing"), [("rejection", False), ("rejection-typed", True)])
+def test_a_field_that_follows_a_refusal_is_a_dialog(name, typing):
+    capture = load(EDGE_CASES / f"strangers/kilo/dialog-{name}.ansi").capture
+    for seen in (capture, screens.no_processes(capture), screens.no_cursor(capture)):
+        reading = read(seen, HARNESSES)
+        rule = HARNESSES[reading.harness].dialogs[reading.dialog.kind]
+        assert (reading.dialog.choices, rule.after_no) == (("Reject",), True)
+        assert bool(rule.typing.search("\n".join(reading.layout.question_rows))) is typing
+
+
 @pytest.mark.parametrize("prompt", ["$ ", "$ ls"])
 def test_a_shell_is_not_the_screen_readers_prompt(prompt):
     idle = screens.no_processes(setting("claude/screen-reader-idle"))

@@ -28,10 +28,10 @@ def write(path, data, changed=1):
     return str(path)
 
 
-def database(path, kind="turns"):
+def database(path, kind="turns", name="opencode"):
     path.parent.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(path)) as db:
-        db.executescript(f"BEGIN; {(FOLDER / f'opencode-{kind}.sql').read_text()} COMMIT;")
+        db.executescript(f"BEGIN; {(FOLDER / f'{name}-{kind}.sql').read_text()} COMMIT;")
         return f"{path}#{db.execute('SELECT id FROM session').fetchone()[0]}"
 
 
@@ -40,8 +40,8 @@ def log_of(name, folder, data):
 
 
 def recorded_log(name, folder, kind="turns"):
-    if name == "opencode":
-        return reader(name)(database(folder / "a #1?.db", kind))
+    if name in ("opencode", "kilo"):
+        return reader(name)(database(folder / "a #1?.db", kind, name))
     return log_of(name, folder, recording(name, kind))
 
 

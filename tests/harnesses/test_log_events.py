@@ -63,6 +63,10 @@ def test_a_recorded_conversation(name, tmp_path):
     assert log.after(position) == ([], position)
 
 
+def test_a_refused_tool_ends_kilos_turn(tmp_path):
+    assert told(recorded_log("kilo", tmp_path).after(0)[0]) == ["TOOL a", STOP]
+
+
 @pytest.mark.parametrize("name", RECORDED)
 def test_an_expired_login_is_named(name, tmp_path):
     events, _ = recorded_log(name, tmp_path, "failures").after(0)
