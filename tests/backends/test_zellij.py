@@ -258,6 +258,31 @@ def test_a_program_knows_its_own_pane(backend):
     assert f"{address} ." in showing(backend, address, " .").screen
 
 
+@pytest.mark.zellij
+@pytest.mark.parametrize("start", [zellij], indirect=True, ids=["real"])
+def test_focus_takes_a_person_who_has_not_typed_to_another_tab(backend):
+    def is_shown(address):
+        return f"terminal_{address.split(':')[1]}" in action(backend, "list-clients").stdout.split()
+
+    first, second = f"{SESSION}:0", backend.open(["cat"], cwd="/")
+    until(lambda: is_shown(first), "the focus to stay")
+    for address in (second, second, first):
+        assert fm_deliver.attach(f"zellij@{backend.server}:{address}").focus().ok
+        until(lambda address=address: is_shown(address), "the focus to move")
+    assert failure(backend.focus, f"{SESSION}:99") == ("no_pane", False)
+
+
+def test_focus_with_nobody_attached_is_no_success(home, monkeypatch):
+    fake_zellij(home, monkeypatch, "[ $1 = --version ] && echo zellij 0.45.1 || echo CLIENT_ID")
+    (home / "contract_version_1").mkdir()
+    with socket.socket(socket.AF_UNIX) as bound:
+        bound.bind(str(home / "contract_version_1/main"))
+    backend = Zellij(str(home))
+    monkeypatch.setattr(backend, "_pane", lambda *pane: None)
+    with pytest.raises(BackendError, match="Attach to zellij session main"):
+        backend.focus("main:0")
+
+
 def test_a_missing_pane_or_session_is_no_pane(backend):
     seen = backend.capture(backend.open(["cat"], cwd="/"))
     for address in (f"{SESSION}:99", "other:0", f"{SESSION}:plugin_0", "0"):

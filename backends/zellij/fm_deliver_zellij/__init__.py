@@ -13,6 +13,6 @@ def register_backends() -> list[BackendSpec]:
             load="fm_deliver_zellij.backend:Zellij",
             markers=("ZELLIJ",),
             clients=("zellij",),
-            checked=Checked(how="stand-in", versions=("0.45.1",)),
+            checked=Checked(how="live", versions=("0.45.1",)),
         )
     ]

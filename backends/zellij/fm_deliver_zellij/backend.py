@@ -142,7 +142,21 @@ class Zellij(Backend):
     def focus(self, address: str) -> None:
         session, number = self._locate(address)
         self._pane(session, number)
-        self._client.focus(session.name, number)
+        if self._client.release < (0, 44, 1):
+            raise BackendError(
+                Reason.UNSUPPORTED, "To focus a pane, install zellij 0.44.1 or later."
+            )
+        deadline = time.monotonic() + self.timeout
+        if viewers := self._client.viewers(session.name):
+            wire.send(session, wire.focus_message(int(number), min(viewers)), self.timeout)
+        while viewers and time.monotonic() < deadline:
+            viewers = self._client.viewers(session.name)
+            if f"terminal_{number}" in viewers.values():
+                return
+        raise BackendError(
+            Reason.BACKEND_ERROR,
+            f"Nobody is shown pane {address}. Attach to zellij session {session.name} first.",
+        )
 
     def _unchanged(self, address: str, seen: Capture) -> tuple[Session, int]:
         session, number = self._locate(address)

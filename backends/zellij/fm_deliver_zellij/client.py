@@ -14,6 +14,7 @@ from fm_deliver_zellij.sessions import CONTRACT, Session, sessions_in
 FIRST_USABLE = (0, 44)
 _NO_SUCH_PANE = "terminal_4294967295"
 _OWN_PANE = ("ZELLIJ", "ZELLIJ_PANE_ID", "ZELLIJ_SESSION_NAME")
+_VIEWER = re.compile(r"^(\d+) +(\S+)", re.MULTILINE)
 _NO_SESSION = re.compile(r"There is no active session|Session '.*' not found")
 
 
@@ -92,16 +93,10 @@ class Client:
     def action(self, session: str, *words: str) -> None:
         self._ask(session, "action", *words)
 
-    def focus(self, session: str, pane: str) -> None:
-        """zellij takes it for an error if the pane has the focus already."""
-        if self.release < (0, 44, 1):
-            raise BackendError(
-                Reason.UNSUPPORTED, "To focus a pane, install zellij 0.44.1 or later."
-            )
-        words = ("action", "focus-pane-id", f"terminal_{pane}")
-        complaint = self._ask(session, *words, codes=(0, 1, 2))[1].strip()
-        if complaint and not complaint.endswith("is already focused"):
-            raise BackendError(Reason.BACKEND_ERROR, f"zellij failed: {complaint.splitlines()[0]}.")
+    def viewers(self, session: str) -> dict[int, str]:
+        """The attached clients by number, each with the pane that has its focus."""
+        listed = self._ask(session, "action", "list-clients", replies=True)[0]
+        return {int(number): pane for number, pane in _VIEWER.findall(listed)}
 
     def _ask(
         self,

@@ -13,7 +13,7 @@ from fm_deliver_zellij.sessions import Session
 
 # Field numbers of contract version 1.
 _ACTION, _GOODBYE = 9, 11
-_WRITE, _PASTE = 100, 109
+_WRITE, _PASTE, _FOCUS = 100, 109, 135
 
 
 def paste_message(pane: int, text: str) -> bytes:
@@ -23,6 +23,11 @@ def paste_message(pane: int, text: str) -> bytes:
 
 def keys_message(pane: int, data: bytes) -> bytes:
     return _action(_WRITE, _field(1, _terminal(pane)) + _field(2, b"".join(map(_varint, data))))
+
+
+def focus_message(pane: int, viewer: int) -> bytes:
+    """zellij acts for the client that typed last. If none has, its command would move no focus."""
+    return _action(_FOCUS, _field(1, _terminal(pane)), _number(3, viewer))
 
 
 def send(session: Session, message: bytes, timeout: float) -> None:
@@ -70,9 +75,9 @@ def send(session: Session, message: bytes, timeout: float) -> None:
         ) from None
 
 
-def _action(kind: int, fields: bytes) -> bytes:
+def _action(kind: int, fields: bytes, on_behalf: bytes = b"") -> bytes:
     from_a_command = _number(4, 1)
-    return _framed(_field(_ACTION, _field(1, _field(kind, fields)) + from_a_command))
+    return _framed(_field(_ACTION, _field(1, _field(kind, fields)) + on_behalf + from_a_command))
 
 
 def _terminal(pane: int) -> bytes:
