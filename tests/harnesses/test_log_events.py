@@ -63,6 +63,13 @@ def test_a_recorded_conversation(name, tmp_path):
     assert log.after(position) == ([], position)
 
 
+def test_copilots_turn_lasts_past_a_tool_and_ends_at_a_refusal_or_a_failure(tmp_path):
+    assert told(recorded_log("copilot", tmp_path).after(0)[0]) == [
+        *("hello", *DONE, "TOOL yes", *DONE),
+        *("TOOL no", STOP, "FAIL 401", "failed"),
+    ]
+
+
 def test_a_refused_tool_ends_kilos_turn(tmp_path):
     assert told(recorded_log("kilo", tmp_path).after(0)[0]) == ["TOOL a", STOP]
 

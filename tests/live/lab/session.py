@@ -196,6 +196,18 @@ class Lab:
         self.keys("Enter")
         if self.name in ("gemini", "pi"):
             self.wait(lambda: self._is_taken(line), f"{line!r} to leave the composer")
+        elif self.name == "copilot":
+            self.wait(lambda: self._is_taken_or_repeated(line), f"{line!r} to leave the composer")
+
+    def _is_taken_or_repeated(self, line: str) -> bool:
+        """Just after a cancelled turn, Copilot may drop an Enter with no sign."""
+        if (self.read().text or "").strip() != line:
+            return True
+        self.settle(quiet=1, limit=2)
+        reading = self.read()
+        if reading.activity == "idle" and (reading.text or "").strip() == line:
+            self.keys("Enter")
+        return False
 
     def _is_taken(self, line: str) -> bool:
         """Press Enter again if the agent shows that it came too early, as a person would."""
