@@ -35,7 +35,7 @@ demo: .venv/installed
 
 test: .venv/installed-test examples
 	@echo 'Tests marked `live` are deselected: `make test-live` runs them.'
-	$(BIN)/pytest -n 2 -m "not live and not packages and not routes" $(ARGS)
+	$(BIN)/pytest -n 4 -m "not live and not packages and not routes" $(ARGS)
 
 test-routes: .venv/installed-test
 	$(BIN)/pytest -n 2 tests/routes $(ARGS)
@@ -60,7 +60,7 @@ lab: .venv/installed-test
 	@$(MAKE) --no-print-directory --silent $(CMUX_TUI)
 
 test-live: lab examples
-	$(LAB) isolate -- $(BIN)/pytest -n 2 --dist loadgroup -m "live and not soak" $(ARGS)
+	$(LAB) isolate -- $(BIN)/pytest -n 3 --dist loadgroup -m "live and not soak" $(ARGS)
 
 test-soak: lab
 	$(LAB) isolate -- $(BIN)/pytest -n 2 --dist loadgroup -m "live and soak" $(ARGS)
