@@ -40,11 +40,25 @@ def extra_folder(name: str) -> Path:
 
 
 def extra_bin(name: str) -> Path:
-    return extra_folder(name) / "node_modules/.bin"
+    return extra_folder(name) / ("node_modules/.bin" if EXTRAS[name].registry == "npm" else "bin")
 
 
 def install_extra(name: str) -> None:
-    _install_agents(extra_folder(name), {EXTRAS[name].package: EXTRAS[name].version})
+    recipe, folder = EXTRAS[name], extra_folder(name)
+    versions = {recipe.package: recipe.version, **recipe.needs}
+    if recipe.registry == "npm":
+        _install_agents(folder, versions)
+        return
+    finished = folder / ".finished"
+    if finished.exists():
+        return
+    pins = [f"{package}=={version}" for package, version in versions.items()]
+    if recipe.registry == "conda":
+        _micromamba(folder, *pins)
+    else:
+        _micromamba(folder, "python=3.12", "pip")
+        subprocess.run([folder / "bin/pip", "install", "--quiet", *pins], check=True)
+    finished.touch()
 
 
 def release_folder(name: str, version: str) -> Path:

@@ -39,6 +39,8 @@ class Extra(Recipe):
     """An agent in a folder of its own, and what a person knows of it. Patterns match the screen."""
 
     trust: str = r"(?i)trust"
+    registry: str = "npm"  # or "pypi" or "conda"
+    needs: dict[str, str] = field(default_factory=dict)  # more packages, and their versions
     busy: str
     permission: str
     asks_why: str | None = None  # a field that follows a refusal, and that Enter closes

@@ -6,6 +6,6 @@ import pkgutil
 from tests.live.lab.recipes import Extra
 
 EXTRAS: dict[str, Extra] = {
-    module.name: importlib.import_module(f"{__name__}.{module.name}").RECIPE
+    module.name.removesuffix("_"): importlib.import_module(f"{__name__}.{module.name}").RECIPE
     for module in pkgutil.iter_modules(__path__)
 }
