@@ -8,7 +8,7 @@ from tests.composer.screens import ROOT
 from tests.harnesses.recordings import reader
 
 
-@pytest.mark.parametrize("name", ["claude", "codex", "copilot", "gemini", "grok", "kimi"])
+@pytest.mark.parametrize("name", ["claude", "codex", "copilot", "gemini", "grok", "kimi", "qwen"])
 def test_a_call_is_pending_until_it_has_run_or_is_refused(name, tmp_path):
     path, moments = tmp_path / "log.jsonl", []
     for line in (ROOT / f"tests/fixtures/logs/{name}-turns.jsonl").read_bytes().splitlines(True):

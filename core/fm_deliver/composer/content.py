@@ -45,7 +45,7 @@ class Interior:
         if frame.rule.shape == "bar":
             self._lines = [_past_the_margin(line, grid) for line in self._lines]
         self.aside = self._cut_aside()
-        self._caret = self._drawn_caret()
+        self._caret = self._cut_end_caret() or self._drawn_caret()
         self._point = self._caret or self._cursor()
         self._lines = [
             self._without_far_debris(number, self._without_stale_ghost(line))
@@ -94,6 +94,16 @@ class Interior:
             return ""
         self._lines[0] = replace(first, text=first.text[: found.start()].rstrip(" "))
         return found[0]
+
+    def _cut_end_caret(self) -> Point | None:
+        caret = self._rules.end_caret
+        ending = [at for at, line in enumerate(self._lines) if caret and line.text.endswith(caret)]
+        if len(ending) != 1:
+            return None
+        number = ending[0]
+        text = self._lines[number].text.removesuffix(caret)
+        self._lines[number] = replace(self._lines[number], text=text.rstrip(" "))
+        return number, len(text)
 
     def _without_stale_ghost(self, line: Line) -> Line:
         """Cells that the agent skipped, among disputed text, still show its placeholder."""
@@ -173,7 +183,8 @@ class Interior:
         known = len(words) <= WIDEST_ROW and any(
             placeholder.fullmatch(words) for placeholder in self._rules.placeholders
         )
-        styles = {style for point, style in self._ink() if point != self._caret}
+        caret = self._point if self._rules.end_caret else self._caret
+        styles = {style for point, style in self._ink() if point != caret}
         if styles <= {PLAIN} and around.show(self._rules.suggestion):
             return "the agent marks its text as a suggestion"
         if not self._grid.styled:
@@ -182,7 +193,7 @@ class Interior:
             return "its text is in a style that typing never has"
         if known and all(style.faded for style in styles):
             return "its text is a known placeholder, in a faded colour"
-        set_apart = known and (self._caret or self._rules.parks_unfocused) and words[0] == " "
+        set_apart = known and (caret or self._rules.parks_unfocused) and words[0] == " "
         if set_apart and (self._is_colourless() or all(style.dull_white for style in styles)):
             return "its text is a known placeholder, set apart from the caret"
         return ""

@@ -179,6 +179,7 @@ def _read_composer(located: Located, evidence: list[str]) -> Reading:
                 each.keys for each in rules.key_thieves.values() if around.show(each)
             ),
             submit_key=_offered_key(harness, around),
+            shows_every_turn=harness.activity.always_marked and content.text is None,
             key_mode=next(
                 (name for name, mode in rules.key_modes.items() if around.show(mode)), None
             ),

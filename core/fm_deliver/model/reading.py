@@ -65,6 +65,8 @@ class Layout(Struct, frozen=True, kw_only=True):
     """The one of the harness's `key_modes` that the composer is in."""
     submit_key: str | None = None
     """The key that the agent offers for queueing the composer's text."""
+    shows_every_turn: bool = False
+    """A turn could not be running here without a busy mark."""
 
 
 class Reading(Struct, frozen=True, kw_only=True):

@@ -149,6 +149,8 @@ class ComposerRules(Rules, frozen=True, kw_only=True):
     """Typed text has no colour, so coloured text in the frame is a menu."""
     decoration: Pattern | None = None
     """Matches a character that the agent scatters over the composer, in colour."""
+    end_caret: str = ""
+    """What the agent draws as its caret at the end of a row. Elsewhere it restyles a character."""
     argument_hint: Pattern | None = None
     """Matches all that follows the cursor after a command, if that is a hint with no style."""
     aside: Pattern | None = None
@@ -185,6 +187,8 @@ class ActivityRules(Rules, frozen=True, kw_only=True):
     """Weaker marks, which count only where the backend gives no title."""
     stale_title: Mark | None = None
     """Says that no turn is running, whatever the pane's title still shows."""
+    always_marked: bool = False
+    """Every turn shows a busy mark, so an idle screen overrules a turn that the log leaves open."""
 
 
 class DialogRule(Rules, frozen=True, kw_only=True):

@@ -95,7 +95,8 @@ def with_log(
     if reading.activity != "busy":
         drafted = reading.composer == "pending"
         age = now - last.time if last.time is not None else still
-        if drafted and _was_put_back(reading, last) and age > GAP_SECONDS:
+        unmarked = reading.layout.shows_every_turn and not covered
+        if (unmarked or (drafted and _was_put_back(reading, last))) and age > GAP_SECONDS:
             return reading
         # A draft or copy mode can hide all that moves in a turn.
         if still >= (_HIDDEN_SECONDS if covered or drafted else STALLED_SECONDS):

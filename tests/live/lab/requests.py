@@ -36,7 +36,9 @@ ENVELOPES = (
     ),
 )
 # Side requests that resend the whole conversation, tools and all.
-SIDE_PROMPT = re.compile(r"\[SUGGESTION MODE|<system-reminder>Write an ultra-short dashboard")
+SIDE_PROMPT = re.compile(
+    r"\[SUGGESTION MODE|<system-reminder>Write an ultra-short dashboard|Managed memory has TWO"
+)
 # Side requests whose answer is shown as ghost text in the composer.
 SUGGESTION_PROMPT = re.compile(r"\[SUGGESTION MODE|You predict the next line the USER")
 
