@@ -40,8 +40,8 @@ from tests.composer.screens import HARNESSES, processes
         ("bun /x/@oh-my-pi/pi-coding-agent/dist/cli.js", "program"),
         ("python3", "program"),
         ("python /bin/hermes; ssh host ls", "program"),
-        ("npm exec qwen; sh -c qwen; node /bin/qwen", "program"),
-        ("sudo qwen; node /bin/qwen", "program"),
+        ("npm exec stranger; sh -c stranger; node /bin/stranger", "program"),
+        ("sudo stranger; node /bin/stranger", "program"),
         ("sudo -i", "unknown"),
         ("sudo ssh host; ssh host", "unknown"),
         ("ssh host; cloudflared access", "unknown"),
@@ -75,7 +75,7 @@ def test_unseen_processes_are_unknown(foreground):
 @pytest.mark.parametrize(
     ("wrapper", "inner", "expected"),
     [
-        ("script", "qwen", ("program", None)),
+        ("script", "stranger", ("program", None)),
         ("script", "bash", ("unknown", None)),
         ("script", "claude", ("unknown", "claude")),
         ("hermes", "claude", ("unknown", None)),
