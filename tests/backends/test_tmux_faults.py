@@ -87,3 +87,10 @@ def test_a_socket_of_another_program(home):
         threading.Thread(target=babbler.handle_request, daemon=True).start()
         with fails("backend_error"):
             Tmux(str(home / "s")).capture("%1")
+
+
+def test_brackets_that_we_write_arrive_once(tmux_server, tmp_path):
+    tmux, recorder = Tmux(tmux_server.socket), Recorder(tmp_path / "log")
+    seen = showing(tmux, pane := tmux_server.open(recorder.argv))
+    tmux.paste_bracketed(pane, text := "one\n\ttwo", seen)
+    assert recorder.received(tmux, pane) == bracketed(text)

@@ -39,7 +39,7 @@ from tests.composer.screens import HARNESSES, processes
         ("claude-monitor", "program"),
         ("bun /x/@oh-my-pi/pi-coding-agent/dist/cli.js", "program"),
         ("python3", "program"),
-        ("python /bin/hermes; ssh host ls", "program"),
+        ("python /bin/stranger; ssh host ls", "program"),
         ("npm exec stranger; sh -c stranger; node /bin/stranger", "program"),
         ("sudo stranger; node /bin/stranger", "program"),
         ("sudo -i", "unknown"),
@@ -78,7 +78,7 @@ def test_unseen_processes_are_unknown(foreground):
         ("script", "stranger", ("program", None)),
         ("script", "bash", ("unknown", None)),
         ("script", "claude", ("unknown", "claude")),
-        ("hermes", "claude", ("unknown", None)),
+        ("stranger", "claude", ("unknown", None)),
         ("vim", "claude", ("program", None)),
     ],
 )
@@ -87,7 +87,7 @@ def test_a_wrappers_own_terminal_is_looked_into(wrapper, inner, expected):
     assert (found.kind, found.harness) == expected
 
 
-@pytest.mark.parametrize(("parent", "expected"), [("hermes", "program"), ("sh", "agent")])
+@pytest.mark.parametrize(("parent", "expected"), [("stranger", "program"), ("sh", "agent")])
 def test_an_agent_that_a_stranger_runs_for_its_output_is_not_the_panes(parent, expected):
     foreground = [Process(argv=(parent,)), Process(argv=("claude", "-p"), redirected=True)]
     assert identify(foreground, HARNESSES).kind == expected

@@ -112,6 +112,10 @@ class Tmux(Backend):
     def paste(self, address: str, text: str, seen: Capture) -> None:
         self._write(address, text.encode(), seen, "-p")
 
+    def paste_bracketed(self, address: str, text: str, seen: Capture) -> None:
+        data = f"\x1b[200~{text}\x1b[201~".encode() if text else b""
+        self._write(address, data, seen, client.verbatim_flag(self.server, data, self.timeout))
+
     def press(self, address: str, keys: Sequence[str], seen: Capture) -> None:
         # Keys go as an unbracketed paste: send-keys would copy them to synchronized panes, and
         # its arguments must fit in 16 KiB.

@@ -64,11 +64,11 @@ class Pasted:
 
     @cached_property
     def _squeezed(self) -> str:
-        return squeeze(self.payload)
+        return squeeze(self.payload.replace("\t", self._rules.tab_drawn))
 
     @cached_property
     def _garbling(self) -> "Garbling | None":
-        end = self.payload.rstrip()[-_MOST_SHOWN:]
+        end = self.payload.replace("\t", self._rules.tab_drawn).rstrip()[-_MOST_SHOWN:]
         if not count_disputed(end):
             return None
         from fm_deliver.delivery.garbling import Garbling
@@ -148,8 +148,9 @@ class Pasted:
 
     def backspaces(self, text: str) -> int:
         """How many presses remove our paste from the end of a composer that shows `text`."""
-        if self._closing_chip(squeeze(self._swept(text))):
-            return self._rules.chip_backspaces
+        if chip := self._closing_chip(squeeze(self._swept(text))):
+            spaces = self._rules.chip_spaces
+            return self._rules.chip_backspaces if spaces is None else len(chip) + spaces
         clusters = graphemes(self.payload)
         if self.erases_exactly(text):
             presses = len(clusters)

@@ -115,6 +115,10 @@ class Backend(ABC):
         `write_refused`. So does any backend whose pane is dead or not taking input.
         """
 
+    def paste_bracketed(self, address: str, text: str, seen: Capture) -> None:
+        """As `paste`, with the brackets even if the program has turned them off for a moment."""
+        self.paste(address, text, seen)
+
     @abstractmethod
     def press(self, address: str, keys: Sequence[str], seen: Capture) -> None:
         """Press keys, named as `parse_key` returns them, under the same terms as `paste`.

@@ -28,6 +28,9 @@ class PasteRules(Rules, frozen=True, kw_only=True):
     must fit the text. The composer's white space is removed first, so write the pattern without."""
     chip_backspaces: Count = 1
     """How many presses of Backspace remove a chip."""
+    chip_spaces: Count | None = None
+    """For a chip that is plain text, which Backspace removes a character at a time: how many
+    spaces it has."""
     knock_erasure: tuple[str, ...] = ("Backspace",)
     """The keys that erase the one character that is pasted to see whether the agent reads. Erasing
     from the start spares a person's key that has not been drawn yet."""
@@ -38,6 +41,11 @@ class PasteRules(Rules, frozen=True, kw_only=True):
     """Backspace may remove more or less than one grapheme cluster."""
     tab_width: Count = 1
     """How many presses of Backspace remove a pasted tab."""
+    tab_drawn: str = " "
+    """What the composer shows for a tab."""
+    mode_lapses: bool = False
+    """The agent turns bracketed paste off while it prints, but still reads the brackets. A
+    backend that can then always writes them."""
     max_bytes: Count = MAX_MESSAGE_BYTES
     """The largest message that reaches the model whole."""
     split: SplitRules | None = None

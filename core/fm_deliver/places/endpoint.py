@@ -94,9 +94,12 @@ class Endpoint:
 
     def paste(self, pieces: Sequence[str], seen: Look) -> None:
         self.before_write()
+        name = seen.reading.harness
+        lapses = name and self.registry.harness(name).paste.mode_lapses
+        paste = self.backend.paste_bracketed if lapses else self.backend.paste
         for index, piece in enumerate(pieces):
             try:
-                self.backend.paste(self.address, piece, seen.capture)
+                paste(self.address, piece, seen.capture)
             except BackendError as error:
                 error.maybe_written |= index > 0
                 raise

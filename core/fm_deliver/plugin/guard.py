@@ -62,6 +62,9 @@ class Guarded(Backend):
     def paste(self, address: str, text: str, seen: Capture) -> None:
         self._call("paste", None, lambda: self._backend.paste(address, text, seen))
 
+    def paste_bracketed(self, address: str, text: str, seen: Capture) -> None:
+        self._call("paste", None, lambda: self._backend.paste_bracketed(address, text, seen))
+
     def press(self, address: str, keys: Sequence[str], seen: Capture) -> None:
         self._call("press", None, lambda: self._backend.press(address, keys, seen))
 

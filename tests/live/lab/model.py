@@ -40,6 +40,7 @@ from tests.live.lab.requests import (
     is_main,
     shell_tool,
     unanswered,
+    unjoined,
     user_turns,
 )
 
@@ -48,10 +49,13 @@ SIDE_REPLY = "Demo session"
 SUGGESTION = "run the tests"
 TOOL_FILE = "made-by-tool.txt"
 TOOL_COMMAND = f"touch {TOOL_FILE}"
+HERMES_TOOL = "terminal"
 
 
 def shell_call(tool: Json, command: str = TOOL_COMMAND) -> Reply:
     schema = tool.get("input_schema") or tool.get("parameters") or tool["parametersJsonSchema"]
+    if tool["name"] == HERMES_TOOL:  # It asks only about a command that looks dangerous.
+        command = f"rm -rf ./missing; {command}"
     values = {
         "command": command,
         "cmd": command,
@@ -124,6 +128,8 @@ class FakeModel(ThreadingHTTPServer):
         self._failures_left = 0
 
     def record(self, path: str, body: Json) -> Request:
+        if (shell_tool(body) or {}).get("name") == HERMES_TOOL:
+            body = unjoined(body, self.turns())
         request = Request(time.time(), path, body, is_main(body), user_turns(body))
         self.requests.append(request)
         return request

@@ -16,6 +16,7 @@ SHELL_TOOLS = (
     "run_terminal_command",
     "run_terminal_cmd",
     "run_shell_command",
+    "terminal",
 )
 
 # Context that agents put in the user role although nobody typed it.
@@ -80,6 +81,21 @@ def _typed(message: Json) -> Iterator[str]:
 def user_turns(body: Json) -> list[str]:
     """The texts a user submitted in this request's history, oldest first."""
     return [text for message in _messages(body) for text in _typed(message)]
+
+
+def unjoined(body: Json, earlier: list[str]) -> Json:
+    """Hermes joins a message to those before it that got no answer. This parts them again."""
+    messages = []
+    for message in body["messages"]:
+        text = message.get("content")
+        while message["role"] == "user" and isinstance(text, str):
+            head = next((each for each in earlier if text.startswith(f"{each}\n\n")), None)
+            if head is None:
+                break
+            messages.append({"role": "user", "content": head})
+            text = text[len(head) + 2 :]
+        messages.append(message | {"content": text})
+    return body | {"messages": messages}
 
 
 def unanswered(body: Json) -> str:

@@ -33,6 +33,8 @@ def find_between_edges(
     if not tops and not (rule.glyphs and _is_typed_in(grid, rules, bottom, cursor_row)):
         return None
     top = tops[-1] if tops else -1
+    if rule.prompt:
+        return _prompted(grid, rule, rules, top, bottom, cursor_row)
     return _framed(grid, rule, rules, top, bottom, grid.rows[top + 1 : bottom], margin=0)
 
 
@@ -96,6 +98,29 @@ def _edges(grid: Grid, rule: FrameRule) -> tuple[list[int], list[int]]:
     return (
         [y for y in edges if rows[y][0] == upper],
         [y for y in edges if rows[y][0] == lower],
+    )
+
+
+def _prompted(
+    grid: Grid, rule: FrameRule, rules: ComposerRules, top: int, bottom: int, cursor_row: int | None
+) -> Frame | None:
+    """A prompt and unindented rows. In a full composer the prompt scrolls away with its row."""
+    lines = [Line(y, 0, grid.rows[y]) for y in range(top + 1, bottom)]
+    found = rule.prompt.match(f"{lines[0].text} ") if rule.prompt and lines else None
+    if found:
+        lines[0] = Line(top + 1, found.end(), lines[0].text[found.end() :])
+    elif cursor_row is None or len(lines) != rules.scroll.full_rows:
+        return None
+    prompt = found[0].strip() if found else ""
+    return Frame(
+        rule=rule,
+        top=top,
+        bottom=bottom,
+        lines=tuple(lines),
+        glyph=prompt,
+        status=prompt,
+        top_edge=grid.row(top),
+        bottom_edge=grid.row(bottom),
     )
 
 
