@@ -37,7 +37,7 @@ from tests.composer.screens import HARNESSES, processes
         ("/opt/claude.real", "claude"),
         ("/lib/ld-linux-x86-64.so.2 --library-path /lib /opt/claude-2.1.3", "claude"),
         ("claude-monitor", "program"),
-        ("bun /x/@oh-my-pi/pi-coding-agent/dist/cli.js", "program"),
+        ("bun /x/@oh-my-pi/pi-coding-agent/dist/cli.js", "omp"),
         ("python3", "program"),
         ("python /bin/stranger; ssh host ls", "program"),
         ("npm exec stranger; sh -c stranger; node /bin/stranger", "program"),

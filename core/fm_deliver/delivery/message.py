@@ -61,7 +61,14 @@ def payload_for(text: str, harness: Harness, *, command: bool) -> str:
         raise _unsafe(harness, "run it as a command")
     # A last word such as `@main.py`, `$x` or `a\` opens a popup or escapes the submit key.
     trail = "" if _PLAIN_WORD.fullmatch(text.rsplit(None, 1)[-1]) else " "
-    return collapsed_if_disputed(_with_paths_guarded(lead + text + trail, harness), harness.paste)
+    payload, split = lead + text + trail, harness.paste.split
+    if split and split.required and _small_pieces(payload, harness) is None:
+        raise InputError(
+            Reason.TOO_LARGE,
+            f"{harness.name} takes at most {_MOST_PIECES} pastes of {split.newlines} lines or "
+            f"{split.chars} characters. Put the text in a file, and send its path.",
+        )
+    return collapsed_if_disputed(_with_paths_guarded(payload, harness), harness.paste)
 
 
 def lead_alters(text: str, harness: Harness) -> str | None:
@@ -76,7 +83,8 @@ def pieces_of(payload: str, harness: Harness, *, idle: bool = True) -> tuple[str
     """The pastes that make up `payload`. None of them holds a path that would be attached."""
     rules = harness.paste
     # During a turn, a dialog that opened between two pieces would split the message.
-    if not (idle or (rules.attaches and rules.attaches.search(payload))):
+    whole = not (rules.split and rules.split.required)
+    if whole and not (idle or (rules.attaches and rules.attaches.search(payload))):
         return (payload,)
     pieces = _small_pieces(payload, harness)
     collapses = rules.collapse_chars and len(payload) >= rules.collapse_chars

@@ -20,6 +20,8 @@ class SplitRules(Rules, frozen=True, kw_only=True):
     """The most UTF-16 units in one piece."""
     newlines: Count
     """The most line ends in one piece."""
+    required: bool = False
+    """A message that can't go in as 256 pieces or fewer is refused."""
 
 
 class PasteRules(Rules, frozen=True, kw_only=True):

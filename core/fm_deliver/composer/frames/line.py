@@ -21,9 +21,14 @@ def find_line(
     else:
         return None
     start = found.end()
-    if grid.cursor and grid.cursor[1] == top and grid.cursor[0] > start == len(grid.rows[top]):
+    indent = rule.columns[0]
+    if indent:
+        start = indent
+    elif grid.cursor and grid.cursor[1] == top and grid.cursor[0] > start == len(grid.rows[top]):
         start += 2  # Spaces are typed after the prompt's own two. A shell's prompt has one.
-    lines = [Line(y, 0, grid.rows[y]) for y in range(top + 1, last + 1)]
+    # A row that is not indented is a popup's, or a later program's.
+    last = next((y - 1 for y in range(top + 1, last + 1) if grid.rows[y][:indent].strip()), last)
+    lines = [Line(y, indent, grid.rows[y][indent:]) for y in range(top + 1, last + 1)]
     first = Line(top, start, grid.rows[top][start:])
     return Frame(rule=rule, top=top, bottom=last, lines=(first, *lines), glyph=found[0].strip())
 
