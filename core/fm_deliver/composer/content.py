@@ -47,6 +47,7 @@ class Interior:
         self.aside = self._cut_aside()
         self._caret = self._cut_end_caret() or self._drawn_caret()
         self._point = self._caret or self._cursor()
+        self._cut_padding()
         self._lines = [
             self._without_far_debris(number, self._without_stale_ghost(line))
             for number, line in enumerate(self._lines)
@@ -62,6 +63,8 @@ class Interior:
         ):
             typed = "" if self._ghost_proof(around) else self._typed()
             return self._pending(Reason.SHELL_MODE, "it is in shell mode", "!" + typed)
+        if glyph and glyph in self._frame.rule.typed_glyphs:
+            return self._pending(Reason.DRAFT, "it holds typed text", glyph + self._typed())
         if not self._marked_scrolled():
             if self._is_blank():
                 why, debris = "it is blank", self._left_out_by_the_frame()
@@ -94,6 +97,11 @@ class Interior:
             return ""
         self._lines[0] = replace(first, text=first.text[: found.start()].rstrip(" "))
         return found[0]
+
+    def _cut_padding(self) -> None:
+        lines, kept = self._lines, (self._point or _ORIGIN)[0] + 1
+        while kept < len(lines) <= self._frame.rule.least_rows and not lines[-1].text:
+            lines.pop()
 
     def _cut_end_caret(self) -> Point | None:
         caret = self._rules.end_caret

@@ -33,6 +33,10 @@ class FrameRule(Rules, frozen=True, kw_only=True):
     """The characters that can stand before the text, with one space between. None if blank."""
     shell_glyphs: str = ""
     """The characters that take the glyph's place in shell mode."""
+    typed_glyphs: str = ""
+    """Those of `glyphs` that are the text's own first character, drawn in the glyph's place."""
+    least_rows: Annotated[int, Meta(ge=1)] = 1
+    """It is padded with blank rows to this height."""
     columns: tuple[Column, ...] = (0,)
     """Where the glyph can be, from 0. With no glyph, where the text starts. `bar` ignores it."""
     footer: Pattern | None = None
