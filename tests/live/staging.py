@@ -68,6 +68,8 @@ def press_until_gone(lab, key, pattern):
 
 def reject_dialog(lab):
     extra = EXTRAS.get(lab.name)
+    if extra:
+        time.sleep(extra.deaf)
     press_until_gone(lab, REJECT_KEY.get(lab.name, "Escape"), permission_words(lab))
     if extra and extra.asks_why and re.search(extra.asks_why, lab.screen()):
         press_until_gone(lab, "Enter", extra.asks_why)

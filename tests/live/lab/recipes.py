@@ -43,6 +43,7 @@ class Extra(Recipe):
     needs: dict[str, str] = field(default_factory=dict)  # more packages, and their versions
     busy: str
     permission: str
+    deaf: float = 0  # seconds for which that dialog ignores keys, with no sign
     asks_why: str | None = None  # a field that follows a refusal, and that Enter closes
     quit: str = "/quit"
 

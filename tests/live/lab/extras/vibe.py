@@ -33,5 +33,6 @@ RECIPE = Extra(
     ready=r"─ *\n>",
     busy=r"to interrupt",
     permission=r"Permission for the",
+    deaf=0.6,
     quit="/exit",
 )
