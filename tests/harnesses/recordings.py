@@ -32,7 +32,8 @@ def database(path, kind="turns", name="opencode"):
     path.parent.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(path)) as db:
         db.executescript(f"BEGIN; {(FOLDER / f'{name}-{kind}.sql').read_text()} COMMIT;")
-        return f"{path}#{db.execute('SELECT id FROM session').fetchone()[0]}"
+        table = "sessions" if name == "crush" else "session"
+        return f"{path}#{db.execute(f'SELECT id FROM {table}').fetchone()[0]}"
 
 
 def log_of(name, folder, data):
@@ -40,7 +41,7 @@ def log_of(name, folder, data):
 
 
 def recorded_log(name, folder, kind="turns"):
-    if name in ("opencode", "kilo"):
+    if name in ("opencode", "kilo", "crush"):
         return reader(name)(database(folder / "a #1?.db", kind, name))
     return log_of(name, folder, recording(name, kind))
 

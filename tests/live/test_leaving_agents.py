@@ -45,6 +45,8 @@ def quit_behind_a_draft(lab, send, aim):
     sending = send() if waits else None
     time.sleep(0.2 * waits)  # the aim itself, not a wait for anything
     lab.keys("Enter")
+    if lab.name in EXTRAS and (key := EXTRAS[lab.name].confirms_quit):
+        lab.keys(key)
     time.sleep(aim.uniform(0, 0.05))
     return sending or send()
 

@@ -52,11 +52,36 @@ class Interior:
             self._without_far_debris(number, self._without_stale_ghost(line))
             for number, line in enumerate(self._lines)
         ]
+        if rules.stale_cells:
+            self._lines = [self._without_stale_cells(*each) for each in enumerate(self._lines)]
+
+    def _without_stale_cells(self, number: int, line: Line) -> Line:
+        """Short words beyond the cursor, each after a blank that was never written."""
+        point, text = self._point, line.text
+        if not point or point == _ORIGIN or number < point[0]:
+            return line
+        while text:
+            at = text.rfind(" ") + 1
+            if at < 2 or (number, at) <= point or len(text) - at > _MOST_SKIPPED:
+                break
+            blank, word = (self._grid.style(line.y, line.start + i) for i in (at - 1, at))
+            if blank.fg or not word.fg or text[at - 2] != " ":
+                break
+            text = text[:at].rstrip(" ")
+        return replace(line, text=text)
 
     def is_coloured(self) -> bool:
         return any(style.fg for _, style in self._ink())
 
     def content(self, around: Surroundings) -> Content:
+        content, mark = self._written(around), self._rules.attachments
+        attached = next(around.matches(mark), None) if mark else None
+        if attached is None:
+            return content
+        text = "\n".join(filter(None, (attached[0].strip(), content.text)))
+        return replace(content, reason=Reason.DRAFT, why="a file is attached to it", text=text)
+
+    def _written(self, around: Surroundings) -> Content:
         glyph = self._frame.glyph
         if (glyph and glyph in self._frame.rule.shell_glyphs) or around.show(
             self._rules.shell_mode
@@ -71,7 +96,7 @@ class Interior:
                 return Content(reason=Reason.EMPTY, why=why, cursor_at_end=True, debris=debris)
             if proof := self._ghost_proof(around):
                 return Content(reason=Reason.PLACEHOLDER, why=proof, cursor_at_end=True)
-            if debris := self._debris(around):
+            if debris := self._debris(around) or self._beside_placeholder():
                 why = "it shows only debris of earlier text"
                 return Content(reason=Reason.EMPTY, why=why, cursor_at_end=True, debris=debris)
         if not self._grid.styled and self._point in (None, _ORIGIN):
@@ -224,6 +249,17 @@ class Interior:
         offers_to_send = self._rules.full_row_focus
         unoffered = offers_to_send and not around.show(offers_to_send)
         return debris if unoffered and around.show(self._rules.signature) else ""
+
+    def _beside_placeholder(self) -> str:
+        """All other ink, if the cursor is on a placeholder, which only an empty composer shows."""
+        if not self._rules.stale_cells or self._point != _ORIGIN:
+            return ""
+        solid = [point for point, style in self._ink() if not style.faded]
+        end = solid[0][1] if solid and solid[0][0] == 0 else None
+        words = self._lines[0].text[:end].rstrip(" ")[:WIDEST_ROW]
+        if not any(each.fullmatch(words) for each in self._rules.placeholders):
+            return ""
+        return "".join(self._lines[number].text[index] for number, index in solid)
 
     def _is_colourless(self) -> bool:
         first = self._lines[0]

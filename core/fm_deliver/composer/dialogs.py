@@ -13,6 +13,7 @@ from fm_deliver.model.harness import Harness
 from fm_deliver.model.reading import Dialog
 from fm_deliver.model.rules import Pattern
 from fm_deliver.model.screen_rules import DialogRule
+from fm_deliver.screen.graphemes import index_at, width
 from fm_deliver.screen.grid import Grid
 
 _MARGIN = " │┃"
@@ -86,6 +87,8 @@ def _sight(
         if found is None:
             return
         asked, question = found
+        if rule.boxed:
+            rows = _box_around(rows, asked, question)
         if rule.choice:
             choices = _matched_list(grid, rows, rule.choice, asked)
     if choices is None and (rule.marks or rule.choice) and not rule.overlay:
@@ -101,6 +104,20 @@ def _sight(
     )
     seen = _sighting(kind, rule, question, choices, text, cut=lost_its_top)
     yield asked, seen
+
+
+def _box_around(rows: dict[int, str], asked: int, question: str) -> dict[int, str]:
+    """The box's rows from the question down. Each character keeps its index."""
+    before, _, after = rows[asked].partition(question)
+    left = width(before.rpartition("│")[0])
+    right = width(before + question + after.partition("│")[0])
+    box = {}
+    for y in takewhile(rows.__contains__, range(asked, max(rows) + 1)):
+        start, end = index_at(rows[y], left), index_at(rows[y], right)
+        if rows[y][start : start + 1] == "╰":
+            break
+        box[y] = " " * start + rows[y][start : end + 1]
+    return box
 
 
 def _top(rows: dict[int, str], pattern: Pattern, asked: int) -> tuple[int, str] | None:

@@ -90,6 +90,7 @@ def _exit(grip: Grip, journal: Journal) -> Result:
     with ending(endpoint, grip.seen):
         if grip.seen.reading.reason is not Reason.AGENT_GONE:
             told = _tell(grip, journal)
+            _confirm(grip)
         pane = "The pane stays." if _await_end(grip, processes) else "Its pane closed with it."
     if told is not None and not told.ok:
         with suppress(JournalError):
@@ -125,6 +126,17 @@ def _tell(grip: Grip, journal: Journal) -> Receipt:
         raise Error(receipt.reason, receipt.detail)
     grip.in_doubt = True
     return receipt
+
+
+def _confirm(grip: Grip) -> None:
+    if (confirm := grip.harness.exit.confirm) is None:
+        return
+
+    def asks(look: Look) -> bool:
+        return look.reading.dialog is not None and look.reading.dialog.kind == confirm.dialog
+
+    if grip.watch(lambda look: asks(look) or look.reading.activity == "gone") and asks(grip.seen):
+        grip.press([confirm.key])
 
 
 def _await_end(grip: Grip, processes: list[Process]) -> bool:

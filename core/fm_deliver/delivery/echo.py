@@ -77,7 +77,7 @@ class Pasted:
 
     def compare(self, text: str, *, clipped: bool) -> Echo:
         echo = self._compare(text, clipped=clipped)
-        if echo is Echo.WHOLE or text.isascii():
+        if echo is Echo.WHOLE or (text.isascii() and not self.debris):
             return echo
         if self._compare(self._without_overhangs(text), clipped=clipped) is Echo.WHOLE:
             return Echo.WHOLE
@@ -99,7 +99,8 @@ class Pasted:
 
     def _swept(self, text: str) -> str:
         for character in self.debris:
-            text = " ".join(text.rsplit(character, 1))
+            # A plain character could be a person's key, unless it stands apart.
+            text = " ".join(text.rsplit(f"  {character}" if character.isascii() else character, 1))
         return text
 
     def _compare(self, text: str, *, clipped: bool) -> Echo:

@@ -76,9 +76,18 @@ class InterruptRules(Rules, frozen=True, kw_only=True):
     """Queued messages start the next turn, go back to the composer, or wait for a new message."""
 
 
+class Confirmation(Rules, frozen=True, kw_only=True):
+    dialog: str
+    """Its kind, among `dialogs`."""
+    key: str
+    """Says yes to it."""
+
+
 class ExitRules(Rules, frozen=True, kw_only=True):
     command: str | None = None
     """The command that ends the agent."""
+    confirm: Confirmation | None = None
+    """For an agent that then asks whether to quit."""
 
 
 class Harness(Rules, frozen=True, kw_only=True):

@@ -24,10 +24,11 @@ class ProcessRules(Rules, frozen=True, kw_only=True):
 class FrameRule(Rules, frozen=True, kw_only=True):
     """One way in which the agent draws its composer."""
 
-    shape: Literal["rules", "band", "barred-band", "box", "bar", "bare", "line"]
+    shape: Literal["rules", "band", "barred-band", "box", "margin", "bar", "bare", "line"]
     """`rules`: between two rows of `─`. `band`: between a row of `▄` and one of `▀`. `box`: with
     corners and sides. `bar`: right of `┃`, over a status row and `╹`. `bare`: only a glyph.
     `line`: a `prompt` and unindented rows at the end of the screen, as for a screen reader.
+    `margin`: a `prompt`, then rows that start with a `margin`, however few hold text.
     `barred-band`: right of `┃`, between a row of `╻▄` and one of `╹▀`."""
     glyphs: str = ""
     """The characters that can stand before the text, with one space between. None if blank."""
@@ -47,7 +48,9 @@ class FrameRule(Rules, frozen=True, kw_only=True):
     """Matches a row under the frame that only a later program would write. It is used when there
     is no cursor to go by."""
     prompt: Pattern | None = None
-    """Matches the first row of a `line`, up to where the text starts."""
+    """Matches the first row of a `line` or a `margin`, up to where the text starts."""
+    margin: Pattern | None = None
+    """The same for the later rows of a `margin`."""
     header: Pattern | None = None
     """Found in the eight rows above a `line`, less blank ones. It tells the `prompt` from a
     shell's, and from a row of a draft."""
@@ -63,6 +66,7 @@ class Mark(Rules, frozen=True, kw_only=True):
     where: Place = "above"
     """`above` and `below` are the 30 nearest rows outside the frame, less blank ones, so `\\Z`
     in `above` is the frame. `inside` is the composer's `aside`, or its status row in a `bar`.
+    In a `margin` it is the first row's text, and `top-edge` is the row above.
     Two are for `other_conversations` alone: `placeholder` is the composer's text while none of it
     is typed, and `screen` is every row but blank ones, while no composer has the keyboard."""
     pattern: Pattern
@@ -161,6 +165,10 @@ class ComposerRules(Rules, frozen=True, kw_only=True):
     """Matches a note at the right end of the first row, which is not part of the text."""
     scroll: ScrollRules = ScrollRules()
     """How a composer shows that it holds more than fits."""
+    stale_cells: bool = False
+    """Any character of earlier text can stay on screen, past the cursor or a faded placeholder."""
+    attachments: Mark | None = None
+    """Matches files that would go with the next message. They are a draft, even with no text."""
     suggestion: Mark | None = None
     """Says that the text in the composer is only suggested. It counts if styles can't tell."""
     key_hint: Mark | None = None
@@ -210,6 +218,8 @@ class DialogRule(Rules, frozen=True, kw_only=True):
     `footer`, a group named `box` holds a tick or a space, and one named `number` counts from 1."""
     overlay: bool = False
     """It is drawn over the screen, leaves the composer in sight, and may have no choices."""
+    boxed: bool = False
+    """Only the box around its question belongs to it, and not what shows on either side."""
     top: Pattern | None = None
     """Matches its first row, if what it asks about stands above the question."""
     tall: bool = False

@@ -8,7 +8,7 @@ entered the conversation only when an answer to it begins.
 import json
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -16,6 +16,7 @@ from fm_deliver.plugin import Cause, LogEvent, Record, RunningAgent, SessionLog,
 from fm_deliver_harnesses.logs import _shared as shared
 from fm_deliver_harnesses.logs._failures import failed
 from fm_deliver_harnesses.logs._metered import Meter, changed_model, usage_of
+from fm_deliver_harnesses.logs._sqlite import reading
 
 ANSWERS = """
     SELECT seq, json_extract(data, '$.info') FROM event
@@ -35,17 +36,6 @@ REJECTED = (
     "The user rejected permission to use this specific tool call.",
     "The user dismissed this question",
 )
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[sqlite3.Connection]:
-    try:
-        uri = f"{path.absolute().as_uri()}?mode=ro"
-        with closing(sqlite3.connect(uri, uri=True, timeout=2)) as database:
-            database.execute("BEGIN")
-            yield database
-    except sqlite3.Error as error:
-        raise OSError(f"{path}: {error}") from error
 
 
 def _parts(database: sqlite3.Connection, message: str) -> list[Record]:
@@ -105,7 +95,7 @@ class Log(SessionLog):
 
     @classmethod
     def _conversations(cls, path: Path, agent: RunningAgent) -> Sequence[Self]:
-        with _reading(path) as database:
+        with reading(path) as database:
             rows = database.execute(
                 "SELECT id, directory FROM session WHERE parent_id IS NULL AND time_updated >= ?",
                 ((agent.since - shared.CLOCK_SLACK) * 1000,),
@@ -121,7 +111,7 @@ class Log(SessionLog):
         return Path(self.place.rpartition("#")[0])
 
     def end(self) -> int:
-        with _reading(self._path) as database:
+        with reading(self._path) as database:
             return self._end(database)
 
     def after(self, position: int) -> tuple[Sequence[LogEvent], int]:
@@ -129,13 +119,13 @@ class Log(SessionLog):
         return [each for each in said if isinstance(each, LogEvent)], end
 
     def with_calls(self, position: int) -> tuple[Sequence[LogEvent | ToolCall], int]:
-        with _reading(self._path) as database:
+        with reading(self._path) as database:
             end = self._end(database)
             rows = database.execute(f"{ANSWERS} ORDER BY seq", (self.session, position, end))
             return [event for row in rows for event in self._events_of(database, *row)], end
 
     def last(self) -> LogEvent | None:
-        with _reading(self._path) as database:
+        with reading(self._path) as database:
             everything = (self.session, 0, self._end(database))
             for row in database.execute(f"{ANSWERS} ORDER BY seq DESC", everything):
                 if events := [
@@ -145,18 +135,18 @@ class Log(SessionLog):
         return None
 
     def pending_calls(self) -> Sequence[ToolCall]:
-        with _reading(self._path) as database:
+        with reading(self._path) as database:
             everything = (self.session, 0, self._end(database))
             newest = database.execute(f"{ANSWERS} ORDER BY seq DESC LIMIT 1", everything)
             parts = [p for _, data in newest for p in _parts(database, json.loads(data)["id"])]
         return list(_calls(parts, "running"))
 
     def usage(self) -> Usage:
-        with _reading(self._path) as database:
+        with reading(self._path) as database:
             return usage_of(self._meters(database))
 
     def chosen_model(self, since: float, given: str | None) -> str | None:
-        with _reading(self._path) as database:
+        with reading(self._path) as database:
             return changed_model(self._meters(database), since, given)
 
     def _meters(self, database: sqlite3.Connection) -> Iterator[Meter]:

@@ -46,6 +46,7 @@ class Extra(Recipe):
     deaf: float = 0  # seconds for which that dialog ignores keys, with no sign
     asks_why: str | None = None  # a field that follows a refusal, and that Enter closes
     quit: str = "/quit"
+    confirms_quit: str | None = None  # the key, if it asks
 
 
 def _claude(o: Options) -> Launch:

@@ -7,6 +7,7 @@ from fm_deliver.composer.frames.bare import find_bare
 from fm_deliver.composer.frames.edged import find_barred_band, find_between_edges, find_box
 from fm_deliver.composer.frames.frame import Frame
 from fm_deliver.composer.frames.line import find_line
+from fm_deliver.composer.frames.margin import find_margin
 from fm_deliver.model.screen_rules import ComposerRules, FrameRule
 from fm_deliver.screen.grid import Grid
 
@@ -17,6 +18,7 @@ FINDERS: dict[str, Finder] = {
     "band": find_between_edges,
     "barred-band": find_barred_band,
     "box": find_box,
+    "margin": find_margin,
     "bar": find_bar,
     "bare": find_bare,
     "line": find_line,
