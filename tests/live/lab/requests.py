@@ -12,6 +12,7 @@ SHELL_TOOLS = (
     "Bash",
     "bash",
     "exec_command",
+    "run_commands",
     "shell_command",
     "run_terminal_command",
     "run_terminal_cmd",
@@ -30,6 +31,7 @@ INJECTED = re.compile(
 ATTACHMENTS = "\n--- Content from referenced files ---"
 # Envelopes that agents put around text that somebody did type.
 ENVELOPES = (
+    re.compile(r'^<user_input mode="\w+">(.*)</user_input>\Z', re.S),
     re.compile(r"<user_query>\n(.*)\n</user_query>", re.S),
     re.compile(r"^The user sent a new message while you were working:\n(.*)\n\nThis is how", re.S),
     re.compile(
