@@ -48,7 +48,8 @@ class FrameRule(Rules, frozen=True, kw_only=True):
     """Matches a row under the frame that only a later program would write. It is used when there
     is no cursor to go by."""
     prompt: Pattern | None = None
-    """Matches the first row of a `line` or a `margin`, up to where the text starts."""
+    """Matches the first row of a `line` or a `margin`, up to where the text starts. In `rules` it
+    takes the place of `glyphs`, later rows are not indented, and marks find it `inside`."""
     margin: Pattern | None = None
     """The same for the later rows of a `margin`."""
     header: Pattern | None = None

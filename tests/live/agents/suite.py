@@ -88,8 +88,7 @@ def test_draft(agent):
 
 @pytest.mark.parametrize("answer", ["--no", "--yes"])
 def test_dialog(agent, pane, answer):
-    if not (words := permission_words(agent)):
-        pytest.skip("it never asks")
+    words = permission_words(agent)
     agent.agent.forget_tool()
     agent.submit(f"TOOL {token()}")
     agent.wait_for(words)
@@ -135,8 +134,6 @@ def test_interrupt(agent, pane):
 
 
 def test_ask_reply_and_a_failed_turn(agent):
-    if not rules_of(agent).log.reader:
-        pytest.skip("it keeps no log")
     fm, limit = agent.home.fm, ("--json", "--timeout", "60")
     asked = fm("ask", agent.target, f"LINES 60 {token()}", *limit).json
     assert (asked["reply"], asked["source"]) == (agent.model.long_replies[-1], "log")
@@ -161,7 +158,5 @@ def test_launch_and_exit(running):
 
 @pytest.mark.soak
 def test_thirty_sends_raced_against_a_dialog(agent, report):
-    if not permission_words(agent):
-        pytest.skip("it never asks")
     assert_arrives(agent, "hello")
     report(test_dialog_race.race(agent, 30))
