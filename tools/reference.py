@@ -1,8 +1,10 @@
 """Writes the generated pages of the manual: python -m tools.reference"""
 
+import os
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
+from unittest.mock import patch
 
 import click
 
@@ -44,10 +46,12 @@ def helps() -> Iterator[tuple[str, str]]:
 
 
 def commands() -> str:
-    found = dict(helps())
+    with patch.dict(os.environ, FM_HOME="any"):
+        found = dict(helps())
     return page(
         "Commands",
-        "This is each command's `--help`. [Scripts](../scripts.md) explains targets and output.",
+        "This is each command's `--help`. [Scripts](../scripts.md) explains targets and output.\n"
+        '`--help` shows the parts headed "With firstmate" only when `FM_HOME` is set.',
         ", ".join(f"[`{name}`](#{name.replace(' ', '-')})" for name in found),
         *(f"## {name}\n\n```text\n{text}\n```" for name, text in found.items()),
     )

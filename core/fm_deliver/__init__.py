@@ -1,8 +1,7 @@
 """Say something to a coding agent in a terminal pane, and know that it arrived."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
+# This file imports nothing: it runs before the command line can keep Ctrl-C quiet.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from fm_deliver.api.captures import Recording as Recording
     from fm_deliver.api.captures import classify as classify
@@ -168,7 +167,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return getattr(__import__(f"{__name__}.{_HOMES[name]}", fromlist=[name]), name)
 
     def __dir__() -> list[str]:
         return __all__

@@ -20,7 +20,7 @@ STARTING = {
     "libraries": LIBRARIES,
     "fm_deliver": "api cli control crew fleet journal model places plugin remote sending",
     "fm_deliver.api": "pane",
-    "fm_deliver.cli": "ctrl_c options output root",
+    "fm_deliver.cli": "ctrl_c options output root sections",
     "fm_deliver.model": "*_rules config durations errors extensions reading reasons receipt "
     "request result rules",
     "fm_deliver.places": "find setup waiting",

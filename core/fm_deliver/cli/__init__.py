@@ -1,9 +1,16 @@
 """The command line: each command parses, calls the library and prints."""
 
+import sys
+
+try:
+    from fm_deliver.cli import ctrl_c as ctrl_c
+except KeyboardInterrupt:
+    sys.excepthook = lambda *_: None  # Python still dies of the signal.
+    raise
+
 import atexit
 import gc
 import os
-import sys
 from contextlib import suppress
 
 from fm_deliver import remote

@@ -1,20 +1,29 @@
-"""Each executable imports this first, so that Ctrl-C shows no traceback even while it loads."""
+"""The command line imports this first, so that Ctrl-C shows no traceback even while it loads.
+
+Until the hooks are set, it imports only what Python has loaded already.
+"""
 
 import os
-import signal
 import sys
-from types import TracebackType
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import TracebackType
 
 _earlier_uncaught, _earlier_unraisable = sys.excepthook, sys.unraisablehook
 
 
 def die() -> None:
     """Dying of the signal lets a calling shell loop stop too."""
+    import signal
+
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.kill(os.getpid(), signal.SIGINT)
 
 
-def _uncaught(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+def _uncaught(
+    kind: type[BaseException], error: BaseException, trace: "TracebackType | None"
+) -> None:
     # Python 3.11 wraps one that comes while a class is being made.
     if isinstance(error, KeyboardInterrupt) or isinstance(error.__cause__, KeyboardInterrupt):
         die()

@@ -1,7 +1,5 @@
 """The command group, and the one place where errors become exit codes."""
 
-from fm_deliver.cli import ctrl_c  # isort: skip
-
 import os
 import signal
 import sys
@@ -11,45 +9,70 @@ from typing import NoReturn
 
 import click
 
-from fm_deliver.cli import output
+from fm_deliver.cli import ctrl_c, output
+from fm_deliver.cli.sections import FIRSTMATE, is_shown
 from fm_deliver.model.errors import Error
 from fm_deliver.model.reasons import Reason
 
-COMMANDS = {
-    "send": "send",
-    "state": "screens",
-    "peek": "screens",
-    "list": "list",
-    "focus": "focus",
-    "classify": "captures",
-    "key": "steering",
-    "wait": "ask",
-    "ask": "ask",
-    "reply": "transcript",
-    "transcript": "transcript",
-    "queue": "queue",
-    "answer": "steering",
-    "launch": "launch",
-    "name": "launch",
-    "interrupt": "steering",
-    "exit": "steering",
-    "relaunch": "launch",
-    "remove": "remove",
-    "log": "receipts",
-    "resolve": "receipts",
-    "cancel": "receipts",
-    "watch": "watch",
-    "events": "watch",
-    "when": "watch",
-    "decisions": "decisions",
-    "mcp": "installation",
-    "completion": "installation",
-    "record": "captures",
-    "doctor": "installation",
-    "plugins": "installation",
-    "demo": "installation",
+SECTIONS = {
+    "Everyday": {
+        "list": "list",
+        "send": "send",
+        "ask": "ask",
+        "queue": "queue",
+        "answer": "steering",
+        "wait": "ask",
+    },
+    "Look at an agent": {
+        "state": "screens",
+        "peek": "screens",
+        "reply": "transcript",
+        "transcript": "transcript",
+        "focus": "focus",
+    },
+    "Start and stop agents": {
+        "launch": "launch",
+        "name": "launch",
+        "interrupt": "steering",
+        "relaunch": "launch",
+        "exit": "steering",
+        "remove": "remove",
+    },
+    "Follow up on a message": {
+        "log": "receipts",
+        "resolve": "receipts",
+        "cancel": "receipts",
+    },
+    "Automate": {
+        "watch": "watch",
+        "events": "watch",
+        "when": "watch",
+        "mcp": "installation",
+    },
+    FIRSTMATE: {
+        "decisions": "decisions",
+    },
+    "Set up and troubleshoot": {
+        "demo": "installation",
+        "doctor": "installation",
+        "completion": "installation",
+        "plugins": "installation",
+        "key": "steering",
+        "record": "captures",
+        "classify": "captures",
+    },
 }
-"""The module that has `NAME_command`, in the order of the help."""
+"""Under each heading of the help: its commands, and the module that has `NAME_command`."""
+COMMANDS = {name: module for section in SECTIONS.values() for name, module in section.items()}
+_EXIT_CODES = """\b
+Exit codes:
+  0  done: it worked, and that was checked
+  1  failed: nothing was sent, and trying again won't help
+  2  the arguments are wrong
+  3  unconfirmed: it may have arrived; don't resend, run `fm-deliver resolve`
+  4  deferred: nothing was sent; try again later
+
+Run `fm-deliver COMMAND --help` for a command's options and examples."""
 COMPLETE_VAR = "_FM_DELIVER_COMPLETE"
 _BAD_SYNTAX = 2
 _PRINTED_BY_CLICK = {"-h", "--help", "--version"}
@@ -66,22 +89,35 @@ class _LazyGroup(click.Group):
         command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
 
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for heading in filter(is_shown, SECTIONS):
+            rows = [
+                (name.ljust(width), command.get_short_help_str(limit=sys.maxsize))
+                for name in SECTIONS[heading]
+                if (command := self.get_command(ctx, name))
+            ]
+            with formatter.section(heading):
+                formatter.write_dl(rows)
+        click.Command.format_options(self, ctx, formatter)
 
-@click.group("fm-deliver", cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+
+@click.group(
+    "fm-deliver",
+    cls=_LazyGroup,
+    epilog=_EXIT_CODES,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="fm-deliver", message="%(package)s %(version)s")
 def root() -> None:
     """Say something to a coding agent in a terminal pane, and know that it arrived.
 
-    \b
-    Exit codes:
-      0  done, and proven
-      1  failed: nothing was sent, and trying again won't help
-      2  wrong argument syntax
-      3  unconfirmed: something was typed; don't resend, `resolve` it
-      4  deferred: nothing was sent; try again later
+    Most commands take a TARGET, which says which agent you mean. Use a pane or a name that
+    `fm-deliver list` shows, such as %3 or api. The agent's folder works too, such as ./shop.
 
     \b
-    Example:
+    Examples:
+      fm-deliver list
       fm-deliver send %3 "Run the tests."
     """
 
@@ -107,6 +143,10 @@ def run(command: click.Command) -> NoReturn:
     except (click.Abort, KeyboardInterrupt):
         ctrl_c.die()
         code = 128 + signal.SIGINT
+    except SystemExit as ending:
+        if not isinstance(ending.__context__, BrokenPipeError):
+            raise
+        code = 0  # click's way out when the reader of the help has left, as `head` does.
     except OSError as error:
         if not _PRINTED_BY_CLICK.intersection(_option_words()):
             raise
