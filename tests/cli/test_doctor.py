@@ -49,7 +49,7 @@ def test_versions_are_set_against_those_checked(folders):
         {"path": str(first / "claude"), "version": "999.0.1"},
         {"path": str(second / "claude"), "version": "0.0.1"},
     ]
-    for name, words in (("claude", "newer"), ("pi", "older"), ("grok", "told no version")):
+    for name, words in (("claude", "newer"), ("pi", "older"), ("grok", "did not print a version")):
         assert (found[name]["status"], words in found[name]["notes"][0]) == ("warning", True)
     assert found["gemini"]["status"] == "absent"
     assert f"{second}/claude 0.0.1" in doctor(folders).stdout
@@ -180,6 +180,6 @@ def test_a_trial_needs_an_agent_that_starts(folders, tmp_path, monkeypatch):
     script(folders[0] / "pi", "echo needs node 22; exit 1")
     (folders[0] / "env").symlink_to("/usr/bin/env")
     last = fm_deliver.doctor(try_harness="pi")[-1]
-    assert (last.name, last.status, "It ended" in last.notes[0]) == ("start", "problem", True)
+    assert (last.name, last.status, "It exited" in last.notes[0]) == ("start", "problem", True)
     [recording] = tmp_path.glob("pi-*.ansi")
     assert "needs node 22" in recording.read_text()

@@ -141,7 +141,7 @@ def test_files_nested_without_end(tmp_path, config_folder):
 
 def test_a_capture_with_cr_line_ends_is_named_as_such(tmp_path):
     (tmp_path / "screen.txt").write_bytes(b"one\rtwo\r")
-    assert "CR alone" in report("classify", tmp_path / "screen.txt", code=1)["detail"]
+    assert "old Mac line endings" in report("classify", tmp_path / "screen.txt", code=1)["detail"]
 
 
 def test_text_is_utf_8_in_an_ascii_locale(agent, tmux_target):

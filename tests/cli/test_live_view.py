@@ -74,7 +74,7 @@ def test_a_small_pane_shows_every_key_and_the_dialog(agent, tmux_server, tmux_pa
 
 def test_the_only_options_narrow_the_view(agent, tmux_pane_id, open_view):
     view = open_view("--only-activity", "blocked")
-    view.shows("No agent fits", "0 agents")
+    view.shows("No agent matches", "0 agents")
     agent.open_dialog()
     view.shows("blocked", "1 agent")
 
@@ -104,7 +104,7 @@ def test_an_ending_takes_a_message_back_and_restores_the_terminal(
         view.press(ending)
     else:
         view.process().send_signal(ending)
-    view.shows("Waiting for what is under way")
+    view.shows("Waiting for your last action")
     agent.resume()
     view.shows(f"exit {code}, modes kept")
     assert view.tmux_says("#{alternate_on} #{cursor_flag} #{wrap_flag}") == "0 1 1"

@@ -182,7 +182,7 @@ def test_nonsense_in_the_line_is_damage(agent, pane, draft):
         store(pane, id)
         with fm_deliver.Setup().journal.database.transaction() as connection:
             connection.execute(f"UPDATE outbox SET {change}")
-        with pytest.raises(fm_deliver.JournalError, match="holds nonsense"):
+        with pytest.raises(fm_deliver.JournalError, match="has invalid data"):
             one_pass()
         assert fm_deliver.cancel(id).ok
     assert agent.pastes() == []

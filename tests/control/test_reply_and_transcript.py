@@ -62,7 +62,7 @@ def test_without_a_log_they_say_so(tmux_target):
     for words in (["reply"], ["transcript"], ["transcript", "--follow"]):
         ended = run(*words, tmux_target, "--json")
         assert (ended.code, json.loads(ended.stdout)["reason"]) == (1, "no_log")
-        assert "keeps no log" in ended.stderr
+        assert "keeps no session log" in ended.stderr
 
 
 @pytest.mark.parametrize("last", [-1, 1.5, "3", True])

@@ -216,7 +216,10 @@ def test_the_summary_does_not_count_a_stored_message_as_delivered(crew):
     crew[second].type("a draft")
     reads(second, composer="pending")
     result = run("send", "--all", "--to=%99", "--durable", "--id=a b", "hello")
-    assert "1 failed, 2 delivered, 1 stored. The same command with --id 'a b'" in result.stderr
+    assert (
+        "1 failed, 2 delivered, 1 stored. To retry the rest, repeat the command with --id 'a b'"
+        in result.stderr
+    )
 
 
 def test_ctrl_c_gives_true_receipts(crew):

@@ -102,5 +102,5 @@ def test_a_filter_that_can_mean_nothing(filters):
 def test_the_command(history):
     words = ("--outcome=failed", "--outcome=deferred", "--since=4d", "--until=2h", "--target=%1")
     assert report("log", *words)["id"] == "b"
-    assert "No receipt fits" in run("log", "--outcome=queued").stderr
+    assert "No receipt matches" in run("log", "--outcome=queued").stderr
     assert "2026-12-01" in report("log", "--since=soon", code=1)["detail"]

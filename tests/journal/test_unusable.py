@@ -68,10 +68,10 @@ FAULTS = {
     "foreign": (foreign(0), "is not a journal"),
     "foreign with our version": (foreign(1), "is not a journal"),
     "foreign with a later version": (foreign(99), "is not a journal"),
-    "reason": (sql("UPDATE messages SET reason = '?!'"), "holds nonsense"),
-    "time": (sql("UPDATE messages SET time = 1e300"), "holds nonsense"),
-    "progress": (sql("UPDATE messages SET progress = '{'"), "holds nonsense"),
-    "occupant": (sql("UPDATE messages SET occupant = '[1]'"), "holds nonsense"),
+    "reason": (sql("UPDATE messages SET reason = '?!'"), "has invalid data"),
+    "time": (sql("UPDATE messages SET time = 1e300"), "has invalid data"),
+    "progress": (sql("UPDATE messages SET progress = '{'"), "has invalid data"),
+    "occupant": (sql("UPDATE messages SET occupant = '[1]'"), "has invalid data"),
     "bytes": (sql("UPDATE messages SET detail = CAST(x'ff' AS TEXT)"), "not UTF-8"),
     "newer": (sql("PRAGMA user_version = 99"), "Upgrade fm-deliver"),
     "newer and killed": (newer_and_killed, "Upgrade fm-deliver"),
@@ -210,7 +210,7 @@ def test_nonsense_deep_in_a_launch(path, change):
     add_launch("token", PANE, days=0, name="api")
     execute(path, f"UPDATE launches SET {change}")
     receipt = fm_deliver.send("api", "hello")
-    assert (receipt.reason, "holds nonsense" in receipt.detail) == ("journal_unusable", True)
+    assert (receipt.reason, "has invalid data" in receipt.detail) == ("journal_unusable", True)
     assert SECRET not in receipt.detail
 
 

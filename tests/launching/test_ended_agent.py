@@ -30,5 +30,5 @@ def test_its_words_can_be_read_until_another_may_have_had_the_pane(pupil, monkey
 
     later = {"event": "reply", "text": "A successor's.", "time": time.time()}
     pupil.other_log.write_text(f"{json.dumps(later)}\n")
-    with pytest.raises(fm_deliver.Error, match="no log is certain"):
+    with pytest.raises(fm_deliver.Error, match="session log of the last one was not found"):
         pane.transcript()

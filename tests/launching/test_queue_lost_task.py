@@ -45,7 +45,7 @@ def test_resume_gives_it_again_and_leaves_an_edited_one_alone(api, pupil):
     until(lambda: states()[0][1] == "held", "the second hold")
     press(pupil, "!")
     until(lambda: api.read().text == f"{TASK}!", "the edit")
-    assert "a draft is in its way" in api.queue_resume().detail
+    assert "there is a draft in the input box" in api.queue_resume().detail
     assert api.read().text == f"{TASK}!"
 
 

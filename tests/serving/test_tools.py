@@ -70,7 +70,7 @@ def test_the_sdks_client_uses_every_usual_tool(agent, tmux_server, tmux_target, 
             assert (await call("queue_list", target=target))["items"] == []
             agent.reply("Four.")
             assert (await call("ask", target=target, text="2 + 2?"))["reply"].endswith("Four.")
-            assert "No watch runs" in (await call("events", consumer="lead"))["next"]
+            assert "No watch is running" in (await call("events", consumer="lead"))["next"]
 
     anyio.run(converse)
     assert agent.messages() == ["héllo", "2 + 2?"]

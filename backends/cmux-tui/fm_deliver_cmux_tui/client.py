@@ -81,4 +81,4 @@ class Connection(JsonSocket):
         try:
             return msgspec.convert(value, shape)
         except msgspec.ValidationError:
-            raise self.fault("sent a reply of a form that is not known") from None
+            raise self.fault("sent a reply in an unknown format") from None

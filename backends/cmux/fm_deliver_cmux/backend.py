@@ -138,7 +138,8 @@ class Cmux(Backend):
             if any(each.id == address for each in terminals(cmux)):
                 raise BackendError(
                     Reason.BACKEND_ERROR,
-                    f"cmux kept surface {address}, as it does a window's last. Close the window.",
+                    f"cmux did not close surface {address}, because it is the last one in its "
+                    "window. Close the window.",
                 )
 
     def focus(self, address: str) -> None:

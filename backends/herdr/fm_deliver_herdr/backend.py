@@ -101,8 +101,8 @@ class Herdr(Backend):
         if newer and newer.pane.terminal_id != found.pane.terminal_id:
             raise BackendError(
                 Reason.AMBIGUOUS_TARGET,
-                f"{name!r} fits a pane that was moved, and a newer one. "
-                f"Use one of: {found.pane.pane_id}, {newer.pane.terminal_id}.",
+                f"{name!r} matches a pane that was moved, and a newer one. Use one of: "
+                f"{found.pane.pane_id}, {newer.pane.terminal_id}.",
             )
         return found.terminal.address
 

@@ -167,8 +167,8 @@ class Orca(Backend):
             if not sent.accepted:
                 raise BackendError(
                     Reason.WRITE_REFUSED,
-                    f"Orca did not accept input for {address}. Another client, such as its "
-                    "phone app, may hold the terminal. Try again.",
+                    f"Orca did not accept input for {address}. Another client, such as its phone "
+                    "app, may be using the terminal. Try again.",
                     maybe_written=start > 0 or sent.bytes_written > 0,
                 )
 

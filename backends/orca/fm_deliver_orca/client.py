@@ -99,11 +99,12 @@ def _runtime(folder: str) -> tuple[str, str]:
         ) from None
     except PermissionError:
         raise BackendError(
-            Reason.ACCESS_DENIED, f"{path} is not open to you. Run as the user who owns it."
+            Reason.ACCESS_DENIED,
+            f"You have no permission to read {path}. Run as the user who owns it.",
         ) from None
     except (OSError, ValueError, msgspec.DecodeError):
         raise BackendError(
-            Reason.BACKEND_ERROR, f"{path} is not as Orca writes it. Restart Orca."
+            Reason.BACKEND_ERROR, f"{path} is not in Orca's format. Restart Orca."
         ) from None
     for transport in (*runtime.transports, runtime.transport):
         if transport and transport.kind == "unix":

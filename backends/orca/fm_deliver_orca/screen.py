@@ -19,7 +19,7 @@ def whole_screen(read: Read) -> str:
             # Without the draft, the composer could pass for an empty one.
             raise BackendError(
                 Reason.BACKEND_ERROR,
-                "Orca reported a draft and no composer that holds it. Look at the terminal.",
+                "Orca reported a draft, but its screen shows no input box. Look at the terminal.",
             )
         y = places[-1]
         first, *rest = read.draft.split("\n")

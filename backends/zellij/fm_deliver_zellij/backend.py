@@ -155,7 +155,8 @@ class Zellij(Backend):
                 return
         raise BackendError(
             Reason.BACKEND_ERROR,
-            f"Nobody is shown pane {address}. Attach to zellij session {session.name} first.",
+            f"No zellij client is attached to show pane {address}. Attach to zellij session "
+            f"{session.name} first.",
         )
 
     def _unchanged(self, address: str, seen: Capture) -> tuple[Session, int]:

@@ -151,9 +151,9 @@ def check_release(session: Session) -> None:
     if not session.usable:
         raise BackendError(
             Reason.UNSUPPORTED,
-            f"The zellij session at {session.socket} is of a release whose protocol is not known, "
-            f"so nothing was typed. Upgrade fm-deliver, or use a zellij that has {CONTRACT}, "
-            "such as 0.45.",
+            f"The zellij session at {session.socket} runs a version whose protocol fm-deliver "
+            "does not know, so nothing was typed. Upgrade fm-deliver, or use a zellij that has "
+            f"{CONTRACT}, such as 0.45.",
         )
 
 
@@ -184,5 +184,5 @@ def too_old(version: str) -> BackendError:
 def _nonsense() -> BackendError:
     return BackendError(
         Reason.BACKEND_ERROR,
-        "zellij's reply is not of a form that is known. `fm-deliver doctor` checks its version.",
+        "zellij's reply is in an unknown format. `fm-deliver doctor` checks its version.",
     )

@@ -108,7 +108,8 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
     except PermissionError:
         raise BackendError(
             Reason.ACCESS_DENIED,
-            f"zellij's sockets in {folder} are not open to you. Run as the user who owns them.",
+            f"You have no permission to use zellij's sockets in {folder}. Run as the user who "
+            "owns them.",
         ) from None
     except OSError:
         return []

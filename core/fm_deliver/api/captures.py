@@ -97,7 +97,7 @@ def classify(
     try:
         facts = msgspec.convert(given, Sidecar)
     except msgspec.ValidationError as error:
-        detail = f"{error}. Mend that argument, or leave it out.".replace("$.", "")
+        detail = f"{error}. Fix that argument, or leave it out.".replace("$.", "")
         raise InputError(Reason.BAD_ARGUMENT, detail) from error
     return _read_saved(data, facts, plain, setup.registry if setup else kept_registry())
 
@@ -109,7 +109,9 @@ def classify_file(path: Path, setup: Setup, *, harness: str | None, plain: bool)
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise InputError(Reason.BAD_FILE, f"{path} is UTF-16. Save it as UTF-8.")
     if b"\r" in data and b"\n" not in data and not _CURSOR_MOVEMENT.search(data.decode("latin-1")):
-        raise InputError(Reason.BAD_FILE, f"{path} ends its lines with CR alone. Save it with LF.")
+        raise InputError(
+            Reason.BAD_FILE, f"{path} has old Mac line endings (CR). Save it with LF endings."
+        )
     facts = _sidecar(path.with_suffix(".json"))
     return _read_saved(
         data, replace(facts, harness=harness or facts.harness), plain, setup.registry
@@ -146,7 +148,7 @@ def _sidecar(path: Path) -> Sidecar:
         text = read_bytes(path, MAX_CAPTURE_BYTES).decode("utf-8-sig")
         return msgspec.json.decode(text, type=Sidecar)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(Reason.BAD_FILE, f"{path}: {error}. Mend or remove it.") from error
+        raise InputError(Reason.BAD_FILE, f"{path}: {error}. Fix or remove it.") from error
 
 
 def _rendered(stream: str, cols: int, rows: int) -> Capture:
@@ -188,7 +190,9 @@ def record(
     The files are on this machine, wherever the pane is.
     """
     if path is not None and os.path.basename(path) in ("", ".", "..", ".ansi", ".json"):
-        raise InputError(Reason.BAD_FILE, f"{str(path)!r} names no file. Give one, as cases/idle.")
+        raise InputError(
+            Reason.BAD_FILE, f"{str(path)!r} is not a file name. Give one such as cases/idle."
+        )
     place = find(setup or Setup(), target, harness, host)
     if isinstance(place, Far):
         seen = remote.host.on_pane(place, "record", Snapshot, {"scenario": scenario})

@@ -151,7 +151,7 @@ def _ignored_overrides(registry: Registry) -> Iterator[Finding]:
                 continue
         elif folder not in path.parents and name not in offered:
             continue
-        note = f"It changes no harness. To use it, save it as {folder / name}.toml."
+        note = f"This file is not used. To use it, save it as {folder / name}.toml."
         yield Finding(kind="config", name=str(path), status="warning", notes=(note,))
 
 
@@ -171,7 +171,9 @@ def _journal(setup: Setup) -> Finding:
         status: Status = "warning" if any(note.status == "warning" for note in notes) else "ok"
         texts = tuple(note.text for note in notes)
         return Finding(kind="journal", name=str(setup.state), status=status, notes=texts)
-    fault = f"Can't write in {nearest}. Mend that, or point XDG_STATE_HOME at another folder."
+    fault = (
+        f"Can't write in {nearest}. Fix its permissions, or point XDG_STATE_HOME at another folder."
+    )
     return _plain("journal", str(setup.state), fault)
 
 
@@ -180,16 +182,24 @@ def _stored_notes(setup: Setup) -> list[_Note]:
     waiting = sum(each.state == "waiting" for each in stored)
     notes = []
     if waiting and is_watched(setup.state):
-        notes.append(_Note("ok", f"Stored messages that wait: {waiting}. A watch is running."))
+        notes.append(
+            _Note("ok", f"Stored messages waiting: {waiting}. `fm-deliver watch` is running.")
+        )
     elif waiting:
-        advice = "No watch is running. Start `fm-deliver watch`."
-        notes.append(_Note("warning", f"Stored messages that wait: {waiting}. {advice}"))
+        advice = "No watch is running to deliver them. Start `fm-deliver watch`."
+        notes.append(_Note("warning", f"Stored messages waiting: {waiting}. {advice}"))
     if (log := watch_log(setup)).exists():
-        notes.append(_Note("ok", f"The watch that `queue add` starts writes to {log}."))
+        notes.append(
+            _Note("ok", f"`queue add` starts a watch in the background. Its output is in {log}.")
+        )
     if stuck := [each.id for each in stored if each.state.endswith("reported")]:
         ids = ", ".join(stuck[:_MOST_IDS]) + (", ..." if len(stuck) > _MOST_IDS else "")
-        text = f"Stored messages that failed or are in doubt: {len(stuck)} ({ids})."
-        notes.append(_Note("warning", f"{text} `resolve` or `cancel` each."))
+        text = f"Stored messages that failed or are unconfirmed: {len(stuck)} ({ids})."
+        notes.append(
+            _Note(
+                "warning", f"{text} Run `fm-deliver resolve ID` or `fm-deliver cancel ID` for each."
+            )
+        )
     return notes
 
 
@@ -225,15 +235,25 @@ def _harness(harness: Harness) -> Finding:
     version = copies[0].version if copies else None
     override = config_folder() / "harnesses" / f"{harness.name}.toml"
     if version:
-        advice = f"If `state` misreads it, `record` the pane and mend the rule in {override}."
+        advice = (
+            "If `fm-deliver state` misreads it, save the screen with `fm-deliver record` and fix "
+            f"the rule in {override}."
+        )
         notes = _against(version, harness.checked, advice)
     elif not copies:
-        notes = [_Note("absent", "It is not on PATH." if names else "It names no program.")]
+        notes = [
+            _Note(
+                "absent",
+                "It is not on PATH."
+                if names
+                else "Its harness file does not say which program to look for.",
+            )
+        ]
     elif args == ():
         notes = []
     else:
         advice = f"Check that it runs, or set program.version_args in {override}."
-        notes = [_Note("warning", f"{copies[0].path} told no version. {advice}")]
+        notes = [_Note("warning", f"{copies[0].path} did not print a version. {advice}")]
     return _finding("harness", harness.name, harness.checked, version, copies, notes)
 
 
@@ -245,9 +265,11 @@ def _against(version: str, checked: Checked, advice: str) -> list[_Note]:
     if alike or not own:
         return [_Note("warning", f"{version} is not a build that was checked. {advice}")]
     if own > max(known):
-        return [_Note("warning", f"{version} is newer than any checked. {advice}")]
+        return [_Note("warning", f"{version} is newer than any version that was checked. {advice}")]
     if own < min(known):
-        return [_Note("warning", f"{version} is older than any checked. Upgrade it.")]
+        return [
+            _Note("warning", f"{version} is older than any version that was checked. Upgrade it.")
+        ]
     return [_Note("ok", f"{version} lies between versions that were checked.")]
 
 

@@ -162,7 +162,7 @@ def _earlier_launch(setup: Setup, request: Request) -> tuple[Endpoint, Launch] |
         return endpoint, record
     raise Error(
         Reason.AGENT_GONE,
-        f"The agent that was started for the id {request.id!r} has gone, and its message is "
+        f"The agent that was started for the id {request.id!r} has ended. Its message is "
         f"{entry.receipt.outcome}. Give a new id to start another.",
     )
 
@@ -216,7 +216,8 @@ def backend_for_launch(setup: Setup) -> str:
     if name := surrounding_backend(setup.registry) or next(detached, None):
         return name
     raise InputError(
-        Reason.UNSUPPORTED, "No backend opens detached panes. Run this inside a multiplexer."
+        Reason.UNSUPPORTED,
+        "No multiplexer is available to open a pane in. Run this inside a multiplexer.",
     )
 
 
@@ -225,7 +226,8 @@ def check_name(setup: Setup, name: str, own: Endpoint | None = None) -> None:
     if not isinstance(name, str) or not NAME.fullmatch(name):
         raise InputError(
             Reason.BAD_ARGUMENT,
-            f"{name!r} can't be a name. Give a letter, then up to 63 letters, digits, _ - or dots.",
+            f"{name!r} can't be a name. Start with a letter, then use up to 63 letters, digits, "
+            "dots, _ or -.",
         )
     try:
         found = aliases.find(setup.registry, name)
@@ -242,9 +244,9 @@ def check_name(setup: Setup, name: str, own: Endpoint | None = None) -> None:
         if error.reason is not Reason.AMBIGUOUS_TARGET:
             return
         holder = "several panes"
-    advice = "" if own else ", or `relaunch`"
+    advice = "" if own else ", or restart that agent with `fm-deliver relaunch`"
     raise InputError(
-        Reason.NAME_TAKEN, f"{name!r} already means {holder}. Choose another name{advice}."
+        Reason.NAME_TAKEN, f"{name!r} is already the name of {holder}. Choose another name{advice}."
     )
 
 
@@ -267,7 +269,10 @@ def spawn(
         registry.harness(harness)
     name = next((name for name, spec in registry.backends.items() if spec.private), None)
     if name is None:
-        raise InputError(Reason.UNSUPPORTED, "No backend with private panes is loaded.")
+        raise InputError(
+            Reason.UNSUPPORTED,
+            "Private panes need a backend that is not loaded. See `fm-deliver plugins`.",
+        )
     backend = registry.backend(name)
     address = backend.open(words, cwd=os.path.normpath(anchored(cwd or ".")), env=env, size=size)
     endpoint = Endpoint(setup, Target(backend=name, address=address), backend, harness)

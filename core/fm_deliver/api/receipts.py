@@ -98,12 +98,13 @@ def cancel(id: str, *, host: str | None = None, setup: Setup | None = None) -> C
     if posted is not None:
         detail = f"A message in an inbox can't be cancelled. {posted.detail}"
     elif receipt.ok and task:
-        outcome, detail = "done", "The task had gone in, and is dropped. A running turn goes on."
+        outcome = "done"
+        detail = "The task was already sent. It is off the queue, but the agent is not interrupted."
     elif receipt.ok:
-        detail = f"It is too late: the message was {receipt.outcome}."
+        detail = f"It is too late to cancel: the message was {receipt.outcome}."
     elif receipt.outcome == "unconfirmed":
         detail = (
-            "It won't be typed again, but it may have gone in, or be in the composer. "
+            "It won't be typed again, but it may have arrived, or still be in the input box. "
             f"Look at the pane, then run `fm-deliver resolve {as_argument(id)}`."
         )
     else:
@@ -121,7 +122,8 @@ def stored_text(id: str, *, host: str | None = None, setup: Setup | None = None)
     if entry.text is None:
         raise InputError(
             Reason.BAD_ARGUMENT,
-            f"The message {id!r} is settled ({entry.receipt.outcome}), so its text is not kept.",
+            f"The message {id!r} is finished with ({entry.receipt.outcome}), so its text is no "
+            "longer kept.",
         )
     return entry.text
 

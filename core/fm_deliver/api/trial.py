@@ -30,7 +30,7 @@ _TEXTS = {
     "several lines": f"{_LINE}\n\nIt has a blank line,\nand accents: café.",
     "long text": "\n".join(f"{number}. {_LINE}" for number in range(1, 31)),
 }
-_MEND = "`fm-deliver classify --explain` on the recording shows which rule to mend."
+_MEND = "Run `fm-deliver classify --explain` on the saved screen to see which rule to fix."
 
 
 class Step(NamedTuple):
@@ -51,7 +51,9 @@ def try_agent(setup: Setup, name: str) -> Iterator[Step]:
         if fault := _start(endpoint, harness):
             yield _failed(endpoint, harness, "start", fault)
             return
-        yield Step("start", True, (f"It reads as {harness.name}, idle, with an empty composer.",))
+        yield Step(
+            "start", True, (f"It was recognised as {harness.name}, idle, with an empty input box.",)
+        )
         for step, text in _TEXTS.items():
             if fault := _type_and_erase(endpoint, text):
                 yield _failed(endpoint, harness, step, f"{fault} {_MEND}")
@@ -68,7 +70,10 @@ def _start(endpoint: Endpoint, harness: Harness) -> str | None:
         if (now := (reading.harness, reading.composer, reading.activity)) != seen:
             seen, since = now, waited
         if look.capture.dead:
-            return f"It ended as it started. Run `{harness.launch.command[0]}` here to see why."
+            return (
+                f"It exited right after it started. Run `{harness.launch.command[0]}` here to see "
+                "why."
+            )
         if waited - since >= steady and now == (harness.name, "empty", "idle"):
             return None
         if waited - since >= steady and reading.dialog:
@@ -78,7 +83,7 @@ def _start(endpoint: Endpoint, harness: Harness) -> str | None:
             )
         if waited >= START_SECONDS:
             break
-    return f"It did not read as ready within {START_SECONDS} s: {_told(reading)}. {_MEND}"
+    return f"It did not look ready within {START_SECONDS} s: {_told(reading)}. {_MEND}"
 
 
 def _type_and_erase(endpoint: Endpoint, text: str) -> str | None:
@@ -109,15 +114,15 @@ def _type_and_erase(endpoint: Endpoint, text: str) -> str | None:
             raise
         return error.detail
     if not recognised:
-        return f"The text was not recognised in the composer: {_told(look.reading)}."
+        return f"The text was not recognised in the input box: {_told(look.reading)}."
     if look.reading.composer != "empty":
-        return f"The text was recognised, but not seen to be erased: {_told(look.reading)}."
+        return f"The text was recognised, but may not have been erased: {_told(look.reading)}."
     return None
 
 
 def _told(reading: Reading) -> str:
     agent = reading.harness or "no known agent"
-    return f"{agent}, composer {reading.composer}, activity {reading.activity} ({reading.reason})"
+    return f"{agent}, input box {reading.composer}, activity {reading.activity} ({reading.reason})"
 
 
 def _failed(endpoint: Endpoint, harness: Harness, step: str, fault: str) -> Step:

@@ -96,8 +96,8 @@ def _print_each(replies: list[Reply], id: str, json: bool) -> int:
         codes.append(_print(reply, json) if reply.ok else output.receipt(reply, json, reply.name))
     if any(codes) and len(replies) > 1:
         output.tell(
-            f"{codes.count(0)} of {len(replies)} replied. The same command with "
-            f"--id {shlex.quote(id)} tries the rest again, and asks none twice."
+            f"{codes.count(0)} of {len(replies)} replied. To retry the rest, repeat the command "
+            f"with --id {shlex.quote(id)}. No agent is asked twice."
         )
     # The other codes would say that nothing was sent.
     return EXIT_CODES["unconfirmed"] if any(codes) and 0 in codes else gravest(codes)
@@ -105,7 +105,10 @@ def _print_each(replies: list[Reply], id: str, json: bool) -> int:
 
 def _print(reply: Reply, json: bool) -> int:
     if reply.source == "screen":
-        output.tell("No log is certain to be this agent's, so the reply is as the screen shows it.")
+        output.tell(
+            "No session log could be matched to this agent, so the reply was copied from the "
+            "screen."
+        )
     try:
         output.as_json(reply) if json else output.words(reply.reply or "")
     except Error as error:
@@ -115,7 +118,7 @@ def _print(reply: Reply, json: bool) -> int:
 
 
 def _how_to_collect(id: str) -> str:
-    return f"The same `ask` with --id {shlex.quote(id)} collects the reply."
+    return f"To get the reply, repeat the `ask` with --id {shlex.quote(id)}."
 
 
 @click.command("wait")

@@ -63,7 +63,8 @@ def record_command(
     )
     output.tell(
         "The screen, its title and the command lines may be private: read both files before you "
-        f"share them. `truth` in {saved.sidecar} is only our reading; correct it if it is wrong."
+        f"share them. `truth` in {saved.sidecar} is only how fm-deliver read the screen. Correct "
+        "it if it is wrong."
     )
     if json:
         output.as_json(saved)

@@ -69,7 +69,7 @@ def doctor_command(try_harness: str | None, json: bool) -> int:
         else:
             output.result("\n".join(map(output.harmless, _lines(finding))))
     if problems := [finding.name for finding in findings if finding.status == "problem"]:
-        output.tell(f"These need mending: {', '.join(problems)}.")
+        output.tell(f"These need fixing: {', '.join(problems)}.")
     return 1 if problems else 0
 
 

@@ -162,7 +162,7 @@ def relaunch_command(
     Example:
       fm-deliver relaunch api --resume
     """
-    doubt = "The agent may have been stopped: the same command finishes the relaunch."
+    doubt = "The agent may have been stopped. Repeat the command to finish the relaunch."
     with output.stated("Nothing was stopped or typed.", _with_message(doubt, message)):
         pane = options.pane(target, harness, host)
         result = pane.relaunch(
@@ -178,7 +178,10 @@ def relaunch_command(
 
 
 def _with_message(doubt: str, message: str | None) -> str:
-    more = "Its message may have gone in: see `fm-deliver log`, and repeat it only under an --id."
+    more = (
+        "Its message may have arrived. Check `fm-deliver log`, and resend it only with the same "
+        "--id."
+    )
     return doubt if message is None else f"{doubt} {more}"
 
 

@@ -77,7 +77,7 @@ def list_command(
         _table(msgspec.structs.replace(found, rows=[]))
     elif not _table(found):
         output.tell(
-            "No agent fits. `fm-deliver list` shows them all." if any(only.values()) else NOBODY
+            "No agent matches. `fm-deliver list` shows them all." if any(only.values()) else NOBODY
         )
     return gravest(
         [

@@ -26,11 +26,11 @@ STYLES |= {"gone": "red", "idle": "green", "busy": "cyan"}
 
 _HELD_UP = {
     "no_watch": "no `fm-deliver watch` is running",
-    "unconfirmed": "one is unconfirmed; see `fm-deliver log`",
-    "failed": "one can't be sent; see `fm-deliver queue list`",
-    "paused": "the queue is paused; `fm-deliver queue resume` goes on",
-    "turn_failed": "`fm-deliver queue resume` goes on",
-    "turn_interrupted": "its turn was interrupted; `fm-deliver queue resume` goes on",
+    "unconfirmed": "a message is unconfirmed; see `fm-deliver log`",
+    "failed": "a message can't be sent; see `fm-deliver queue list`",
+    "paused": "the queue is paused; run `fm-deliver queue resume`",
+    "turn_failed": "run `fm-deliver queue resume`",
+    "turn_interrupted": "its turn was interrupted; run `fm-deliver queue resume`",
     "agent_gone": "the agent that had the tasks has ended",
 }
 
@@ -38,7 +38,7 @@ _HELD_UP = {
 _CRASHED = "crashed; `fm-deliver relaunch --resume` resumes it"
 _OBSTACLES = {
     Reason.COPY_MODE: "scrolled back",
-    Reason.NO_COMPOSER: "something hides the composer",
+    Reason.NO_COMPOSER: "the input box is hidden",
 }
 
 

@@ -92,7 +92,7 @@ def list_command(target: str | None, host: str | None, json: bool) -> None:
         headings = ("AGENT", "PLACE", "ID", "STATE", "WAITS FOR", "TEXT")
         output.table(headings, [_cells(item) for item in items])
     else:
-        output.tell("Nothing is stored.")
+        output.tell("No tasks or stored messages are waiting.")
 
 
 def _cells(item: QueueItem) -> tuple[object, ...]:

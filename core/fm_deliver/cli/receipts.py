@@ -76,7 +76,7 @@ def log_command(
         ]
         output.table(("TIME", "ID", "TARGET", "HARNESS", "OUTCOME", "REASON", "FROM"), rows)
     elif target or outcome or since or until:
-        output.tell("No receipt fits. `fm-deliver log` lists them all.")
+        output.tell("No receipt matches. `fm-deliver log` lists them all.")
     else:
         output.tell("There are no receipts.")
 
@@ -105,8 +105,10 @@ def resolve_command(
     Example:
       fm-deliver resolve review-42
     """
-    doubt = "The message may have gone in: don't resend it, `resolve` it again."
-    with output.stated("Nothing was typed now.", doubt), heeding_signals(then_end=False):
+    doubt = (
+        "The message may have arrived, so don't resend it. Run `fm-deliver resolve` on it again."
+    )
+    with output.stated("Nothing was typed this time.", doubt), heeding_signals(then_end=False):
         receipt = resolve(id, wait=wait, timeout=timeout, host=host, setup=options.load_setup())
     return output.receipt(receipt, json)
 

@@ -29,7 +29,7 @@ def remove_command(
     Example:
       fm-deliver remove api
     """
-    doubt = "Some of it may be done: the same command finishes it."
+    doubt = "The removal may be half done. Repeat the command to finish it."
     with output.stated("Nothing was ended or deleted.", doubt):
         setup = options.load_setup()
         result = remove(

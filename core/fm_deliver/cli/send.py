@@ -125,8 +125,9 @@ def _report(receipts: list[Receipt], id: str, json: bool) -> int:
     if code and len(receipts) > 1:
         counts = Counter(receipt.outcome for receipt in receipts)
         output.tell(
-            f"{', '.join(f'{count} {outcome}' for outcome, count in counts.items())}. The same "
-            f"command with --id {shlex.quote(id)} tries the rest again, and sends to none twice."
+            f"{', '.join((f'{count} {outcome}' for outcome, count in counts.items()))}. To retry "
+            f"the rest, repeat the command with --id {shlex.quote(id)}. No agent gets the message "
+            "twice."
         )
     # The other codes would say that nothing was sent.
     return EXIT_CODES["unconfirmed"] if code and any(receipts) else code

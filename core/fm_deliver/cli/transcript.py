@@ -77,7 +77,7 @@ def _follow(pane: Pane, last: int | None, json: bool) -> None:
         if error.reason is not Reason.NO_LOG:
             raise
         rows = pane.follow_transcript(last=last)  # It raises if no log can come.
-        output.tell(f"{error.detail} Waiting for a log.")
+        output.tell(f"{error.detail} Waiting for a session log.")
     else:
         rows = pane.follow_transcript(last=last)
     try:
@@ -87,7 +87,7 @@ def _follow(pane: Pane, last: int | None, json: bool) -> None:
         if not is_called_off():
             raise
     else:
-        output.tell("The agent has gone.")
+        output.tell("The agent has ended.")
 
 
 def _print(row: TranscriptRow, json: bool) -> None:

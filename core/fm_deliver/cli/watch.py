@@ -145,7 +145,7 @@ def events_command(
             return
     found = events(consumer, setup=setup, **only)
     if (follow or not found) and not is_watched(setup.state):
-        output.tell("No watch is running, so no agent is observed. Start `fm-deliver watch`.")
+        output.tell("No watch is running, so no new events are recorded. Start `fm-deliver watch`.")
     if follow:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         for event in follow_events(consumer, stop=output.reader_left(), setup=setup, **only):

@@ -97,7 +97,7 @@ class Interior:
             if proof := self._ghost_proof(around):
                 return Content(reason=Reason.PLACEHOLDER, why=proof, cursor_at_end=True)
             if debris := self._debris(around) or self._beside_placeholder():
-                why = "it shows only debris of earlier text"
+                why = "it shows only leftovers of erased text"
                 return Content(reason=Reason.EMPTY, why=why, cursor_at_end=True, debris=debris)
         if not self._grid.styled and self._point in (None, _ORIGIN):
             why = "nothing shows whether its text was typed or suggested"
@@ -228,7 +228,7 @@ class Interior:
             return "its text is a known placeholder, in a faded colour"
         set_apart = known and (caret or self._rules.parks_unfocused) and words[0] == " "
         if set_apart and (self._is_colourless() or all(style.dull_white for style in styles)):
-            return "its text is a known placeholder, set apart from the caret"
+            return "its text is a known placeholder, set apart from the cursor"
         return ""
 
     def _left_out_by_the_frame(self) -> str:

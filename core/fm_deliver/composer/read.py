@@ -74,7 +74,7 @@ def _read_screen(
         found = [each for each in found if not _may_be_a_shell(each)]
     if located := (found[0] if name and found else _recognise(found, candidates)):
         return _read_composer(located, evidence)
-    evidence.append("no composer has the keyboard")
+    evidence.append("no active input box was found")
     if occupant.kind != "agent" and (row := waiting_prompt(grid)) is not None:
         evidence.append(f"row {row} is a shell's prompt")
         return _no_composer(grid, name, Reason.AGENT_GONE, "gone")
@@ -200,7 +200,7 @@ def _read_composer(located: Located, evidence: list[str]) -> Reading:
         return reading
     from fm_deliver.composer.dialogs import find_dialog
 
-    evidence.append("a dialog waits above the composer")
+    evidence.append("a dialog waits above the input box")
     seen = find_dialog(grid, harness, above=top)
     return replace(
         reading,

@@ -31,8 +31,9 @@ def await_agent(endpoint: Endpoint, journal: Journal, launch: Launch, timeout: f
         name=launch.name,
         cwd=profile.cwd,
         session=profile.session,
-        detail=f"{profile.harness} was not ready within {timeout:g} s, and may still be "
-        "starting. Don't start another: `peek` at the pane, or `wait` for it.",
+        detail=f"{profile.harness} was not ready within {timeout:g} s, and may still be starting. "
+        "Don't start another. Look with `fm-deliver peek TARGET`, or run `fm-deliver wait "
+        "TARGET`.",
     )
     steady = endpoint.registry.harness(profile.harness).launch.steady_ms / 1000
     shown: float | None = None
@@ -49,7 +50,9 @@ def await_agent(endpoint: Endpoint, journal: Journal, launch: Launch, timeout: f
             result = replace(result, started=True)
             record_arrival(endpoint, journal, launch, look)
     except Error as error:
-        return replace(result, reason=error.reason, detail=f"{error.detail} The agent may run.")
+        return replace(
+            result, reason=error.reason, detail=f"{error.detail} The agent may be running."
+        )
     result = replace(
         result,
         activity=look.reading.activity,
@@ -102,8 +105,10 @@ def _ending(look: Look, launch: Launch, ready: bool) -> Ending | None:
         return (
             "failed",
             Reason.AGENT_GONE,
-            f"{agent} ended as it started, so no agent runs. `peek` shows what it said; "
-            f"the work is in {launch.profile.cwd}.",
+            (
+                f"{agent} exited right after it started. `fm-deliver peek TARGET` shows what it "
+                f"printed. Its folder is {launch.profile.cwd}."
+            ),
         )
     # Until the new agent is there, the screen may be the old one's.
     if launch.replaced and look.occupant.pid is None:
@@ -112,8 +117,11 @@ def _ending(look: Look, launch: Launch, ready: bool) -> Ending | None:
         return (
             "deferred",
             Reason.DIALOG,
-            f"{agent} is running, and waits at a {reading.dialog.kind} dialog, which was not "
-            "answered. Don't start another: see it with `state`, and `answer` it.",
+            (
+                f"{agent} is running, but waits at a {reading.dialog.kind} dialog, which was not "
+                "answered. Don't start another. Read the dialog with `fm-deliver state TARGET`, "
+                "then run `fm-deliver answer TARGET CHOICE`."
+            ),
         )
     if ready:
         return "done", Reason.READY, f"{agent} is ready in {launch.profile.cwd}."

@@ -33,7 +33,7 @@ def command_line(harness: Harness, profile: Profile, env: Mapping[str, str]) -> 
         argv += [word.replace("{session}", profile.session) for word in resume]
     if profile.model is not None:
         if not profile.model.strip() or profile.model.startswith("-"):
-            raise InputError(Reason.BAD_ARGUMENT, f"{profile.model!r} is no model's name.")
+            raise InputError(Reason.BAD_ARGUMENT, f"{profile.model!r} is not a valid model name.")
         model = _rule(harness, "model", rules.model)
         argv += [word.replace("{model}", profile.model) for word in model]
     argv += profile.args

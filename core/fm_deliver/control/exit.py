@@ -44,7 +44,10 @@ def refusal_to_exit(endpoint: Endpoint, look: Look) -> Error | None:
         detail = f"No exit command is known for {harness.name}. Set `exit.command` for it."
         return Error(Reason.UNSUPPORTED, detail)
     if not _processes(endpoint, look):
-        detail = "The agent's process can't be seen from here, so its end can't be proven."
+        detail = (
+            "The agent's process can't be seen from here, so there is no way to tell whether it "
+            "exits."
+        )
         advice = f"`fm-deliver send --command TARGET {harness.exit.command}` asks it to leave."
         return Error(Reason.UNSUPPORTED, f"{detail} {advice}")
     if refusal := refusal_if_detached(endpoint, look):
@@ -54,12 +57,17 @@ def refusal_to_exit(endpoint: Endpoint, look: Look) -> Error | None:
     if reading.composer != "empty" and not left:
         return obstacle(look)
     if shows_stash(endpoint, look):
-        detail = "A draft is in the agent's stash and would be lost. Bring it back, and clear it."
+        detail = (
+            "The agent has a stashed draft, which would be lost. Restore it in the agent, then "
+            "send or clear it."
+        )
         return NotNowError(Reason.DRAFT, detail)
     if reading.activity != "busy":
         return None
     if has_queue(harness, reading):
-        detail = "Messages wait in the agent's queue and would be lost. Wait, or interrupt first."
+        detail = (
+            "Messages are waiting in the agent's queue and would be lost. Wait, or interrupt first."
+        )
         return NotNowError(Reason.BUSY, detail)
     return refusal_to_interrupt(harness, look)
 
@@ -80,13 +88,15 @@ def _exit(grip: Grip, journal: Journal) -> Result:
     if refusal := refusal_to_exit(endpoint, grip.seen):
         raise refusal
     if grip.seen.reading.activity == "gone":
-        return grip.result("done", Reason.ALREADY_GONE, "No agent ran, so nothing was typed.")
+        return grip.result(
+            "done", Reason.ALREADY_GONE, "No agent was running, so nothing was typed."
+        )
     processes, told = _processes(endpoint, grip.seen), None
     earlier = ""
     in_turn = grip.seen.reading.activity == "busy" and grip.seen.reading.composer == "empty"
     if in_turn and Interrupter(grip).end().reason is Reason.TURN_ENDED:
         earlier = " Its turn was interrupted first."
-        grip.so_far = "The turn was interrupted, and the agent still runs."
+        grip.so_far = "The turn was interrupted, and the agent is still running."
     with ending(endpoint, grip.seen):
         if grip.seen.reading.reason is not Reason.AGENT_GONE:
             told = _tell(grip, journal)
@@ -156,7 +166,7 @@ def _await_end(grip: Grip, processes: list[Process]) -> bool:
         if waited >= 1 and time.monotonic() >= grip.deadline:
             break
     asks = " It has opened a dialog." if grip.seen.reading.dialog else ""
-    raise Error(Reason.STILL_RUNNING, f"The agent was told to exit, and still runs.{asks}")
+    raise Error(Reason.STILL_RUNNING, f"The agent was told to exit, but is still running.{asks}")
 
 
 def _has_left(capture: Capture, processes: list[Process]) -> bool:

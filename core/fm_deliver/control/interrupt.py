@@ -35,14 +35,16 @@ from fm_deliver.turns.tracker import Tracker, is_running
 _QUEUE = {
     "none": "",
     "sent": "The agent went on to its queued messages.",
-    "returned": "Its queued messages are back in the composer, unsent: send or clear them there.",
+    "returned": "Its queued messages are back in the input box, unsent: send or clear them there.",
     "kept": "Its queued messages are unanswered, and go to the model with the next message.",
-    "unknown": "What became of its queued messages was not seen: look with `fm-deliver peek`.",
+    "unknown": (
+        "It is not known what happened to its queued messages. Look with `fm-deliver peek TARGET`."
+    ),
 }
 _PROMPT = {
     "none": "",
-    "cleared": "The agent put the prompt back unanswered, and it was cleared from the composer.",
-    "left": "Text that may be the prompt came into the composer, and was left there.",
+    "cleared": "The agent put the prompt back unanswered, and it was cleared from the input box.",
+    "left": "Text that may be the prompt came into the input box, and was left there.",
 }
 _TIME_STAMP = re.compile(r"  \d?\d:\d\d(?: [AP]M)?\W*$")
 # A space at either end of a prompt shows in neither the screen nor the log.
@@ -149,7 +151,9 @@ class Interrupter:
         log.note(grip.seen)
         latest = log.last
         if not self._finds_a_turn(log):
-            return grip.result("done", Reason.ALREADY_IDLE, "No turn ran, so nothing was pressed.")
+            return grip.result(
+                "done", Reason.ALREADY_IDLE, "The agent was not working, so nothing was pressed."
+            )
         harness, before = grip.harness, grip.seen.reading
         if refusal := refusal_to_interrupt(harness, grip.seen):
             raise refusal
@@ -157,7 +161,7 @@ class Interrupter:
         if has_queue(harness, before):
             self.queue = "unknown"
         if not grip.watch(lambda look: self._end(before, look, log), steady=DRAWN_SECONDS):
-            raise Error(Reason.NO_EFFECT, "The turn was not seen to end.")
+            raise Error(Reason.NO_EFFECT, "The agent may still be working.")
         if self.queue != "none":
             self.queue = _fate(harness, before, grip.seen.reading)
         elif before.composer == "empty" and grip.seen.reading.composer == "pending":
@@ -198,7 +202,10 @@ class Interrupter:
         if now.composer == "unknown":
             raise obstacle(grip.seen)
         if may_hide_turn(now) and not _is_closed(log):
-            detail = "A draft hides whether a turn is running. Try again once it has gone."
+            detail = (
+                "A draft in the input box hides whether the agent is working. Try again once it "
+                "is sent or cleared."
+            )
             raise NotNowError(Reason.DRAFT, detail)
         return False
 
@@ -256,7 +263,10 @@ class Interrupter:
         if count := backspaces(before, grip.seen.reading, harness, logged):
             grip.press(["Backspace"] * count)
             if not grip.watch(lambda look: look.reading.composer == "empty"):
-                cause = "The turn ended, but the prompt that came back was not seen to clear."
+                cause = (
+                    "The turn ended, but the agent put the prompt back in the input box, and it "
+                    "may still be there."
+                )
                 raise Error(Reason.NO_EFFECT, cause)
             self.prompt = "cleared"
 

@@ -48,25 +48,30 @@ def add(endpoint: Endpoint, request: Request) -> Receipt:
 def pause(endpoint: Endpoint) -> Result:
     look = endpoint.look()
     queues.set_paused(endpoint.journal, endpoint.key, look.capture.identity)
-    detail = "The queue is paused. A turn that is running goes on."
+    detail = "The queue is paused. The agent finishes what it is working on."
     return _result(endpoint, look, Reason.PAUSED, detail)
 
 
 def resume(endpoint: Endpoint) -> Result:
     """Tasks whose agent has ended go to the one that is in the pane now."""
     setup, journal, look = endpoint.setup, endpoint.journal, endpoint.look()
-    outbox, detail = Outbox(journal), "The queue goes on."
+    outbox, detail = Outbox(journal), "The queue is running again."
     if task := outbox.first_task(endpoint.key):
         found = seek(setup, journal.get(task.id), task)
         if found == Away(Reason.PANE_REPLACED):
             outbox.readdress_line(endpoint.key, addressee_in(journal, endpoint))
         elif found == Away(Reason.AGENT_GONE):
-            detail = "The agent has ended. The queue goes on after `fm-deliver relaunch --resume`."
+            detail = (
+                "The agent has ended. The queue continues after `fm-deliver relaunch TARGET "
+                "--resume`."
+            )
         elif look.reading.composer == "pending":
             if text := running_text(journal, endpoint.key):
                 control.interrupt.erase_put_back(endpoint, text)
             if (look := endpoint.look()).reading.composer == "pending":
-                detail = "The queue is resumed, but a draft is in its way. Send or clear that."
+                detail = (
+                    "The queue is resumed, but there is a draft in the input box. Send or clear it."
+                )
     queues.set_paused(journal, endpoint.key, None)
     with queues.editing(journal, endpoint.key) as queue:
         queue.resumed, queue.revivals = time.time(), 0

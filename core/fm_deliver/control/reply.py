@@ -56,19 +56,19 @@ def _has_a_whole_turn(events: Sequence[LogEvent]) -> bool:
 def _ending(tracker: Tracker, last: LogEvent | None, has_spoken: bool, looked: float) -> _Ending:
     activity = tracker.reading.activity
     if is_running(last) and activity == "blocked":
-        return "deferred", Reason.DIALOG, "Its turn waits at a dialog. Answer that first."
+        return "deferred", Reason.DIALOG, "The agent is waiting at a dialog. Answer that first."
     if last and last.kind == "failed" and activity != "busy":
         return "failed", Reason.TURN_FAILED, failure_cause(last)
     # The log was read after the look, so it may have a turn that the screen didn't show.
     begun = last is not None and is_running(last) and (last.time or 0) >= looked
     if activity == "busy" or tracker.is_about_to_log() or begun:
-        return "deferred", Reason.BUSY, "The agent is in a turn. `fm-deliver wait` for its end."
+        return "deferred", Reason.BUSY, "The agent is busy. Run `fm-deliver wait TARGET` first."
     if last is None:
         return "failed", Reason.NO_REPLY, "Nothing has been said in this conversation yet."
     if last.kind == "interrupted":
         return "failed", Reason.TURN_INTERRUPTED, "Its last turn was interrupted."
     if is_running(last):
-        return "failed", Reason.NO_REPLY, "The agent has logged no end of its last turn."
+        return "failed", Reason.NO_REPLY, "The session log does not show the last turn as finished."
     if not has_spoken:
-        return "failed", Reason.NO_REPLY, "Its last turn ended without a word."
-    return "done", Reason.REPLIED, "The reply was read from the agent's log."
+        return "failed", Reason.NO_REPLY, "Its last turn ended without a reply."
+    return "done", Reason.REPLIED, "The reply was read from the agent's session log."

@@ -160,9 +160,12 @@ def start_in(endpoint: Endpoint, script: StartScript, *, just_stopped: bool) -> 
         if time.monotonic() - started > _SHELL_SECONDS:
             raise Error(
                 Reason.NO_ECHO if pasted else Reason.DRAFT,
-                "The start command was typed, did not show alone, and was not run."
+                (
+                    "The start command was typed but not run, because the shell's prompt did not "
+                    "show exactly that command."
+                )
                 if pasted
-                else "The pane does not show a shell's prompt with nothing typed.",
+                else "The pane is not at an empty shell prompt.",
             )
         pause(started)
 

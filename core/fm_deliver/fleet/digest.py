@@ -95,7 +95,7 @@ class Digest:
         if not begun and reading.composer != "empty":
             reason = Reason.DRAFT if reading.composer == "pending" else reading.reason
             reason = _OBSTACLES.get(reading.activity, reason)
-            self._note_obstacle(batch, reason, f"Its composer is not free ({reason}).")
+            self._note_obstacle(batch, reason, f"It can't take a message now ({reason}).")
             return False
         events.acknowledge(self._database, self._batch_end, end, synced=True)
         # The time keeps the id apart from those that another machine's watch sends to this lead.
@@ -130,7 +130,9 @@ class Digest:
 
     def _note_obstacle(self, batch: list[Event], reason: Reason, why: str) -> None:
         if overdue := self._is_overdue(batch):
-            self._record(batch, reason, f"{why} A watch sends it once that is mended.", None)
+            self._record(
+                batch, reason, f"{why} `fm-deliver watch` sends it once that is fixed.", None
+            )
         self._stuck = overdue
 
     def _record(self, batch: list[Event], reason: Reason, why: str, id: str | None) -> None:

@@ -112,7 +112,7 @@ class EventCommand:
         failure = Event(
             kind="exec_failed",
             reason=Reason.ACTION_FAILED,
-            detail=f"The command for event {event.seq} {what}. It is not run again for that one.",
+            detail=f"The command for event {event.seq} {what}. It is not run again for that event.",
             data={"event": event.seq, "status": status},
         )
         events.record(self._database, failure)

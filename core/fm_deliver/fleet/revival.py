@@ -92,7 +92,9 @@ class Reviver:
                         changed.quit = run
                 return None
         if queues.pause_of(journal, self._pane) == look.capture.identity:
-            return self._give_up(task, run, f"The agent crashed, with its queue paused. {by_hand}")
+            return self._give_up(
+                task, run, f"The agent crashed, while its queue was paused. {by_hand}"
+            )
         if not self._revive:
             if not is_present(self._setup.state, REVIVING):
                 self._give_up(task, run, f"The agent has crashed. {by_hand}")
@@ -101,7 +103,9 @@ class Reviver:
             unknown = "The agent has crashed, and its arguments are not known."
             return self._give_up(task, run, f"{unknown} {by_hand}")
         if queue.revivals >= self._setup.config.queue.revivals:
-            tried = f"The agent has crashed, and was resumed {queue.revivals} times to no avail."
+            tried = (
+                f"The agent has crashed, and was resumed {queue.revivals} times without success."
+            )
             return self._give_up(task, run, f"{tried} {by_hand}")
         if not self._rest.lasts(run):
             self._resume(endpoint, task, run, by_hand)

@@ -119,7 +119,7 @@ class StoredDelivery:
         key = f"queue_held {here.endpoint.key} {due!r}"
         if due and key not in self._told and 0 < self._setup.config.watch.held <= time.time() - due:
             self._told.add(key)
-            detail = f"The agent can't be told to go on ({reading.reason}). Look at its pane."
+            detail = f"The agent can't be told to continue ({reading.reason}). Look at its pane."
             queues.record(
                 *(self._setup.journal, line.lead, "queue_held", reading.reason, detail),
                 needs_person=True,

@@ -154,9 +154,12 @@ class _Guarded:
         except FAULTS as fault:
             self._broken = True
             what = described(fault, quoting=False)
-            self._setup.registry.skip(self._plugin, f"Its duty {what}")
+            self._setup.registry.skip(self._plugin, f"Its job in `watch` {what}")
             # Skipped plugins are named as a command ends, and a watch may run for weeks.
-            detail = f"A duty of the plugin {self._plugin} {what}. Mend that and restart `watch`."
+            detail = (
+                f"A job that the plugin {self._plugin} runs in `watch` {what}. Fix the plugin, "
+                "then restart `fm-deliver watch`."
+            )
             event = Event(
                 kind="duty_failed", reason=Reason.BAD_PLUGIN, detail=detail, needs_person=True
             )

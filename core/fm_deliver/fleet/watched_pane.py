@@ -227,7 +227,7 @@ def notice(
         seen = replace(seen, turn_open=True)
     elif activity == "idle" and seen.turn_open and stood:
         seen = replace(seen, turn_open=False, accounted=now)
-        detail = "The turn has ended. Only the screen says so, and not how."
+        detail = "The turn has ended. There is no session log to say whether it succeeded."
         events.append(Event(kind="turn_finished", detail=detail, data={"source": "screen"}))
 
     if activity != "unknown":
@@ -260,7 +260,7 @@ def too_long(seen: Sighting, limits: WatchConfig, now: float) -> Event | None:
         return None
     return Event(
         kind=f"{word}_too_long",
-        detail=f"The agent has been {word} for {seconds:.0f} s. `fm-deliver peek` shows its pane.",
+        detail=f"The agent has been {word} for {seconds:.0f} s. See it with `fm-deliver peek`.",
         needs_person=seen.activity != "idle",
         data={"activity": seen.activity, "seconds": round(seconds), "count": seen.overdue + 1},
     )

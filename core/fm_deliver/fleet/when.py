@@ -153,7 +153,7 @@ def _run(
     try:
         claim.note("waiting", digest, subject.key)
         if not has_held(condition, plan.looks, plan.every, plan.timeout):
-            detail = f"The condition did not hold within {plan.timeout:g} s. {_NOT_RUN}"
+            detail = f"The condition was not met within {plan.timeout:g} s. {_NOT_RUN}"
             late = _unfired(claim.id, target, Error(Reason.TIMED_OUT, detail))
             return replace(late, outcome="deferred")
         claim.note("firing", digest, subject.key)
@@ -166,7 +166,7 @@ def _run(
     except KeyboardInterrupt:
         if not ((row := claim.row()) and row.step == "firing"):
             return _unfired(claim.id, target, Error(Reason.INTERRUPTED, f"Interrupted. {_NOT_RUN}"))
-        detail = f"Interrupted as it fired. The action may still be running. {NOT_AGAIN}"
+        detail = f"Interrupted as the action started. The action may still be running. {NOT_AGAIN}"
         return replace(fired, outcome="unconfirmed", reason=Reason.END_NOT_SEEN, detail=detail)
     if status == 0:
         return replace(fired, status=0, detail="The action ran, and succeeded.")

@@ -43,7 +43,7 @@ class PaneIs:
         tracker = self._tracker
         tracker.look()
         if tracker.reading.activity == "gone" != self._state:
-            raise Error(Reason.AGENT_GONE, "The agent has gone.")
+            raise Error(Reason.AGENT_GONE, "The agent has ended.")
         if self._state != "idle":
             return tracker.reading.activity == self._state
         if tracker.failure():
@@ -65,7 +65,7 @@ class FarPaneIs:
                 raise
             activity = "gone"
         if activity == "gone" != self._state:
-            raise Error(Reason.AGENT_GONE, "The agent has gone.")
+            raise Error(Reason.AGENT_GONE, "The agent has ended.")
         if activity == self._state == "idle":
             return self._has_ended_well(deadline)
         return activity == self._state

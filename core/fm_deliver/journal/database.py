@@ -85,7 +85,7 @@ class Database:
             return msgspec.convert(fields, kind, strict=False)  # SQLite has 0 and 1 for booleans.
         except (msgspec.DecodeError, UnicodeError):
             # The cause would quote the row, which may hold an agent's environment.
-            nonsense = sqlite3.DataError("a row holds nonsense")
+            nonsense = sqlite3.DataError("a row has invalid data")
             raise explained(self.path, nonsense) from None
 
     def check(self) -> None:

@@ -25,7 +25,10 @@ _ROWS = "FROM outbox CROSS JOIN messages USING (id)"
 _IN_STATE = "FROM outbox WHERE state = ? AND pane = ? ORDER BY rank"
 _FRONT = "SELECT coalesce(min(rank), 1) - 1 FROM outbox WHERE state = 'waiting' AND pane = ?"
 _SERVED = "state IN ('waiting', 'running', 'queued', 'unreported')"
-_UNSEEN = "The agent queued the message, and was not seen to take it. Look before you resend it."
+_UNSEEN = (
+    "The agent queued the message, but may never have read it. Look at its pane before you "
+    "resend it."
+)
 _JSON = ("addressee", "terms")
 State = Literal["waiting", "running", "queued", "unreported", "reported"]
 
@@ -69,7 +72,10 @@ class Outbox:
                 return False
             ((count,),) = self._database.query("SELECT count(*) FROM outbox")
             if count >= MOST_STORED:
-                detail = f"{MOST_STORED:,} messages are stored, which is the limit. Cancel some."
+                detail = (
+                    f"{MOST_STORED:,} messages are stored, which is the limit. See them with "
+                    "`fm-deliver queue list`, and cancel some."
+                )
                 raise InputError(Reason.TOO_LARGE, detail)
             # What a plain send left unconfirmed joins the line as it is.
             if entry.receipt.outcome != "unconfirmed":
@@ -152,7 +158,9 @@ class Outbox:
         with self._database.transaction(synced=True) as connection:
             entry = self._journal.get(id)
             if entry.receipt.outcome != "stored":
-                detail = f"{id!r} is {entry.receipt.outcome}, and only what waits can be moved."
+                detail = (
+                    f"{id!r} is {entry.receipt.outcome}, and only a waiting message can be moved."
+                )
                 raise InputError(Reason.BAD_ARGUMENT, f"{detail} See `fm-deliver queue list`.")
             rows = self._database.query(f"SELECT id, rank {_IN_STATE}", "waiting", entry.pane)
             order = [row["id"] for row in rows if row["id"] != id]

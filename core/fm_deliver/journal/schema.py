@@ -207,7 +207,7 @@ def checked_row(cursor: sqlite3.Cursor, values: tuple[object, ...]) -> sqlite3.R
             _check_json((launch.run, AgentRun), (launch.replaced, AgentRun))
     except msgspec.DecodeError:
         # The cause would quote the row, which may hold a message's text.
-        raise sqlite3.DataError(f"row {fields.get('seq', '?')} holds nonsense") from None
+        raise sqlite3.DataError(f"row {fields.get('seq', '?')} has invalid data") from None
     return row
 
 

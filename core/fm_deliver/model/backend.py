@@ -154,7 +154,7 @@ class Backend(ABC):
         if len(found) > 1:
             raise BackendError(
                 Reason.AMBIGUOUS_TARGET,
-                f"{name!r} fits several panes. Use one of: {', '.join(sorted(found))}.",
+                f"{name!r} matches several panes. Use one of: {', '.join(sorted(found))}.",
             )
         return found.pop()
 

@@ -76,5 +76,5 @@ def unusable(path: Path, cause: object) -> JournalError:
     words = "the disk is full" if full else getattr(cause, "strerror", cause)
     return (DiskFullError if full else JournalError)(
         Reason.JOURNAL_UNUSABLE,
-        f"Can't use {path}: {words}. Mend that, or point XDG_STATE_HOME at another folder.",
+        f"Can't use {path}: {words}. Fix that, or point XDG_STATE_HOME at another folder.",
     )

@@ -1,5 +1,6 @@
 """What became of a message."""
 
+import re
 import shlex
 import time
 from collections.abc import Iterable
@@ -92,6 +93,13 @@ def receipt_for(
         detail=f"{error.detail} {advice}",
         time=time.time(),
     )
+
+
+def with_target(detail: str, target: str | None) -> str:
+    """Fill in the commands that `detail` advises, such as `fm-deliver peek TARGET`."""
+    if not target or " TARGET" not in detail:
+        return detail
+    return re.sub(r"(`fm-deliver[ a-z-]+ )TARGET\b", lambda at: at[1] + shlex.quote(target), detail)
 
 
 def as_argument(id: str) -> str:

@@ -3,10 +3,11 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from fm_deliver.model.reading import Activity, Cause, Dialog, Source
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import EXIT_CODES, Receipt
+from fm_deliver.model.receipt import EXIT_CODES, Receipt, with_target
 
 QueueFate = Literal["none", "sent", "returned", "kept", "unknown"]
 
@@ -26,6 +27,9 @@ class Result(Struct, frozen=True, kw_only=True):
     elapsed_ms: int = 0
     detail: str = ""
     """For people: what happened, whether anything was typed, and what to do next."""
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "detail", with_target(self.detail, self.target))
 
     @property
     def exit_code(self) -> int:

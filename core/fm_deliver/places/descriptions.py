@@ -61,17 +61,18 @@ def agent_for(setup: Setup, word: str, harness: str | None, error: Error) -> End
     if len(fitting) > 1:
         raise InputError(
             Reason.AMBIGUOUS_TARGET,
-            f"{word!r} fits {len(fitting)} agents. Use one of: {_listed(fitting, _MOST_LISTED)}.",
+            f"{word!r} matches {len(fitting)} agents. Use one of: "
+            f"{_listed(fitting, _MOST_LISTED)}.",
         )
     if error.reason is Reason.AMBIGUOUS_TARGET:
         raise error
     if not fitting:
         if near := _nearest(word, folder, agents):
-            detail = f"No pane or agent fits {word!r}. Did you mean {near}?"
+            detail = f"No pane or agent matches {word!r}. Did you mean {near}?"
             raise type(error)(error.reason, detail) from error
         raise error
     if unreadable:
-        detail = f"Another agent may fit {word!r}, besides {fitting[0]}. {unreadable[0].detail}"
+        detail = f"Another agent may match {word!r}, besides {fitting[0]}. {unreadable[0].detail}"
         raise type(unreadable[0])(unreadable[0].reason, detail)
     if folder and fitting[0].is_relayed:
         detail = "runs behind another program, such as ssh, so its own folder is not known"

@@ -29,10 +29,13 @@ def pane_lock(key: str, deadline: float) -> AbstractContextManager[None]:
         folder.mkdir(mode=0o700, exist_ok=True)
         facts = folder.lstat()
     except OSError as error:
-        detail = f"Can't make {folder}, for the pane's lock: {error.strerror}. Mend that."
+        detail = f"Can't make {folder}, for the pane's lock: {error.strerror}. Fix that."
         raise Error(Reason.ACCESS_DENIED, detail) from error
     if facts.st_uid != os.getuid() or not stat.S_ISDIR(facts.st_mode):
-        raise Error(Reason.ACCESS_DENIED, f"{folder} is not a folder of yours. Have it removed.")
+        raise Error(
+            Reason.ACCESS_DENIED,
+            f"{folder} is not a folder that you own. Remove it, or ask its owner to.",
+        )
     return lock(folder, key, deadline, stoppable=True)
 
 
@@ -87,7 +90,7 @@ def _held(path: Path, kind: int, name: str, deadline: float, stoppable: bool) ->
         if (descriptor := _take(path, kind)) is not None:
             break
         if time.monotonic() >= deadline:
-            detail = f"Another sender still holds {name}. Try again, or wait longer."
+            detail = f"Another fm-deliver command is still using {name}. Try again, or wait longer."
             raise Error(Reason.LOCKED, detail)
     assert descriptor is not None
     try:

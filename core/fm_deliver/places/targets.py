@@ -71,7 +71,8 @@ def _by_name(setup: Setup, target: Target, harness: str | None) -> Endpoint | No
         return found
     raise InputError(
         Reason.NO_PANE,
-        f"The pane of {name!r} has gone, or holds another agent. `fm-deliver list` shows them all.",
+        f"The pane of {name!r} has closed, or another agent runs there now. `fm-deliver list` "
+        "shows them all.",
     )
 
 
@@ -128,7 +129,7 @@ def _search(setup: Setup, target: Target, harness: str | None) -> Endpoint:
         meanings = ", ".join(endpoint.target for endpoint in found)
         raise InputError(
             Reason.AMBIGUOUS_TARGET,
-            f"{target.address!r} fits several panes. Use one of: {meanings}.",
+            f"{target.address!r} matches several panes. Use one of: {meanings}.",
         )
     # A server that hangs may have the pane that was meant.
     if hung := [error for error in errors if error.reason is Reason.BACKEND_TIMEOUT]:

@@ -63,14 +63,14 @@ def read_toml(path: Path) -> Table:
 
 
 def malformed(path: Path, error: Exception) -> ConfigError:
-    return ConfigError(Reason.BAD_CONFIG, f"{path}: {str(error).rstrip('.')}. Mend or remove it.")
+    return ConfigError(Reason.BAD_CONFIG, f"{path}: {str(error).rstrip('.')}. Fix or remove it.")
 
 
 def unreadable(path: Path, error: OSError) -> ConfigError:
     return ConfigError(
         Reason.BAD_CONFIG,
-        f"Can't read {path}: {error.strerror}. "
-        "Mend that, or point XDG_CONFIG_HOME at another folder.",
+        f"Can't read {path}: {error.strerror}. Fix that, or point XDG_CONFIG_HOME at another "
+        "folder.",
     )
 
 

@@ -108,7 +108,7 @@ class Guarded(Backend):
     def _call(self, method: str, kind: object, function: Callable[[], T]) -> T:
         writes = method in _WRITES
         if writes and self._abandoned_write and self._abandoned_write.running:
-            raise self._broken("is still in an earlier write, which could land amid this one")
+            raise self._broken("is still in an earlier write, which could get mixed with this one")
         call = Call(function)
         try:
             # The backend's own time-out says more than ours, so it gets room to come first.

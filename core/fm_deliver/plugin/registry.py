@@ -122,7 +122,7 @@ class Registry:
         def load() -> Backend:
             backend = getattr(import_module(module), attribute)(server)
             if not isinstance(backend, Backend):
-                raise TypeError(f"{attribute} is no subclass of Backend")
+                raise TypeError(f"{attribute} is not a subclass of Backend")
             return Guarded(backend, name, plugin)
 
         try:
@@ -251,7 +251,7 @@ def _checked(function: Callable[[], object], check: Callable[[Any], Offer]) -> O
 def _checked_spec(offer: BackendSpec) -> BackendSpec:
     spec = typed(offer, BackendSpec)
     if not re.fullmatch(r"[\w.-]+", spec.name):
-        raise ValueError(f"A target can't spell the backend name {spec.name!r}")
+        raise ValueError(f"The backend name {spec.name!r} can't be used in a target")
     return spec
 
 

@@ -141,7 +141,8 @@ class JsonSocket:
             ) from None
         except PermissionError:
             raise BackendError(
-                Reason.ACCESS_DENIED, f"{where} is not open to you. Run as the user who owns it."
+                Reason.ACCESS_DENIED,
+                f"You have no permission to use {where}. Run as the user who owns it.",
             ) from None
         except OSError as error:
             raise self.fault(f"failed ({error.strerror or error})") from None

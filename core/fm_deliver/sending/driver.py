@@ -217,10 +217,10 @@ class Driver:
                     break
         if self._heard and self._heard.kind == "message":
             same = is_same(self._heard.text, as_kept(self._text, harness))
-            return None if same else "a person's key went in with it, or the agent rewrote it"
+            return None if same else "somebody's keystroke got into it, or the agent rewrote it"
         # After characters of disputed width, what follows on the screen may be a stale cell.
         longer = ending is Ending.LONGER and is_narrow(self._text[-200:])
-        return "a person's key went in with it" if longer else None
+        return "somebody's keystroke got into it" if longer else None
 
     def _signs(self, look: Look | None) -> Signs:
         refused = self._heard is not None and self._heard.kind == "refused"

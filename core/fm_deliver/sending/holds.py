@@ -60,7 +60,7 @@ def hold_after_exit() -> Hold:
 
 
 def hold_after_clearing() -> Hold:
-    now, detail = time.time(), "The agent has begun a conversation that lacks its task."
+    now, detail = time.time(), "The agent has started a new conversation, without its task."
     return Hold(reason=Reason.TURN_INTERRUPTED, time=now, retry_at=now, detail=detail)
 
 
@@ -77,10 +77,10 @@ def retry_time(failure: LogEvent, when: float, retries: int, limits: QueueConfig
 def outlook(hold: Hold, target: str) -> str:
     if hold.retry_at is None:
         resume = f"fm-deliver queue resume {shlex.quote(target)}"
-        return f"The queue waits for a good turn, or for `{resume}`."
+        return f"The queue is stopped until the agent finishes a turn, or you run `{resume}`."
     if hold.reason is Reason.AGENT_GONE:
-        return "The queue goes on after a relaunch."
-    return f"The queue goes on at {time.strftime('%H:%M:%S', time.localtime(hold.retry_at))}."
+        return "The queue continues after a relaunch."
+    return f"The queue continues at {time.strftime('%H:%M:%S', time.localtime(hold.retry_at))}."
 
 
 def lift(queue: Queue) -> None:

@@ -99,8 +99,8 @@ def still_trying(id: str, entry: Entry | None) -> Receipt:
         outcome="unconfirmed",
         reason=Reason.LOCKED,
         target=entry.receipt.target if entry else "",
-        detail="Its sender is still trying. Don't resend it: later, run "
-        f"`fm-deliver resolve {as_argument(id)}`.",
+        detail="Another command is still sending it. Don't resend it: later, run `fm-deliver "
+        f"resolve {as_argument(id)}`.",
     )
 
 
@@ -149,7 +149,7 @@ def _replayed(endpoint: Endpoint, entry: Entry, started: float) -> Receipt:
     if entry.receipt.outcome in ("delivered", "queued") and _holds_another(endpoint, entry):
         cause = (
             f"The id {entry.receipt.id!r} went to another agent, which had that pane earlier. "
-            "Nothing was typed now. Give this one a new id."
+            "Nothing was typed this time. Give this message a new id."
         )
         refusal = receipt_for(
             Error(Reason.PANE_REPLACED, cause), entry.receipt.id, endpoint.target, started

@@ -51,7 +51,7 @@ _UNSENDABLE = (
 _AGENT_LEFT = (Reason.AGENT_GONE, Reason.NO_AGENT, Reason.PANE_REPLACED)
 _EXPIRED = "The stored message expired. Nothing was sent."
 _REFUSED = "One of the agent's hooks refused the stored message."
-_LOST = "The agent that it was for has gone. Nothing was sent."
+_LOST = "The agent that it was for has ended. Nothing was sent."
 
 
 def store(endpoint: Endpoint, entry: Entry, request: Request, terms: Terms) -> Receipt:
@@ -331,5 +331,6 @@ def _refuse_private(endpoint: Endpoint) -> None:
     if backends[parse_target(endpoint.key, backends).backend or ""].private:
         raise InputError(
             Reason.UNSUPPORTED,
-            "No watch can reach a private pane, so nothing can be stored for it. Raise the wait.",
+            "Messages can't be stored for a private pane, because `fm-deliver watch` can't reach "
+            "it. Send with a longer wait instead.",
         )

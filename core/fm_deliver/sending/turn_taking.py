@@ -44,7 +44,7 @@ GO_ON = "Please continue from where you stopped."
 _GO_ON_WITH = "Your work on this task was cut short. See how far it has got, and finish it."
 _SLOWEST_LOG_SECONDS = 30
 _RECOVERY_SECONDS = 3
-_FINISHED = "The task went in, and its turn has ended well."
+_FINISHED = "The task was delivered, and the agent finished its turn."
 
 
 class Moved(Exception):
@@ -106,7 +106,7 @@ class TurnTaking:
             return False
         with queues.editing(self._journal, self._pane) as queue:
             if receipt.outcome == "failed":
-                detail = f"It could not be told to go on. {receipt.detail}"
+                detail = f"The agent could not be told to continue. {receipt.detail}"
                 queue.resumed = 0
                 self._put_hold(queue, line, replace(line.queue.hold, retry_at=None, detail=detail))
             else:
@@ -210,7 +210,7 @@ class TurnTaking:
             hold = replace(hold, prompt_dropped=True)
         if here and here.look.reading.activity == "blocked":
             # One of a limit dialog's choices may cost money.
-            hold = replace(hold, detail=f"{hold.detail} A dialog is open, and is left to you.")
+            hold = replace(hold, detail=f"{hold.detail} A dialog is open, and needs your answer.")
         with self._changing(line) as changed:
             self._put_hold(changed, line, hold, stuck=bool(here and here.look.reading.dialog))
         raise Moved
@@ -231,7 +231,9 @@ class TurnTaking:
 
     def _ended_well(self, line: Line, source: str) -> None:
         if self._lacks_its_task(line):
-            why = "The agent dropped it before it had begun, and another message followed."
+            why = (
+                "The agent was interrupted before it began the task, and then got another message."
+            )
             self._set_aside(line, Reason.TURN_INTERRUPTED, why)
         with self._changing(line) as queue:
             for task in line.running:

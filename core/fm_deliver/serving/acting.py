@@ -26,7 +26,9 @@ from fm_deliver.serving.tool import (
     several,
 )
 
-_ID = "A key of your choice, new for each message. With one id, a message goes in at most once."
+_ID = (
+    "A key of your choice, new for each message. With one id, a message is delivered at most once."
+)
 
 
 class MessageTool(PaneTool, frozen=True, kw_only=True):

@@ -37,7 +37,9 @@ _NO_AGENTS = (
     "No pane has an agent. If you know of one, ask your user to pass the multiplexer's "
     "environment variables to this server."
 )
-_NO_WATCH = "No watch runs, so nothing new is recorded. Ask your user to start `fm-deliver watch`."
+_NO_WATCH = (
+    "No watch is running, so nothing new is recorded. Ask your user to start `fm-deliver watch`."
+)
 
 
 class List(HostTool, frozen=True, kw_only=True):

@@ -42,7 +42,7 @@ def play() -> Iterator[Scene]:
 
 def _delivery(agent: PracticeAgent, pane: Pane) -> Scene:
     message = "Run the tests."
-    agent.wait_until(lambda: pane.read().composer == "empty", "the composer")
+    agent.wait_until(lambda: pane.read().composer == "empty", "the input box")
     receipt = pane.send(message)
     agent.status()
     return Scene(

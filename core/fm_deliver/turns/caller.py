@@ -57,9 +57,9 @@ class Caller(NamedTuple):
             return False
         raise NotNowError(
             Reason.CALLER_UNKNOWN,
-            f"{endpoint.target} may be your own pane: one {self.shared} process serves several, "
-            "and nothing shows which conversation is in that one. Nothing was done. If it is "
-            "another agent's, try again once it is idle.",
+            f"{endpoint.target} may be your own pane: one {self.shared} process serves several "
+            "panes, and it is not known which conversation is in that one. Nothing was done. If "
+            "it is another agent's, try again once it is idle.",
         )
 
     def runs_in(self, look: Look) -> bool:

@@ -1,5 +1,6 @@
 """What was said in a pane's conversation, by the agent's own log."""
 
+import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
@@ -15,7 +16,6 @@ from fm_deliver.places.endpoint import Endpoint
 from fm_deliver.turns.tracker import Tracker
 
 T = TypeVar("T")
-_PEEK = "`fm-deliver peek` shows the screen."
 
 
 class Bookmark(Struct, frozen=True, kw_only=True):
@@ -35,19 +35,34 @@ class Page(Struct, frozen=True, kw_only=True):
     """None once the agent has gone."""
 
 
+def _peek(target: str = "TARGET") -> str:
+    return f"`fm-deliver peek {shlex.quote(target)}` shows the screen."
+
+
 def log_of(endpoint: Endpoint, tracker: Tracker) -> SessionLog:
     """The log that the tracker has bound. Raises to say why there is none."""
     name = tracker.reading.harness
     if tracker.reading.activity == "gone" or name is None:
         reason = tracker.reading.reason if name else Reason.NO_AGENT
-        cause = "and no log is certain to be that of the last one"
-        raise Error(reason, f"No agent runs in {endpoint.target}, {cause}. {_PEEK}")
+        cause = "and the session log of the last one was not found"
+        raise Error(
+            reason, f"No agent runs in {endpoint.target}, {cause}. {_peek(endpoint.target)}"
+        )
     if tracker.log:
         return tracker.log
     if not endpoint.registry.harness(name).log.reader:
-        raise Error(Reason.NO_LOG, f"{name} keeps no log that fm-deliver can read. {_PEEK}")
-    cause = "It may have had no turn yet, or share its folder with another of its kind."
-    raise Error(Reason.NO_LOG, f"No log is certain to be this agent's. {cause} {_PEEK}")
+        raise Error(
+            Reason.NO_LOG,
+            f"{name} keeps no session log that fm-deliver can read. {_peek(endpoint.target)}",
+        )
+    cause = (
+        "It may not have had a message yet, or another agent of the same kind may run in its "
+        "folder."
+    )
+    raise Error(
+        Reason.NO_LOG,
+        f"No session log could be matched to this agent. {cause} {_peek(endpoint.target)}",
+    )
 
 
 @contextmanager
@@ -56,7 +71,9 @@ def reading(log: SessionLog) -> Iterator[None]:
         yield
     except Exception as error:  # A reader is a plugin.
         cause = getattr(error, "strerror", None) or type(error).__name__
-        raise Error(Reason.NO_LOG, f"Can't read the log {log.place}: {cause}. {_PEEK}") from error
+        raise Error(
+            Reason.NO_LOG, f"Can't read the session log {log.place}: {cause}. {_peek()}"
+        ) from error
 
 
 def tail(

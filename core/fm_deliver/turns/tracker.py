@@ -35,6 +35,12 @@ _RETRY_SECONDS = 0.5
 _LINGERING_SECONDS = 6
 """A busy mark can outlast a failed turn by this long."""
 _END_COMPARED = 40
+_REMEDIES: dict[str | None, str] = {
+    "login": "Log the agent in again",
+    "rate_limit": "Wait for the usage limit to reset",
+    "overloaded": "Wait a few minutes",
+    "context_full": "Compact or clear the agent's conversation",
+}
 _LONGEST_CAUSE = 300
 
 
@@ -44,6 +50,11 @@ def read(endpoint: Endpoint) -> Reading:
 
 def is_running(last: LogEvent | None) -> bool:
     return last is not None and last.kind in ("message", "reply")
+
+
+def failure_remedy(failure: LogEvent) -> str:
+    """The first half of a sentence, which the caller ends with what to repeat."""
+    return _REMEDIES.get(failure.cause, "Fix the cause")
 
 
 def failure_cause(failure: LogEvent) -> str:
@@ -91,7 +102,7 @@ def with_log(
     if not is_running(last):
         if reading.activity == "busy":
             return reading
-        return by_log("idle", f"the log's latest turn has ended: {last.kind}")
+        return by_log("idle", f"the session log's latest turn has ended: {last.kind}")
     if reading.activity != "busy":
         drafted = reading.composer == "pending"
         age = now - last.time if last.time is not None else still
@@ -102,8 +113,8 @@ def with_log(
         if still >= (_HIDDEN_SECONDS if covered or drafted else STALLED_SECONDS):
             return reading
         if age > _HIDDEN_SECONDS:
-            return by_log("unknown", "the log has an old turn that never ended")
-    return by_log("busy", "a turn is running in the log")
+            return by_log("unknown", "the session log has an old turn that never ended")
+    return by_log("busy", "a turn is running in the session log")
 
 
 def _has_rested(status: AgentStatus | None, last: LogEvent, now: float) -> bool:

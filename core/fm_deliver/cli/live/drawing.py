@@ -31,7 +31,7 @@ def agents(board: Board, top: int, width: int, height: int) -> Text:
     rows, chosen = board.rows, board.chosen
     if not rows:
         is_narrowed = board.filter.strip() or any(board.only)
-        nobody = "No agent fits the filter." if is_narrowed else list_table.NOBODY
+        nobody = "No agent matches the filter." if is_narrowed else list_table.NOBODY
         return Text(f" {nobody if board.overview else 'Asking…'}", "dim")
     sizes = {"HARNESS": 8, "STATE": 7, "FOR": 3, "QUEUE": 5, "CTX": 4}
 

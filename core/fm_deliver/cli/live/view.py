@@ -58,7 +58,7 @@ def show(hosts: Hosts, only: Only, setup: Setup) -> int:
         view = View(follow(hosts, setup), Board(setup, only), setup)
         view.run(mouse=False)
         if view.under_way:
-            output.tell("Waiting for what is under way. Ctrl-C takes it back.")
+            output.tell("Waiting for your last action to finish. Ctrl-C cancels it.")
         for call in view.under_way.values():
             output.tell(call.result().said)
     if view.failure:
@@ -353,6 +353,6 @@ def _reply(row: AgentRow, setup: Setup) -> Text:
         found = pane_of(row, setup).reply()
     except Error as error:
         return Text(harmless(error.detail), "dim")
-    caveat = "In a turn…" if found.reason is Reason.BUSY else harmless(found.detail)
+    caveat = "Working…" if found.reason is Reason.BUSY else harmless(found.detail)
     parts = [] if found.ok else [Text(caveat, "dim")]
     return Text("\n\n").join([*parts, drawing.reply(found.reply or "")])

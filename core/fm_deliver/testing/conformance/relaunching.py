@@ -42,7 +42,7 @@ class Relaunching(Fixtures):
         target = Target(backend="candidate", address=address)
         endpoint = Endpoint(_setup_for(bench), target, bench.backend, None)
         pane = Pane(endpoint)
-        bench.until(lambda: pane.read().composer == "empty", "the practice agent's composer")
+        bench.until(lambda: pane.read().composer == "empty", "the practice agent's input box")
         before = endpoint.look().occupant
         result = pane.relaunch(args=(), timeout=self.patience)
         assert result.ok or result.reason is Reason.UNSUPPORTED, result.detail

@@ -94,7 +94,7 @@ class Writing(Fixtures):
         setup = Setup(config=bench.folder / "config", state=bench.folder / "state")
         target = Target(backend="candidate", address=bench.open(agent.argv, bench.folder))
         pane = Pane(Endpoint(setup, target, bench.backend, None))
-        bench.until(lambda: pane.read().composer == "empty", "the practice agent's composer")
+        bench.until(lambda: pane.read().composer == "empty", "the practice agent's input box")
 
         message = "- one; \\n\n日本語"
         receipt = pane.send(message, wait=self.patience, timeout=self.patience)
