@@ -146,7 +146,7 @@ def addressed(
     if several:
         return EVERYONE, words if target is None else (target, *words)
     if narrowed:
-        raise click.UsageError("The --only options need --all or --to.")
+        raise click.UsageError("Filters such as --only-name need --all or --to.")
     if target is None:
         raise click.UsageError("Missing argument 'TARGET'. Give one, or --to or --all.")
     return target, words

@@ -11,9 +11,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import TextIO
 
+import click
 import msgspec
 
 from fm_deliver.model.errors import BackendError, Error
+from fm_deliver.model.hints import with_hint
 from fm_deliver.model.reading import Reading, reported_fields
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import EXIT_CODES, Receipt
@@ -127,9 +129,16 @@ def after(deed: str) -> Iterator[None]:
         tell(f"{error.detail} {deed}")
 
 
+def _hinted(ended: Error | Receipt | Result) -> str:
+    context = click.get_current_context(silent=True)
+    params = context.command.params if context else []
+    flags = {each.opts[0][2:]: each.opts[0] for each in params if isinstance(each, click.Option)}
+    return with_hint(ended.detail, ended.outcome, ended.reason, flags)
+
+
 def failure(error: Error, json: bool, **subject: object) -> int:
     """Report an error, and give its exit code."""
-    tell(error.detail)
+    tell(_hinted(error))
     if json:
         fields = {"outcome": error.outcome, "reason": error.reason, "detail": error.detail}
         with suppress(Error):
@@ -141,7 +150,7 @@ def receipt(receipt: Receipt, json: bool, name: str | None = None) -> int:
     """Report a receipt, and give its exit code even if it can't be printed."""
     where = called(name, place(receipt.target, receipt.host))
     if not receipt.ok:
-        tell(f"{receipt.outcome} ({receipt.reason}) {where}".rstrip() + f": {receipt.detail}")
+        tell(f"{receipt.outcome} ({receipt.reason}) {where}".rstrip() + f": {_hinted(receipt)}")
     elif receipt.altered:
         tell(f"altered {where}: {receipt.detail}")
     with after(f"The outcome of {receipt.id} is {receipt.outcome}."):
@@ -160,7 +169,7 @@ def verb(ended: Result, json: bool, name: str | None = None) -> int:
     """Report how a verb ended, and give its exit code even if that can't be printed."""
     where = called(name, place(ended.target, ended.host))
     if not ended.ok:
-        tell(f"{ended.outcome} ({ended.reason}) {where}: {ended.detail}")
+        tell(f"{ended.outcome} ({ended.reason}) {where}: {_hinted(ended)}")
     with after(f"The outcome is {ended.outcome}."):
         if json:
             as_json(ended)

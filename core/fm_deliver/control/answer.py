@@ -176,7 +176,10 @@ class _Answering:
         else:
             labels = _labels_for(wish.choices, dialog)
         if rule.other and any(map(rule.other.fullmatch, labels)) and not rule.other_stands_alone:
-            raise InputError(Reason.NO_SUCH_CHOICE, "That option asks for words. Use --text.")
+            raise InputError(
+                Reason.NO_SUCH_CHOICE,
+                "That option asks for words. Give them with `fm-deliver answer --text`.",
+            )
         if dialog.ticked is not None:
             if rule.done_choice and any(map(rule.done_choice.fullmatch, labels)):
                 raise InputError(Reason.NO_SUCH_CHOICE, "Give the options to tick, and no other.")
@@ -277,7 +280,7 @@ class _Answering:
         if self.rule.deaf_ms and not self._grip.watch(
             lambda look: look.time >= heard or not _is_same(self._first, look.reading)
         ):
-            raise NotNowError(Reason.TIMED_OUT, "The dialog takes no keys yet. Raise --timeout.")
+            raise NotNowError(Reason.TIMED_OUT, "The dialog takes no keys yet. Try again.")
 
     def _now(self, label: str | None = None) -> Dialog:
         """A fresh look, which has to show the same dialog, and `label` once in it."""
@@ -323,7 +326,7 @@ class _Answering:
         if now.selected is None:
             raise NotNowError(Reason.DIALOG_CHANGED, _CHANGED)
         if self._grip.seen.time >= self._grip.deadline:
-            raise NotNowError(Reason.TIMED_OUT, "The option was not reached. Raise --timeout.")
+            raise NotNowError(Reason.TIMED_OUT, "The option was not reached. Try again.")
         self._step(
             self.rule.previous_key if back else self.rule.next_key,
             lambda after: (

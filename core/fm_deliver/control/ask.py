@@ -115,7 +115,9 @@ class Collector:
         self._turn: Turn | None = None
         self._position = 0
         self._logged_at = time.monotonic()
-        self._again = f"the same `ask` with --id {shlex.quote(entry.receipt.id)} collects the reply"
+        self._again = (
+            f"the same `ask` with the id {shlex.quote(entry.receipt.id)} collects the reply"
+        )
 
     def run(self, given: AskConfig) -> tuple[str, Source]:
         """Raises `Error` to say why there is no reply."""
@@ -255,7 +257,9 @@ def without_pane(setup: Setup, target: str, request: Request, error: Error) -> R
     # A pane that can't be reached has not gone, and asking anew would ask twice.
     may_run = entry.occupant.lives() if entry.occupant.pid else error.reason is not Reason.NO_PANE
     if got.reason is Reason.AGENT_GONE and may_run:
-        detail = f"The message went in. {error.detail} Then collect it with this --id."
+        detail = (
+            f"The message went in. {error.detail} Then ask again with the same id, to collect it."
+        )
         return replace(got, reason=error.reason, detail=detail)
     return got
 
@@ -272,7 +276,7 @@ def _collect(
 ) -> Reply:
     asked = Reply(**asdict(entry.receipt))
     if asked.outcome == "stored":
-        detail = f"{asked.detail} Once it has gone in, this `ask` with its --id collects the reply."
+        detail = f"{asked.detail} Once it has gone in, this `ask` with its id collects the reply."
         return replace(asked, outcome="deferred", detail=detail)
     try:
         collector = Collector(setup, endpoint, entry, request.text)
@@ -305,6 +309,6 @@ def _await_idle(endpoint: Endpoint, text: str, deadline: float, dialog: float) -
         if late and (reading.activity == "unknown" or elsewhere):
             return
         if late:
-            raise NotNowError(Reason.BUSY, "The agent is in a turn. Try again, or raise --wait.")
+            raise NotNowError(Reason.BUSY, "The agent is in a turn. Try again after it.")
         if reading.reason is Reason.NO_AGENT:
             return

@@ -34,7 +34,7 @@ _OBSTACLES = {
 }
 _NO_AGENT = {
     Reason.AGENT_GONE: "No agent runs there: only a shell or a dead pane is left. Start one.",
-    Reason.NO_AGENT: "No known agent runs there. Check the target, or pass --harness.",
+    Reason.NO_AGENT: "No known agent runs there. Check the target.",
 }
 _UNREADABLE = "No composer has the keyboard. `fm-deliver state --explain` shows what was seen."
 

@@ -135,7 +135,8 @@ def _next_profile(endpoint: Endpoint, old: Profile, request: Changes) -> Profile
         if request.resume:
             raise InputError(
                 Reason.BAD_ARGUMENT,
-                f"{harness.name} can't resume a conversation of {old.harness}. Drop --resume.",
+                f"{harness.name} can't resume a conversation of {old.harness}. "
+                "Relaunch it without resuming.",
             )
         args = request.args or ()
         return Profile(harness=harness.name, cwd=old.cwd, model=request.model, args=args)
@@ -143,7 +144,7 @@ def _next_profile(endpoint: Endpoint, old: Profile, request: Changes) -> Profile
         raise InputError(
             Reason.NO_SESSION,
             "No conversation is certain to be that agent's. If it runs, send it a message first. "
-            "Or drop --resume, and give its own resume arguments after `--`.",
+            "Or give its own resume arguments: `fm-deliver relaunch TARGET -- ARG...`.",
         )
     new_model = request.model is not None or chooses_model(request.args or (), harness.launch)
     return replace(
@@ -218,7 +219,7 @@ def origin_of(
         raise InputError(
             Reason.BAD_ARGUMENT,
             f"{profile.harness} hides the arguments that it was started with. Give them after "
-            f"`--`, or give --as {profile.harness} to start it with none.",
+            f"`--`, or start it with none: `fm-deliver relaunch --as {profile.harness}`.",
         )
     env = environment_of(pid) or {**os.environ, **environment_of(_first(look))}
     if kept:
@@ -285,7 +286,9 @@ def observed(endpoint: Endpoint, look: Look, name: str | None) -> Profile:
     """How a person started the agent, as far as its process tells."""
     if name is None:
         raise InputError(
-            Reason.AGENT_GONE, "No agent runs there, and none is on record. Name one with --as."
+            Reason.AGENT_GONE,
+            "No agent runs there, and none is on record. "
+            "Name one with `fm-deliver relaunch --as HARNESS`.",
         )
     harness = endpoint.registry.harness(name)
     process = agent_process(look.capture.foreground, harness)

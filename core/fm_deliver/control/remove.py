@@ -125,7 +125,7 @@ class Remover:
             found.append(NotNowError(Reason.IN_USE, detail))
         if found:
             found[0].detail = " ".join(each.detail for each in found)
-            found[0].detail += " Mend that, or give it up with --force."
+            found[0].detail += " Fix that, or give it up with `fm-deliver remove --force`."
             raise found[0]
 
     def delete(self, worktree: Worktree) -> None:

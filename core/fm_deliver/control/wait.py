@@ -38,7 +38,7 @@ def wait(
         if ending or spent + waited >= given.timeout:
             break
     reading = tracker.reading
-    late = f"The agent was not {until} within {given.timeout:g} s. Wait again, or raise --timeout."
+    late = f"The agent was not {until} within {given.timeout:g} s. Wait again."
     outcome, reason, detail = ending or ("deferred", Reason.TIMED_OUT, late)
     return Result(
         outcome=outcome,

@@ -18,7 +18,7 @@ from fm_deliver.plugin.programs import Finished, run_program
 
 _BESIDE = ".worktrees"
 _GIT_SECONDS = 300
-_MEND = "Mend that, or give another branch or --cwd."
+_MEND = "Fix that, or choose another branch or folder."
 _NOTE = "fm-deliver.json"
 # A git hook has these, and they would point every command at the hook's repository.
 _REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
@@ -68,7 +68,7 @@ def commit_of(cwd: str | Path, ref: str) -> str | None:
 
 def checkout_of(cwd: str) -> Path:
     """The top of the checkout that `cwd` is in."""
-    with _making("Give a --cwd in a repository."):
+    with _making("Start the agent in a folder that is in a git repository."):
         return Path(git(cwd, "rev-parse", "--show-toplevel"))
 
 

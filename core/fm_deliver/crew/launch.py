@@ -175,7 +175,8 @@ def reason_fields(home: Home, code: str | None, item: str | None) -> dict[str, s
     if (code == TOOLING_GAP) != (item is not None):
         raise InputError(
             Reason.BAD_ARGUMENT,
-            f"Give --tooling-gap-item with --reason-code {TOOLING_GAP}, and only with it.",
+            "Give both of these or neither: "
+            f"`fm-deliver launch --reason-code {TOOLING_GAP} --tooling-gap-item ID`.",
         )
     if item is not None:
         _check_open(home, item)

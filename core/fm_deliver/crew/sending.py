@@ -98,7 +98,8 @@ def _check(task: Task, inbox: bool, harness: str | None, options: SendOptions) -
     given = [name for name, value in typed_only.items() if value is not None and value is not False]
     if inbox and given:
         flag = given[0].replace("_", "-")
-        raise InputError(Reason.BAD_ARGUMENT, f"--{flag} is for typed text. Drop it or --inbox.")
+        detail = f"`fm-deliver send --{flag}` is for typed text, not for the inbox. Choose one."
+        raise InputError(Reason.BAD_ARGUMENT, detail)
 
 
 def _post(
@@ -124,8 +125,8 @@ def _post(
         if error.outcome != "unconfirmed":
             raise
         note(None)
-        again = f"fm-deliver send --inbox --id {shlex.quote(request.id)}"
-        detail = f"{error.detail} The record may have been written. Repeat it only as `{again}`."
+        again = f"`fm-deliver send --inbox --id {shlex.quote(request.id)}`"
+        detail = f"{error.detail} The record may have been written. Repeat it only as {again}."
         return replace(receipt, outcome="unconfirmed", reason=error.reason, detail=detail)
     note(posted.record)
     trouble = _ring(setup, door, wait)

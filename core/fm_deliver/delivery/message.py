@@ -160,11 +160,7 @@ def _piece_end(payload: str, start: int, rules: SplitRules) -> int:
 
 
 def _unsafe(harness: Harness, effect: str) -> InputError:
-    return InputError(
-        Reason.UNSAFE_TEXT,
-        f"{harness.name} would {effect}. Start with other words, or pass --command "
-        "if that is what you want.",
-    )
+    return InputError(Reason.UNSAFE_TEXT, f"{harness.name} would {effect}. Start with other words.")
 
 
 def alteration(text: str, harness: Harness) -> str | None:

@@ -76,12 +76,13 @@ def choose(setup: Setup, audience: Audience) -> Chosen:
 
 def _check(setup: Setup, audience: Audience) -> None:
     if not (audience.to or audience.all):
-        raise InputError(Reason.BAD_ARGUMENT, "Say who it is for, with --to or --all.")
+        raise InputError(Reason.BAD_ARGUMENT, "Say who it is for: some targets, or all agents.")
     if not all(isinstance(target, str) for target in audience.to):
         raise InputError(Reason.BAD_TARGET, "Give each target as a string, such as `pane.target`.")
     if audience.harness:
         if audience.all:
-            raise InputError(Reason.BAD_ARGUMENT, "With --all, write --only-harness for --harness.")
+            detail = "To pick one kind among all agents, use the only-harness filter instead."
+            raise InputError(Reason.BAD_ARGUMENT, detail)
         setup.registry.harness(audience.harness)
 
 

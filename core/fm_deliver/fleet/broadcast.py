@@ -191,7 +191,7 @@ def _on_host(host: Host, audience: Audience, request: Request, *, asking: bool) 
     except Error as error:
         if error.outcome != "unconfirmed":
             raise
-        advice = f"The same command with --id {shlex.quote(id)} gives the receipts, and no doubles."
+        advice = f"Repeat it with the id {shlex.quote(id)} to get the receipts. None gets it twice."
         receipt = receipt_for(error, id, EVERYONE, started, host.name)
         return [replace(receipt, detail=f"{error.detail} {advice}")]
 
@@ -217,7 +217,7 @@ def _here(
     if not (members or untried):
         raise InputError(
             Reason.NO_MATCH,
-            "No agent matches; --all leaves out the caller's own pane. "
+            "No agent matches. Your own pane is always left out. "
             "`fm-deliver list` shows the agents.",
         )
     tried = fan_out(members, request, progress or (lambda *_: None), asking=asking)

@@ -37,7 +37,11 @@ class Telling:
         if words or target:
             self._check(partial(check_kinds, setup, kinds), is_argument=bool(kind))
         elif kind:
-            raise InputError(Reason.BAD_ARGUMENT, "--kind goes with --exec or --digest-to.")
+            raise InputError(
+                Reason.BAD_ARGUMENT,
+                "Say where events of that kind should go: "
+                "`fm-deliver watch --exec COMMAND` or `fm-deliver watch --digest-to TARGET`.",
+            )
         if self._command:
             self._check(self._command.check, is_argument=command is not None)
         if self._digest:

@@ -19,7 +19,7 @@ from fm_deliver.model.reasons import Reason
 from fm_deliver.model.result import Firing
 from fm_deliver.places.locks import lock
 
-NOT_AGAIN = "It won't run again under this id: see what it did, and give a new --id if it should."
+NOT_AGAIN = "It won't run again under this id: see what it did, and give a new id if it should."
 _SWEEP_EVERY_SECONDS = 2
 
 

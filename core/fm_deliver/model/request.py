@@ -105,7 +105,8 @@ def request_for(text: str | bytes, id: str, **options: object) -> Request:
     fields |= {switch: bool(fields.get(switch)) for switch in ("command", "past_draft")}
     request = Request(id=checked_id(id), text=text, **fields)
     if request.ttl is not None and not request.durable:
-        raise InputError(Reason.BAD_ARGUMENT, "A ttl is for stored messages. Add --durable.")
+        detail = "A ttl is for stored messages only. `fm-deliver send --durable` stores one."
+        raise InputError(Reason.BAD_ARGUMENT, detail)
     usable = isinstance(request.ttl, int | float) and 0 < request.ttl <= MAX_SECONDS
     if request.ttl is not None and not usable:
         raise InputError(Reason.BAD_ARGUMENT, "Give ttl in seconds: over 0, and up to a year.")
@@ -115,7 +116,7 @@ def request_for(text: str | bytes, id: str, **options: object) -> Request:
 def first_message(message: str | bytes | None, id: str | None) -> Request | None:
     """What a verb sends once its own work is done."""
     if message is None and id is not None:
-        raise InputError(Reason.BAD_ARGUMENT, "The id is a message's. Give --message too.")
+        raise InputError(Reason.BAD_ARGUMENT, "An id belongs to a message. Give a message too.")
     return None if message is None else request_for(message, new_id() if id is None else id)
 
 
@@ -180,9 +181,7 @@ def clean(message: str | bytes) -> str:
 
 def trimmed(text: str) -> str:
     if not _VISIBLE.search(text):
-        raise InputError(
-            Reason.BLANK_MESSAGE, "The message is blank. Give text, `-` for stdin, or --file."
-        )
+        raise InputError(Reason.BLANK_MESSAGE, "The message is blank. Give some text.")
     return _LEADING_BLANK_LINES.sub("", text).rstrip()
 
 

@@ -37,7 +37,7 @@ class Found(NamedTuple):
             raise InputError(
                 Reason.BAD_ARGUMENT,
                 f"{self.alias.name} runs a variant of {self.alias.harness}, which fm-deliver can't "
-                "start. Name the next agent with --as.",
+                "start. Name the next agent with `fm-deliver relaunch --as HARNESS`.",
             )
 
 
@@ -81,7 +81,8 @@ def renew(endpoint: Endpoint) -> None:
 def harness_of(alias: Alias, asked: str | None) -> str | None:
     if asked and alias.harness and asked != alias.harness:
         raise InputError(
-            Reason.BAD_ARGUMENT, f"{alias.name} is on record as {alias.harness}. Drop --harness."
+            Reason.BAD_ARGUMENT,
+            f"{alias.name} is on record as {alias.harness}. Name no other harness.",
         )
     return alias.harness or asked
 

@@ -72,7 +72,9 @@ def locate(setup: Setup, word: str, harness: str | None = None) -> "Endpoint":
     """For what can only be done on this machine."""
     place = find(setup, word, harness)
     if isinstance(place, Far):
-        detail = f"{word} is on {place.host}. Use `--host {place.host} {place.target}`."
+        detail = (
+            f"{word} is on {place.host}. Give that as the host, and {place.target} as the target."
+        )
         raise InputError(Reason.UNSUPPORTED, detail)
     return place
 

@@ -29,7 +29,7 @@ def signed(
             Reason.BAD_ARGUMENT, f"A sender's name is 1 to {_LONGEST_NAME} printable characters."
         )
     if request.command:
-        raise InputError(Reason.BAD_ARGUMENT, "A command has no sender. Drop --from or --command.")
+        raise InputError(Reason.BAD_ARGUMENT, "A command can't have a sender. Leave one out.")
     how = "who has no pane to reply to"
     if asking:
         how = "who reads your reply here"

@@ -17,6 +17,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from fm_deliver.model.errors import Error
+from fm_deliver.model.hints import with_hint
 from fm_deliver.model.reasons import Reason
 from fm_deliver.places.waiting import CALLED_OFF
 from fm_deliver.serving import menu
@@ -31,7 +32,7 @@ _BY_OUTCOME = {
     "delivered": "Don't send it again. `wait` tells you when the agent has finished.",
     "queued": "Don't send it again. The agent takes it up after its current step.",
     "stored": "Don't send it again. It is delivered once the agent can take it.",
-    "failed": "The same call would fail again. Mend what `detail` names, or tell your user.",
+    "failed": "The same call would fail again. Fix what `detail` names, or tell your user.",
     "deferred": "Make the same call again later.",
     "unconfirmed": "It may have taken effect. Look with `state` or `peek` before anything else.",
 }
@@ -92,7 +93,7 @@ def next_step(tool: str, result: Fields) -> str:
         return _BY_OUTCOME["done"]
     if outcome == "unconfirmed" and "id" in result:
         if tool == "ask" and reason in (Reason.NO_REPLY, Reason.TURN_FAILED, Reason.AGENT_GONE):
-            return "No reply came. Read `detail`, and check with `peek` before you ask anew."
+            return "No reply came. Read `detail`, and check with `peek` before you ask again."
         return (
             f"Don't send it as a new message. Call `{tool}` again with the same target and text "
             f"and the id {result['id']}: it goes in at most once."
@@ -166,7 +167,11 @@ def _server(permissions: Permissions, calls: Calls) -> Server[Any]:
             fields = await _with_progress(work, context, params.name)
         except Error as error:
             fields = {"outcome": error.outcome, "reason": error.reason, "detail": error.detail}
-        return _result({**fields, "next": fields.get("next") or next_step(params.name, fields)})
+        step = fields.get("next") or next_step(params.name, fields)
+        arguments = menu.schema(menu.TOOLS[params.name], permissions)["properties"]
+        offered = {name: f"`{name}`" for name in arguments}
+        step = with_hint(step, fields["outcome"], fields["reason"], offered)
+        return _result({**fields, "next": step})
 
     return Server(
         "fm-deliver",
