@@ -45,6 +45,18 @@ def fold(tmp_path):
             "resolved [key=pending-reply-1]: x",
             {"pending-reply-1": ("blocked", "pending-reply-late: x")},
         ),
+        (
+            "blocked [key=pending-reply-1]: pending-reply-late: x\n"
+            "resolved [key=pending-reply-1]: answered: x\n"
+            "captain-held [key=pending-reply-1]: tracked by x",
+            {"pending-reply-1": ("blocked", "pending-reply-late: x")},
+        ),
+        ("blocked [key=db] no access", {"db": ("blocked", "blocked [key=db] no access")}),
+        ("blocked [key=db] since noon: no access", {"db": ("blocked", "no access")}),
+        ("blocked [key=db]:", {"db": ("blocked", "")}),
+        ("blocked since noon [key=db]: x", {}),
+        (f"{ASKED}resolved [key=api] by phone", {}),
+        (f"{ASKED}resolved [key=api] by phone\r", {}),
         ("blocked: caf\udce9", {"default": ("blocked", "caf\ufffd")}),
     ],
 )
@@ -73,7 +85,7 @@ def reference(lines):
             note = note.strip()
         if not key or set(key) - set(string.ascii_letters + string.digits + "._-"):
             continue
-        owned = note.startswith(("pending-reply-late:", "answered:", "tracked by "))
+        owned = note.startswith("pending-reply-") and ":" in note
         if key.startswith("pending-reply-") and not owned:
             continue
         if verb in ("needs-decision", "blocked", "resolved", "captain-held"):
@@ -94,7 +106,7 @@ def random_line(rng):
             rng.choice(verbs),
             rng.choice(["", "", "", f" {CORR}", " corr=00ff", " foo=bar"]),
             *rng.sample([*keys, f" [{CORR}]", " [at=1]"], rng.randrange(4)),
-            ":",
+            rng.choice([":", ":", ":", " and more:"]),
             rng.choice(["", "", rng.choice(keys)]),
             rng.choice(notes),
         ]
