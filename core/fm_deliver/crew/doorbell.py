@@ -9,7 +9,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from fm_deliver.api.pane import attach, send
-from fm_deliver.crew.home import Home
+from fm_deliver.crew import scripts
+from fm_deliver.crew.home import Home, warning
 from fm_deliver.crew.inbox import Posted, unread
 from fm_deliver.crew.tasks import Task
 from fm_deliver.journal.inboxes import Unread
@@ -40,10 +41,15 @@ def doorbell(inbox: str) -> str:
 
 
 def ring(
-    setup: Setup, inbox: str, target: str, harness: str | None = None, wait: float | None = None
+    setup: Setup,
+    inbox: str,
+    target: str,
+    harness: str | None = None,
+    wait: float | None = None,
+    line: str | None = None,
 ) -> Receipt:
-    wait = _WAIT_SECONDS if wait is None else wait
-    return send(target, doorbell(inbox), harness=harness, setup=setup, wait=wait, when_busy="auto")
+    wait, line = _WAIT_SECONDS if wait is None else wait, line or doorbell(inbox)
+    return send(target, line, harness=harness, setup=setup, wait=wait, when_busy="auto")
 
 
 def obstacle(setup: Setup, target: str, harness: str | None = None) -> Reason | None:
@@ -73,7 +79,7 @@ def kept_out_by(rung: Receipt) -> Reason | None:
 
 class Door:
     def __init__(self, setup: Setup, home: Home, task: Task) -> None:
-        self._setup = setup
+        self._setup, self._home, self._task = setup, home, task
         self.host = task.remote_host
         if self.host is None:
             self.inbox = str(home.state.resolve() / home.path(task.id, ".inbox").name)
@@ -98,6 +104,7 @@ class Door:
         return self.inbox if self.host is None else f"{self.host}:{self.inbox}"
 
     def post(self, request: Request, *, repeatable: bool) -> Posted:
+        self.check_somebody_rings()
         fields = {"id": request.id, "digest": request.digest} if repeatable else {}
         posted: Posted = self._call(
             "inbox_post", Posted, inbox=self.inbox, text=request.text, **fields
@@ -105,7 +112,8 @@ class Door:
         return posted
 
     def ring(self, wait: float | None = None) -> Receipt:
-        rung: Receipt = self._call("inbox_ring", Receipt, inbox=self.inbox, wait=wait, **self._pane)
+        pane = self._pane if self.host else {**self._pane, "line": self._firstmates_line()}
+        rung: Receipt = self._call("inbox_ring", Receipt, inbox=self.inbox, wait=wait, **pane)
         return rung
 
     def obstacle(self) -> Reason | None:
@@ -115,6 +123,32 @@ class Door:
     def oldest_unread(self) -> Unread | None:
         oldest: Unread | None = self._call("inbox_oldest", Unread | None, inbox=self.inbox)
         return oldest
+
+    def _firstmates_line(self) -> str | None:
+        """Its watcher takes any other words that it finds in an input box for a person's draft."""
+        code, record = 'fm_task_inbox_doorbell_line "$1"', f"{self.inbox}/001.msg"
+        line = scripts.with_library(self._home, scripts.INBOX_LIBRARY, code, record)
+        return line and line.strip()
+
+    def check_somebody_rings(self, *, watcher_may: bool = True) -> None:
+        if not self.is_unreadable():
+            return
+        has_watcher = self.host is None and scripts.script(self._home, scripts.INBOX_LIBRARY)
+        if not (watcher_may and has_watcher and warning(self._home) is None):
+            raise InputError(
+                Reason.UNKNOWN_HARNESS,
+                f"fm-deliver can't read the screen of {self._task.harness or 'the agent'} in "
+                f"{self._task.id}, and no watcher of firstmate's would ring for this message. "
+                "Use firstmate's own fm-send.sh, or add a harness file for that agent.",
+            )
+
+    def is_unreadable(self) -> bool:
+        """Whether the agent is of a kind that we don't know, and so never type to."""
+        if self._task.harness in self._setup.registry.harnesses:
+            return False
+        if self._task.harness and self.host is None:
+            return True
+        return self.obstacle() in (Reason.UNKNOWN_HARNESS, Reason.NO_AGENT)
 
     def _call(self, operation: str, returns: Any, **arguments: object) -> Any:
         if self.host is not None:
