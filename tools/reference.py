@@ -67,7 +67,7 @@ def codes() -> str:
         "## Exit codes",
         table(("Exit", "`outcome`", "Means"), sorted(exits, key=lambda row: row[0])),
         "For several targets, the exit code is the first of 3, 1, 4 and 0 that occurred. An\n"
-        "[`ask`](../conversations.md#ask) whose message went in and whose reply didn't come is 3.",
+        "[`ask`](turns.md#ask) whose message went in and whose reply didn't come is 3.",
         "The table speaks of messages. For the codes of other commands, see their own pages in\n"
         "[the manual](../README.md).",
         "## Reasons",
@@ -80,7 +80,7 @@ def codes() -> str:
 def harness_keys() -> str:
     return page(
         "Harness keys",
-        "[Mending a harness](../mending-a-harness.md) shows these in use. An unknown key is an\n"
+        "[Add a new agent](../new-agent.md) shows these in use. An unknown key is an\n"
         "error. A pattern is a Python regular expression in which `^` and `$` match at every row.",
         *sections(Harness),
     )

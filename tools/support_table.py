@@ -17,7 +17,7 @@ _TEMPLATE = """\
 
 The versions are those that a plugin was checked on, or written for if it is not verified.
 `fm-deliver doctor` compares them with yours. You can add a
-[backend](writing-a-backend.md) or a [harness](mending-a-harness.md#a-new-agent) of your own.
+[backend](writing-a-backend.md) or a [harness](new-agent.md) of your own.
 
 ## Backends
 

@@ -88,6 +88,6 @@ def test_toml_loads(block, config_folder):
         assert isinstance(read_config(config_folder), Config)
     elif not tables & OTHER_PROGRAMS_TABLES:
         named = re.match(r"# .*/harnesses/(\w+)\.toml", block.code)
-        harness = named[1] if named else "example"
+        harness = named[1] if named else "example" if "title" in tables else "practice"
         (config_folder / f"harnesses/{harness}.toml").write_text(block.code, encoding="utf-8")
         assert Setup().registry.harness(harness).name == harness

@@ -46,7 +46,7 @@ def test_a_draft_is_kept(parrot):
 
 def test_the_tutorial_quotes_the_files():
     for page, path in (
-        ("mending-a-harness.md", "parrot/fm_deliver_parrot/parrot.toml"),
+        ("new-agent.md", "parrot/fm_deliver_parrot/parrot.toml"),
         ("writing-a-backend.md", "kitty/fm_deliver_kitty/__init__.py"),
     ):
         assert (ROOT / "examples" / path).read_text() in (ROOT / "docs" / page).read_text()

@@ -80,7 +80,7 @@ def codes():
 
 def events():
     """The code has no list of kinds, so they come from the manual. tests/events provokes them."""
-    page = (ROOT / "docs/events.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/events.md").read_text(encoding="utf-8")
     table = page.partition("| `kind` |")[2].partition("\n\n")[0]
     subjects = {}
     for row in table.splitlines()[2:]:

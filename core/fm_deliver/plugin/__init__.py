@@ -1,4 +1,4 @@
-"""All that a plugin imports. docs/plugin-api.md is the guide."""
+"""All that a plugin imports. docs/reference/plugin-api.md is the guide."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
