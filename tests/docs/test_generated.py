@@ -17,5 +17,6 @@ def test_the_generated_pages_are_current():
         assert path.read_text(encoding="utf-8") == pages[path.name], "Run: make docs"
 
 
-def test_every_reference_page_is_generated():
-    assert set(FOLDER.iterdir()) <= set(PAGES)
+def test_only_generated_pages_say_that_they_are():
+    marked = {page for page in FOLDER.iterdir() if page.read_text().startswith("<!-- Generated")}
+    assert marked == {page for page in PAGES if page.parent == FOLDER}
