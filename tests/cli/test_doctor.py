@@ -148,7 +148,7 @@ def test_it_tells_of_stored_messages_that_nobody_will_deliver(folders, agent, tm
         assert journal_finding(folders)["status"] == "ok"
         fm_deliver.send(tmux_target, "late", id="late", durable=True, ttl=1e-6)
         fm_deliver.watch(once=True)
-        assert "in doubt: 1 (late)" in journal_finding(folders)["notes"][1]
+        assert "unconfirmed: 1 (late)" in journal_finding(folders)["notes"][1]
 
 
 def test_it_names_the_override_files_that_change_nothing(folders, monkeypatch):

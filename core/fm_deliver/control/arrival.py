@@ -11,6 +11,7 @@ from fm_deliver.journal.launches import Launch
 from fm_deliver.journal.messages import Journal
 from fm_deliver.model.errors import Error
 from fm_deliver.model.reasons import Reason
+from fm_deliver.model.receipt import with_target
 from fm_deliver.model.result import Launched
 from fm_deliver.places.endpoint import Endpoint, Look
 from fm_deliver.places.waiting import looks
@@ -61,7 +62,9 @@ def await_agent(endpoint: Endpoint, journal: Journal, launch: Launch, timeout: f
     )
     if ending:
         outcome, reason, detail = ending
-        return replace(result, outcome=outcome, reason=reason, detail=detail)
+        return replace(
+            result, outcome=outcome, reason=reason, detail=with_target(detail, result.target)
+        )
     return result
 
 
