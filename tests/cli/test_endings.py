@@ -34,6 +34,8 @@ PLAINLY = "signal.raise_signal(signal.SIGINT)"
 @pytest.mark.parametrize(
     ("entry", "module", "how"),
     [
+        ("fm_deliver.cli", "fm_deliver.cli.ctrl_c", PLAINLY),
+        ("fm_deliver.cli", "fm_deliver.remote", PLAINLY),
         ("fm_deliver.cli", "click", PLAINLY),
         ("fm_deliver.cli", "click", "Finalised()"),
         ("fm_deliver.cli", "click", "type('Made', (), dict(field=Named()))"),
@@ -98,6 +100,23 @@ def test_help_that_cannot_be_printed():
     result = redirected("1</dev/null", "send", "--help")
     assert result.code == 1
     assert "stdout" in result.stderr
+
+
+def test_nothing_else_loads_before_ctrl_c_is_quiet():
+    code = """import sys
+sys.addaudithook(lambda event, args: event == "import" and print(args[0]))
+import fm_deliver.cli"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
+    assert done.stdout.split()[:3] == ["fm_deliver.cli", "fm_deliver", "fm_deliver.cli.ctrl_c"]
+
+
+def test_help_into_a_closed_pipe_is_quiet():
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing) as pipe:
+        argv = [EXECUTABLE, "send", "--help"]
+        done = subprocess.run(argv, stdout=pipe, stderr=subprocess.PIPE, timeout=120)
+    assert done.stderr == b""
 
 
 def test_a_number_out_of_range_is_not_wrong_syntax():

@@ -1,4 +1,4 @@
-"""Every `--help` shows an example, and the example is one that the command line accepts."""
+"""Every `--help` has an example that works, and shows firstmate only to its users."""
 
 import re
 import shlex
@@ -8,6 +8,7 @@ import pytest
 
 from fm_deliver.cli import fm_send
 from fm_deliver.cli.root import COMMANDS, root
+from tools import reference
 
 # click keeps the help option that a command's first context gives it, so these match the real ones.
 CONTEXT = click.Context(root, **root.context_settings)
@@ -28,3 +29,34 @@ def test_help_has_an_example_that_parses(name):
         called = program if program == "fm-send" else words.pop(0)
         EVERY[called].make_context(called, words).close()
         assert called == name or name == "fm-deliver"
+
+
+FIRSTMATES = ["decisions", "--inbox", "--resolve-key", "--task", "--reason-code"]
+
+
+def helps():
+    return "\n".join(
+        text for name, text in reference.helps() if name not in ("decisions", "fm-send")
+    )
+
+
+def test_firstmate_is_shown_only_with_its_home(monkeypatch):
+    monkeypatch.setenv("FM_HOME", "/any")
+    shown = helps()
+    assert [word for word in FIRSTMATES if f"\n  {word} " not in shown] == []
+    monkeypatch.delenv("FM_HOME")
+    assert re.findall("|".join([*FIRSTMATES, "firstmate", "FM_HOME"]), helps()) == []
+
+
+def test_the_reference_is_the_same_in_any_environment(monkeypatch):
+    monkeypatch.delenv("FM_HOME", raising=False)
+    page = reference.commands()
+    assert [word for word in FIRSTMATES if f"\n  {word} " not in page] == []
+
+
+def test_each_command_is_summed_up_in_one_line():
+    assert [name for name, each in NAMED.items() if len(each.get_short_help_str(200)) > 64] == []
+
+
+def test_help_uses_the_readers_words():
+    assert re.findall(r"\b(?:composer|mend|gravest)\w*", helps(), re.IGNORECASE) == []

@@ -5,7 +5,6 @@ import json
 import shutil
 import sys
 import tomllib
-from importlib.metadata import version
 
 from fm_deliver.journal.schema import MIGRATIONS
 from tests.conftest import private_home
@@ -28,7 +27,7 @@ def record_snapshot(anew):
 
 
 def keep_stored_files(anew):
-    kept = stored.FOLDER / f"{version('fm-deliver')}-format-{len(MIGRATIONS)}"
+    kept = stored.FOLDER / f"{surface.project()['version']}-format-{len(MIGRATIONS)}"
     if (kept / "contents.json").exists() and not anew:
         return
     if not kept.exists():

@@ -53,7 +53,7 @@ def _asynchronous():
 
 def commands():
     context = click.Context(root, **root.context_settings)
-    subjects = {"programs": list(_project()["scripts"])}
+    subjects = {"programs": list(project()["scripts"])}
     subjects |= _flags("fm-deliver", root) | _flags("fm-send", fm_send.command)
     for name in root.list_commands(context):
         command = root.get_command(context, name)
@@ -111,7 +111,7 @@ def mcp_results():
 def plugins():
     registry = Setup().registry
     subjects = {"backends": sorted(registry.backends), "harnesses": sorted(registry.harnesses)}
-    subjects["entry points in fm_deliver"] = sorted(_project()["entry-points"]["fm_deliver"])
+    subjects["entry points in fm_deliver"] = sorted(project()["entry-points"]["fm_deliver"])
     for name, hook in inspect.getmembers(hook_specs, lambda each: hasattr(each, "fm_deliver_spec")):
         subjects |= python_names.of_call(f"hook {name}", hook, needs=False)
     return subjects
@@ -134,7 +134,7 @@ PARTS = {
 }
 
 
-def _project():
+def project():
     return tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 
 

@@ -18,7 +18,15 @@ from fm_deliver.model.result import Reply
 from fm_deliver.places.waiting import heeding_signals
 
 
-@click.command("ask", cls=options.MessageCommand)
+@click.command(
+    "ask",
+    cls=options.MessageCommand,
+    sections={
+        "The question": "--file --id --from",
+        "Time limits": "--wait --timeout --dialog",
+        "Several agents": "--to --all --only-harness --only-name --only-activity",
+    },
+)
 @click.argument("target", required=False, shell_complete=options.complete_target)
 @options.harness
 @options.host
@@ -27,18 +35,27 @@ from fm_deliver.places.waiting import heeding_signals
 @click.option(
     "--wait",
     type=options.SECONDS,
-    metavar="S",
-    help="Seconds for the agent to be free.  [as --timeout]",
+    metavar="SECONDS",
+    help="How long to wait for the agent to be free. Default: the same as --timeout.",
 )
-@click.option("--timeout", type=options.SECONDS, metavar="S", help="Seconds for the reply.  [600]")
+@click.option(
+    "--timeout",
+    type=options.SECONDS,
+    metavar="SECONDS",
+    help="How long to wait for the reply. Default: 600.",
+)
 @click.option(
     "--dialog",
     type=options.SECONDS,
-    metavar="S",
-    help="Seconds for a person to answer a dialog.  [2]",
+    metavar="SECONDS",
+    help="If the agent opens a dialog, how long to wait for someone to answer it. Default: 2.",
 )
-@click.option("--id", metavar="KEY", help="With the same KEY again, only collect the reply.")
-@click.option("--from", "sender", metavar="NAME", help="Say who asks.")
+@click.option(
+    "--id",
+    metavar="KEY",
+    help="Make the command safe to repeat. A repeat with this KEY only collects the reply.",
+)
+@click.option("--from", "sender", metavar="NAME", help="Sign the question with this name.")
 @options.audience
 @options.json
 def ask_command(
@@ -57,10 +74,13 @@ def ask_command(
     json: bool,
     **only: tuple[str, ...],
 ) -> int:
-    """Send a message to an idle agent, and print the reply to it.
+    """Ask an agent something, and print its reply.
 
-    TEXT is as for `send`. Exit 3 means that the message went in, or may have, and no reply came:
-    run the same command with the same --id to collect it.
+    It waits until the agent is idle, sends TEXT, and waits for that turn to end. Give `-` as TEXT
+    to read it from stdin.
+
+    Exit code 3 means that the question may have arrived, but no reply came. To collect the reply
+    later, repeat the command with the same --id.
 
     \b
     Examples:
@@ -127,11 +147,16 @@ def _how_to_collect(id: str) -> str:
 )
 @options.harness
 @options.host
-@click.option("--any", is_flag=True, help="End once one of them is in that state.")
+@click.option("--any", is_flag=True, help="Stop as soon as one of the agents is in that state.")
 @click.option(
-    "--until", type=click.Choice(get_args(Until)), default="idle", help="The state.  [idle]"
+    "--until",
+    type=click.Choice(get_args(Until)),
+    default="idle",
+    help="The state to wait for. Default: idle.",
 )
-@click.option("--timeout", type=options.SECONDS, metavar="S", help="Seconds to wait.  [600]")
+@click.option(
+    "--timeout", type=options.SECONDS, metavar="SECONDS", help="How long to wait. Default: 600."
+)
 @options.json
 def wait_command(
     targets: tuple[str, ...],
@@ -142,10 +167,13 @@ def wait_command(
     timeout: float | None,
     json: bool,
 ) -> int:
-    """Block until each agent is idle, busy, blocked or gone.
+    """Wait until agents are idle, or in another state.
 
-    A failed turn or an agent that has gone is exit 1. The time limit is exit 4, and so is a
-    dialog that keeps the agent from becoming idle.
+    An agent is `busy` while it works, `blocked` while a dialog is open, and `gone` once it has
+    ended.
+
+    Exit code 1 means that the agent's turn failed, or that the agent has gone. Exit code 4 means
+    that time ran out, or that a dialog needs an answer.
 
     \b
     Examples:

@@ -12,17 +12,19 @@ from fm_deliver.model.receipt import gravest
 
 @click.command("classify")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@click.option("--plain", is_flag=True, help="Discard styles and the cursor.")
+@click.option("--plain", is_flag=True, help="Ignore colours, styles and the cursor.")
 @options.harness
 @options.explain
 @options.json
 def classify_command(
     files: tuple[str, ...], plain: bool, harness: str | None, explain: bool, json: bool
 ) -> int:
-    """Read saved screens.
+    """Read a saved screen, as `state` reads a live one.
 
-    A NAME.json beside a file may give `cols`, `rows`, `cursor`, `cursor_visible`, `foreground`
-    and `harness`. A file is at most 16 MB.
+    Use it to test a harness file on a screen that `record` saved. Each FILE can be up to 16 MB.
+
+    A NAME.json beside the file can add `cols`, `rows`, `cursor`, `cursor_visible`, `foreground` and
+    `harness`.
 
     \b
     Example:
@@ -44,19 +46,23 @@ def classify_command(
 @options.target
 @options.host
 @click.argument("name", required=False)
-@click.option("--scenario", metavar="TEXT", default="", help="A sentence on what was done.")
+@click.option(
+    "--scenario", metavar="TEXT", default="", help="A sentence that says what the screen shows."
+)
 @options.json
 def record_command(
     target: str, name: str | None, scenario: str, harness: str | None, host: str | None, json: bool
 ) -> None:
-    """Save a pane as a test case, which `classify` reads back.
+    """Save an agent's screen, for a bug report or a test.
 
-    It writes NAME.ansi and NAME.json, and overwrites nothing. NAME is a path, by default the agent
-    and the time. The screen may be private: read both files before you share them.
+    It writes NAME.ansi and NAME.json, which `classify` can read. It never overwrites a file. NAME
+    is a path, and defaults to the kind of agent and the time.
+
+    The screen may show private things. Read both files before you share them.
 
     \b
     Example:
-      fm-deliver record %3 stuck --scenario "An empty composer, read as a draft."
+      fm-deliver record %3 stuck --scenario "An empty input box, read as a draft."
     """
     saved = record(
         target, name, scenario=scenario, harness=harness, host=host, setup=options.load_setup()

@@ -10,9 +10,10 @@ from fm_deliver.crew.decisions import decisions
 @click.argument("task", required=False)
 @options.json
 def decisions_command(task: str | None, json: bool) -> int:
-    """List the open decisions in a firstmate home.
+    """List the decisions that firstmate's tasks are waiting for.
 
-    FM_HOME names the home. To answer one, give its key to `send --resolve-key`.
+    FM_HOME must name firstmate's home. To answer a decision, give its key to `fm-deliver send
+    --resolve-key`.
 
     \b
     Examples:

@@ -8,13 +8,14 @@ from fm_deliver.fleet.attention import focus_next
 
 @click.command("focus")
 @click.argument("target", required=False, shell_complete=options.complete_target)
-@click.option("--next", "is_next", is_flag=True, help="The next agent that needs a person.")
+@click.option("--next", "is_next", is_flag=True, help="Go to the next agent that needs you.")
 @options.host
 @options.json
 def focus_command(target: str | None, is_next: bool, host: str | None, json: bool) -> int:
-    """Show an agent's pane, so that your keys go to it.
+    """Switch to an agent's pane.
 
-    --next goes round the agents on this machine that need a person. It exits 4 if none does.
+    With --next, go to the next agent on this machine that needs you. The exit code is 4 if none
+    does.
 
     \b
     Examples:

@@ -43,19 +43,22 @@ _INSTALL = (
     "--try",
     "try_harness",
     metavar="HARNESS",
-    help="Start that agent on a private terminal, and type and erase there. Submits nothing.",
+    help="Start this kind of agent on a private terminal, then type and erase some text. Nothing "
+    "is submitted.",
 )
 @options.json
 def doctor_command(try_harness: str | None, json: bool) -> int:
-    """Check the set-up, and say what to do about each fault.
+    """Check your set-up, and say how to fix each problem.
 
-    It shows each multiplexer's and agent's version against those checked, every copy on PATH,
-    broken plugins, damage to the journal and stored messages that nobody will deliver. It asks the
-    agents on PATH for their versions, and types into no pane. Exit 1 means a problem; a warning,
-    or a program that is absent, is none.
+    It lists the multiplexers and agents on PATH, and compares their versions with the tested ones.
+    It also looks for broken plugins, a damaged journal, and stored messages that nothing will
+    deliver. It types into none of your panes.
 
-    --try checks one agent's version and settings, in the current folder. It answers no dialog. If
-    a step fails, it saves a recording of the screen there.
+    Exit code 1 means that it found a problem. A warning is not a problem, and neither is a program
+    that isn't installed.
+
+    --try tests your own version and settings of one agent, in the current folder. It answers no
+    dialog. If a step fails, it saves the screen in that folder.
 
     \b
     Examples:
@@ -86,7 +89,10 @@ def _lines(finding: Finding) -> list[str]:
 @click.command("plugins")
 @options.json
 def plugins_command(json: bool) -> None:
-    """List the backends and harnesses, and what each was checked on.
+    """List the supported multiplexers and kinds of agent.
+
+    A backend is the support for one multiplexer. A harness is the support for one kind of agent.
+    Each row says how it was tested, and on which versions.
 
     \b
     Example:
@@ -164,7 +170,10 @@ def _words(line: str) -> list[str]:
 @click.command("completion")
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]), metavar="SHELL")
 def completion_command(shell: str) -> None:
-    """Print the script that completes commands, targets and harnesses.
+    """Set up Tab completion for bash, zsh or fish.
+
+    It prints a script for your shell to load. Tab then completes commands, targets and kinds of
+    agent.
 
     \b
     Example:
@@ -180,9 +189,10 @@ def completion_command(shell: str) -> None:
 @click.command("demo")
 @options.json
 def demo_command(json: bool) -> int:
-    """Show a delivery, a draft kept and a dialog left alone.
+    """See how it works, on a pretend agent.
 
-    It needs no multiplexer and no real agent, and uses neither your config nor your journal.
+    It delivers one message. Then it shows that a draft and a dialog are left alone. It needs no
+    multiplexer and no real agent. Your config and your journal are not used.
 
     \b
     Example:
@@ -230,18 +240,37 @@ def _told(scene: "Scene") -> str:
     "powers",
     type=click.Choice(get_args(Power)),
     multiple=True,
-    help="Turn this on too. All but any-pane and lifecycle can approve or run things unseen.",
+    help="Turn this on too. Repeat it for several.",
 )
 @click.option(
-    "--allow-host", "hosts", metavar="HOST", multiple=True, help="Let tools reach that machine."
+    "--allow-host",
+    "hosts",
+    metavar="HOST",
+    multiple=True,
+    help="Let the tools reach another machine. Repeat it for several.",
 )
-@click.option("--skill", is_flag=True, help="Only print SKILL.md, which teaches the command line.")
+@click.option(
+    "--skill",
+    is_flag=True,
+    help="Don't serve. Print a SKILL.md that teaches an agent the command line.",
+)
 def mcp_command(powers: tuple[Power, ...], hosts: tuple[str, ...], skill: bool) -> None:
-    """Serve an agent over MCP, on stdin and stdout.
+    """Let an agent talk to other agents, as an MCP server.
 
-    The tools are list, state, peek, send, ask, wait and events. --allow and --allow-host may be
-    repeated; lifecycle is launch, name, interrupt, exit and relaunch, and any-pane lets peek read a
-    pane that has no agent.
+    Add this command to your agent's MCP settings. It speaks on stdin and stdout.
+
+    The tools are list, state, peek, send, ask, wait, events, queue_add, queue_list, reply and
+    transcript. --allow turns on more:
+
+    \b
+      lifecycle  launch, name, interrupt, exit and relaunch agents
+      any-pane   peek at a pane that has no agent
+      answer     answer dialogs
+      key        press any key
+      command    send an agent's own commands
+      force      send to a working agent even when that isn't safe
+
+    The last four let the agent approve or run things without you seeing them.
 
     \b
     Examples:

@@ -10,22 +10,31 @@ from fm_deliver import crew
 from fm_deliver.api.launch import launch
 from fm_deliver.api.pane import Pane
 from fm_deliver.cli import options, output
+from fm_deliver.cli.sections import FIRSTMATE, SectionedCommand
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.places.setup import Setup
 
-model = click.option("--model", metavar="MODEL", help="The model, as the agent names it.")
-message = click.option("--message", metavar="TEXT", help="Send this once the agent is ready.")
+model = click.option(
+    "--model", metavar="MODEL", help="The model to use, by the agent's own name for it."
+)
+message = click.option("--message", metavar="TEXT", help="Send this as soon as the agent is ready.")
 message_id = click.option(
-    "--id", metavar="KEY", help="With --message: a repeat starts no agent, and sends nothing twice."
+    "--id",
+    metavar="KEY",
+    help="With --message: make the command safe to repeat. A repeat starts no agent and sends "
+    "nothing twice.",
 )
 timeout = click.option(
-    "--timeout", type=options.SECONDS, metavar="S", help="Seconds for each step.  [60]"
+    "--timeout",
+    type=options.SECONDS,
+    metavar="SECONDS",
+    help="How long each step may take. Default: 60.",
 )
 arguments = click.argument("args", metavar="[-- ARG...]", nargs=-1)
 
 
-class _LaunchCommand(click.Command):
+class _LaunchCommand(SectionedCommand):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """In `launch --worktree HARNESS`, the option has no value."""
         ours = args[: args.index("--")] if "--" in args else args
@@ -38,11 +47,19 @@ class _LaunchCommand(click.Command):
         return super().parse_args(ctx, args)
 
 
-@click.command("launch", cls=_LaunchCommand)
+@click.command(
+    "launch",
+    cls=_LaunchCommand,
+    sections={
+        "The agent": "--name --model --cwd --worktree",
+        "Its first message": "--message --id",
+        FIRSTMATE: "--task --reason-code --tooling-gap-item",
+    },
+)
 @click.argument("harness", shell_complete=options.complete_harness)
 @arguments
-@click.option("--name", metavar="N", help="A name to use as a target from now on.")
-@click.option("--cwd", metavar="D", help="The directory to start in.  [this one]")
+@click.option("--name", metavar="NAME", help="A name to use as its target from now on.")
+@click.option("--cwd", metavar="DIR", help="The folder to start in. Default: the current one.")
 @model
 @message
 @message_id
@@ -51,14 +68,17 @@ class _LaunchCommand(click.Command):
     is_flag=False,
     flag_value="",
     metavar="[BRANCH]",
-    help="Work in a new git worktree, on a new or existing branch.  [the name]",
+    help="Work in a new git worktree, on this branch. The branch may be new. Default: the "
+    "agent's name.",
 )
 @click.option(
-    "--task", metavar="ID", help="Record it as this task of FM_HOME's home. Implies --worktree."
+    "--task", metavar="ID", help="Record the agent as this task in FM_HOME. Implies --worktree."
 )
-@click.option("--reason-code", metavar="CODE", help="With --task: why an agent is needed.")
+@click.option("--reason-code", metavar="CODE", help="With --task: why the task needs an agent.")
 @click.option(
-    "--tooling-gap-item", metavar="ID", help="With TOOLING_GAP: the backlog's open item for it."
+    "--tooling-gap-item",
+    metavar="ID",
+    help="With --reason-code TOOLING_GAP: the open backlog item for that gap.",
 )
 @timeout
 @options.host
@@ -81,8 +101,13 @@ def launch_command(
 ) -> int:
     """Start an agent in a new pane, and print its target.
 
-    The pane opens in the multiplexer that you are in, else in a detached one. A trust or login
-    dialog is reported with exit code 4 and never answered; the target is printed all the same.
+    HARNESS is the kind of agent. `fm-deliver plugins` lists the kinds. Any ARGs after `--` go to
+    the agent.
+
+    The pane opens in the multiplexer that you are in. Outside one, it opens in a detached session.
+
+    If the agent asks you to log in or to trust the folder, the exit code is 4. That dialog is left
+    for you to answer. The target is still printed.
 
     \b
     Example:
@@ -123,16 +148,27 @@ def launch_command(
     return 0 if pane.launched.ok and not json else output.verb(pane.launched, json)
 
 
-@click.command("relaunch")
+@click.command(
+    "relaunch",
+    cls=SectionedCommand,
+    sections={
+        "The new agent": "--resume --as --model",
+        "Its first message": "--message --id",
+    },
+)
 @options.target
 @options.host
 @arguments
-@click.option("--resume", is_flag=True, help="Go on with this agent's own conversation.")
+@click.option(
+    "--resume",
+    is_flag=True,
+    help="Continue the agent's conversation, instead of starting a new one.",
+)
 @click.option(
     "--as",
     "successor",
     metavar="HARNESS",
-    help="Start another kind of agent.",
+    help="Start this kind of agent instead.",
     shell_complete=options.complete_harness,
 )
 @model
@@ -153,10 +189,12 @@ def relaunch_command(
     timeout: float | None,
     json: bool,
 ) -> int:
-    """Replace an agent, in the same pane and directory.
+    """Restart an agent in the same pane and folder.
 
-    It keeps its name, model and options, unless ARGs or --as replace them. If a relaunch is cut
-    short, the same command finishes it.
+    It keeps its name, model and options. ARGs after `--` replace its options, and --as replaces the
+    agent itself.
+
+    If a relaunch is cut short, run the same command again to finish it.
 
     \b
     Example:
@@ -191,9 +229,10 @@ def _with_message(doubt: str, message: str | None) -> str:
 @click.argument("name")
 @options.json
 def name_command(target: str, name: str, harness: str | None, host: str | None, json: bool) -> int:
-    """Give a running agent a name, to use as a target from now on.
+    """Give a running agent a name to use as its target.
 
-    NAME is a letter, then up to 63 letters, digits, _ - or dots. It replaces any earlier one.
+    NAME starts with a letter. Up to 63 letters, digits, dots, `_` or `-` may follow. It replaces
+    the agent's earlier name.
 
     \b
     Example:

@@ -8,6 +8,7 @@ import msgspec
 
 from fm_deliver.cli import options, output
 from fm_deliver.cli.list_table import HEADINGS, NOBODY, NOTE, drawn, table_lines
+from fm_deliver.cli.sections import SectionedCommand
 from fm_deliver.fleet.attention import Counts
 from fm_deliver.fleet.filters import Only
 from fm_deliver.fleet.listing import overview
@@ -20,13 +21,28 @@ from fm_deliver.model.receipt import gravest
 _FOR_SCRIPTS = "A script can follow changes with `fm-deliver events --follow`."
 
 
-@click.command("list")
-@click.option(
-    "--host", "hosts", metavar="HOST", multiple=True, help="List that machine instead. Repeatable."
+@click.command(
+    "list",
+    cls=SectionedCommand,
+    sections={
+        "What to show": "--live --count --explain",
+        "Which agents": "--only-harness --only-name --only-activity --host --local",
+    },
 )
-@click.option("--local", is_flag=True, help="List this machine as well as each --host.")
-@click.option("--live", is_flag=True, help="Stay open, with keys to read, send, answer and focus.")
-@click.option("--count", is_flag=True, help="Print one short line, for a status bar.")
+@click.option(
+    "--host",
+    "hosts",
+    metavar="HOST",
+    multiple=True,
+    help="List another machine instead, over ssh. Repeat it for several.",
+)
+@click.option("--local", is_flag=True, help="With --host: list this machine too.")
+@click.option(
+    "--live",
+    is_flag=True,
+    help="Keep the list open and up to date. It has keys to read, send, answer and focus.",
+)
+@click.option("--count", is_flag=True, help="Print only one line of counts, for a status bar.")
 @options.only
 @options.explain
 @options.json
@@ -39,14 +55,18 @@ def list_command(
     json: bool,
     **only: tuple[str, ...],
 ) -> int:
-    """List every agent. Those that need a person come first.
+    """List your agents, and what each is doing.
 
-    All multiplexers and hosts are asked at once. A host that can't be reached is a row. A
-    multiplexer that runs but can't be read is named, and sets the exit code.
+    Agents that need you come first. It looks in every multiplexer that is running.
+
+    A host that can't be reached gets a row that says so. If a multiplexer is running but can't be
+    read, the exit code is not 0.
 
     \b
-    Example:
-      fm-deliver list --live --local --host build1 --host build2
+    Examples:
+      fm-deliver list
+      fm-deliver list --live
+      fm-deliver list --local --host build1 --host build2
     """
     here = local or not hosts
     machines: list[str | None] = [None, *hosts] if here else [*hosts]

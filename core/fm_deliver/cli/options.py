@@ -12,6 +12,7 @@ import click
 from fm_deliver import api, fleet
 from fm_deliver.api.pane import Pane
 from fm_deliver.cli import output
+from fm_deliver.cli.sections import SectionedCommand
 from fm_deliver.model.delivery_rules import MAX_MESSAGE_BYTES
 from fm_deliver.model.durations import seconds_in
 from fm_deliver.model.errors import Error, InputError
@@ -22,7 +23,7 @@ from fm_deliver.places.setup import Setup, skipped_plugins
 from fm_deliver.plugin.files import read_bytes
 
 Callback = TypeVar("Callback", bound=Callable[..., object])
-file = click.option("--file", metavar="F", help="Take the text from a file, or `-` for stdin.")
+file = click.option("--file", metavar="FILE", help="Read the text from this file. `-` means stdin.")
 
 
 def _seconds(text: str) -> float:
@@ -56,30 +57,38 @@ def complete_harness(ctx: click.Context, param: click.Parameter, start: str) -> 
         return []
 
 
-json = click.option("--json", is_flag=True, help="Print one JSON object per line, failures too.")
+json = click.option(
+    "--json", is_flag=True, help="Print one JSON object per line, for failures too."
+)
 
 
 harness = click.option(
     "--harness",
     metavar="NAME",
-    help="Which agent it is, if that is in doubt.",
+    help="The kind of agent in the pane. Needed only if it isn't recognised.",
     shell_complete=complete_harness,
 )
 
 
-host = click.option("--host", metavar="HOST", help="Do it on that machine, through ssh.")
+host = click.option("--host", metavar="HOST", help="Do it on another machine, over ssh.")
 
 
-explain = click.option("--explain", is_flag=True, help="Show the evidence for the reading.")
+explain = click.option("--explain", is_flag=True, help="Also show how the screen was read.")
 
 
 wait = click.option(
-    "--wait", type=SECONDS, metavar="S", help="Seconds of waiting before the first write.  [10]"
+    "--wait",
+    type=SECONDS,
+    metavar="SECONDS",
+    help="How long to wait until it is safe to type. Default: 10.",
 )
 
 
 timeout = click.option(
-    "--timeout", type=SECONDS, metavar="S", help="Seconds for the echo, and for the proof.  [15]"
+    "--timeout",
+    type=SECONDS,
+    metavar="SECONDS",
+    help="How long to wait for the text to show, and then for proof that it arrived. Default: 15.",
 )
 
 
@@ -95,7 +104,10 @@ def only(callback: Callback) -> Callback:
         help="Only agents that are in this state now.",
     )(callback)
     callback = click.option(
-        "--only-name", metavar="GLOB", multiple=True, help="Only agents with such a name."
+        "--only-name",
+        metavar="GLOB",
+        multiple=True,
+        help="Only agents whose name matches, as in 'api-*'.",
     )(callback)
     return click.option(
         "--only-harness",
@@ -109,18 +121,18 @@ def only(callback: Callback) -> Callback:
 def audience(callback: Callback) -> Callback:
     """For a `MessageCommand`."""
     callback = click.option(
-        "--all", is_flag=True, help="In place of TARGET: every agent but the caller."
+        "--all", is_flag=True, help="Use every agent in place of TARGET. Your own pane is left out."
     )(only(callback))
     return click.option(
         "--to",
         metavar="TARGET",
         multiple=True,
-        help="In place of TARGET; repeat it.",
+        help="Use this agent in place of TARGET. Repeat it for several.",
         shell_complete=complete_target,
     )(callback)
 
 
-class MessageCommand(click.Command):
+class MessageCommand(SectionedCommand):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """`send %1 run git add --all` must not become a broadcast."""
         rest = super().parse_args(ctx, list(args))

@@ -7,6 +7,7 @@ import click
 
 from fm_deliver.api.queue import queue_add, queue_list, queue_move
 from fm_deliver.cli import options, output
+from fm_deliver.cli.sections import SectionedCommand
 from fm_deliver.model.errors import Error
 from fm_deliver.model.receipt import receipt_for
 from fm_deliver.model.request import new_id
@@ -18,10 +19,12 @@ _TEXT_SHOWN = 80
 
 @click.group("queue")
 def queue_command() -> None:
-    """Give an agent tasks to work through, one turn each.
+    """Give an agent a list of tasks to work through.
 
-    A failed turn holds the rest. After a rate limit the queue goes on by itself.
-    `fm-deliver cancel ID` drops a task.
+    Each task is sent when the agent has finished the one before. If a turn fails, the rest wait for
+    `fm-deliver queue resume`. After a rate limit, the queue continues by itself.
+
+    To drop a task, run `fm-deliver cancel ID`.
 
     \b
     Examples:
@@ -30,30 +33,53 @@ def queue_command() -> None:
     """
 
 
-@queue_command.command("add")
+@queue_command.command(
+    "add",
+    cls=SectionedCommand,
+    sections={
+        "The task": "--file --id --from",
+        "When it is sent": "--first --ttl --past-draft",
+    },
+)
 @options.target
 @options.host
 @click.argument("words", metavar="[TEXT]...", nargs=-1)
 @options.file
-@click.option("--first", is_flag=True, help="Put it ahead of all that wait.")
+@click.option("--first", is_flag=True, help="Put it at the front of the queue.")
 @click.option(
     "--past-draft",
     is_flag=True,
-    help="Go past a draft that stands still, if the agent can keep it whole.",
+    help="Send even though someone has left a draft in the input box. The draft is kept. It "
+    "works only once they have stopped typing, and only with agents that can keep a draft.",
 )
-@click.option("--id", metavar="KEY", help="Make it repeatable: one KEY, one task.")
 @click.option(
-    "--ttl", type=options.SECONDS, metavar="S", help="Seconds until it expires, if it still waits."
+    "--id",
+    metavar="KEY",
+    help="Make the command safe to repeat. A task with this KEY is added at most once.",
 )
-@click.option("--from", "sender", metavar="NAME", help="Say who wrote, and how to reply.")
+@click.option(
+    "--ttl",
+    type=options.SECONDS,
+    metavar="SECONDS",
+    help="Give up on the task if it is still waiting after this long.",
+)
+@click.option(
+    "--from",
+    "sender",
+    metavar="NAME",
+    help="Sign it with this name, and tell the agent how to reply.",
+)
 @options.json
 def add_command(
     target: str, words: tuple[str, ...], file: str | None, id: str | None, json: bool, **given: Any
 ) -> int:
-    """Store a task that gets a turn of its own.
+    """Add a task to an agent's queue.
 
-    An idle agent with no queue gets it at once. If no `watch` runs, one is started in the
-    background, and ends when nothing is left.
+    The task gets a turn of its own. If the agent is idle and its queue is empty, the task is sent
+    at once.
+
+    `fm-deliver watch` delivers the rest. If none is running, one starts in the background, and ends
+    when no task is left.
 
     \b
     Example:
@@ -76,9 +102,10 @@ def add_command(
 @options.host
 @options.json
 def list_command(target: str | None, host: str | None, json: bool) -> None:
-    """Show each stored task and message, and what it waits for.
+    """List the stored tasks and messages.
 
-    The table has the start of each text, and --json has all of it.
+    Each row says what the task is waiting for. The table shows the start of each text, and --json
+    gives all of it.
 
     \b
     Example:
@@ -111,7 +138,9 @@ def _cells(item: QueueItem) -> tuple[object, ...]:
 @options.host
 @options.json
 def move_command(id: str, position: int, host: str | None, json: bool) -> None:
-    """Give a waiting task another place in its queue. The first is 1.
+    """Move a waiting task to another place in its queue.
+
+    POSITION 1 is the front. `fm-deliver queue list` shows each task's ID.
 
     \b
     Example:
@@ -130,7 +159,9 @@ def move_command(id: str, position: int, host: str | None, json: bool) -> None:
 @options.host
 @options.json
 def pause_command(target: str, harness: str | None, host: str | None, json: bool) -> int:
-    """Deliver nothing that is stored for an agent, until `queue resume`.
+    """Pause an agent's queue.
+
+    No stored task or message is sent to it until you run `fm-deliver queue resume`.
 
     \b
     Example:
@@ -144,9 +175,9 @@ def pause_command(target: str, harness: str | None, host: str | None, json: bool
 @options.host
 @options.json
 def resume_command(target: str, harness: str | None, host: str | None, json: bool) -> int:
-    """Let a paused or held queue go on.
+    """Continue a queue after a pause or a failed turn.
 
-    If a task's turn failed or was interrupted, the agent is first told to go on with that.
+    If a task's turn failed or was interrupted, the agent is first told to continue that task.
 
     \b
     Example:

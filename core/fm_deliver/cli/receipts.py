@@ -7,26 +7,33 @@ import click
 
 from fm_deliver.api.receipts import cancel, log, resolve, stored_text
 from fm_deliver.cli import options, output
+from fm_deliver.cli.sections import SectionedCommand
 from fm_deliver.model.receipt import Outcome
 from fm_deliver.places.waiting import heeding_signals
 
 
-@click.command("log")
+@click.command(
+    "log",
+    cls=SectionedCommand,
+    sections={
+        "Which messages": "--target --outcome --since --until --limit",
+    },
+)
 @click.option(
     "--target",
     metavar="TARGET",
-    help="Only to this name or pane, even if it has gone.",
+    help="Only messages to this name or pane, even if it has gone.",
     shell_complete=options.complete_target,
 )
 @click.option(
     "--outcome",
     type=click.Choice(get_args(Outcome)),
     multiple=True,
-    help="Only with this outcome. Repeat it for several.",
+    help="Only messages with this outcome. Repeat it for several.",
 )
-@click.option("--since", metavar="TIME", help="Only those handed over at or after TIME.")
-@click.option("--until", metavar="TIME", help="Only those handed over before TIME.")
-@click.option("--limit", type=int, metavar="N", help="Only the newest N.")
+@click.option("--since", metavar="TIME", help="Only messages from TIME on.")
+@click.option("--until", metavar="TIME", help="Only messages from before TIME.")
+@click.option("--limit", type=int, metavar="N", help="Only the newest N messages.")
 @options.host
 @options.json
 def log_command(
@@ -38,10 +45,12 @@ def log_command(
     host: str | None,
     json: bool,
 ) -> None:
-    """List receipts, oldest first. They never hold a message's text.
+    """List past messages, and what happened to each.
 
-    TIME is an age (90s, 2h, 1h30m, 7d), a date (2026-12-01), or an ISO date and time, which is
-    local unless it has a zone.
+    The oldest comes first. The log never holds a message's text.
+
+    TIME is an age (90s, 2h, 1h30m, 7d), a date (2026-12-01), or an ISO date and time. A time with
+    no zone is local.
 
     \b
     Examples:
@@ -94,12 +103,15 @@ def _local(moment: float) -> str:
 def resolve_command(
     id: str, wait: float | None, timeout: float | None, host: str | None, json: bool
 ) -> int:
-    """Settle an unconfirmed message, without typing it again.
+    """Find out whether an unconfirmed message arrived.
 
-    It looks for proof, and submits the text if exactly that is still in the composer. Exit 1 or 4
-    means that the message never went in, and may be sent again, unless the reason is unknown_id,
-    bad_argument, bad_config or journal_unusable, or says that --host can't be used: then it was
-    not looked up.
+    Run it after a send has exited with code 3. It never types the message again. If exactly that
+    text is still in the input box, it submits it.
+
+    Exit code 1 or 4 means that the message never arrived, so you can send it again.
+
+    The exception is when the message could not be looked up. The reason is then unknown_id,
+    bad_argument, bad_config or journal_unusable, or it says that --host can't be used.
 
     \b
     Example:
@@ -115,14 +127,16 @@ def resolve_command(
 
 @click.command("cancel")
 @click.argument("id")
-@click.option("--show", is_flag=True, help="Only print the message's text, and drop nothing.")
+@click.option("--show", is_flag=True, help="Don't cancel. Only print the message's text.")
 @options.host
 @options.json
 def cancel_command(id: str, show: bool, host: str | None, json: bool) -> int:
-    """Give a message up for good, and take its text out of the composer.
+    """Cancel a message or task that has not arrived yet.
 
-    Exit 0 means that it was not sent and never will be. Exit 1 means that it has gone in already,
-    and exit 3 that it may have.
+    If its text is still in the input box, it is erased.
+
+    Exit code 0 means that it was not sent and never will be. Exit code 1 means that it has already
+    arrived. Exit code 3 means that it may have.
 
     \b
     Examples:

@@ -9,8 +9,17 @@ from fm_deliver.cli import options, output
 @click.command("remove")
 @options.target
 @options.host
-@click.option("--force", is_flag=True, help="Give up changes, commits, drafts and stored messages.")
-@click.option("--timeout", type=options.SECONDS, metavar="S", help="Seconds for the exit.  [15]")
+@click.option(
+    "--force",
+    is_flag=True,
+    help="Remove it even if that loses changes, commits, a draft or stored messages.",
+)
+@click.option(
+    "--timeout",
+    type=options.SECONDS,
+    metavar="SECONDS",
+    help="How long to wait for the agent to end. Default: 15.",
+)
 @options.json
 def remove_command(
     target: str,
@@ -22,8 +31,10 @@ def remove_command(
 ) -> int:
     """End an agent, close its pane and delete its worktree.
 
-    Only a worktree and a branch that `launch` made are deleted. If any work would be lost, nothing
-    is ended. Once the pane has gone, TARGET is the agent's name or the worktree's folder.
+    It deletes only a worktree and a branch that `launch` made. If any work would be lost, it stops
+    and changes nothing.
+
+    If the pane has already gone, give the agent's name or the worktree's folder as TARGET.
 
     \b
     Example:

@@ -69,8 +69,10 @@ Exit codes:
   0  done: it worked, and that was checked
   1  failed: nothing was sent, and trying again won't help
   2  the arguments are wrong
-  3  unconfirmed: it may have arrived; don't resend, run `fm-deliver resolve`
+  3  unconfirmed: it may have arrived; don't resend it, `resolve` it
   4  deferred: nothing was sent; try again later
+
+An option that takes SECONDS also takes 30s, 5m or 8h.
 
 Run `fm-deliver COMMAND --help` for a command's options and examples."""
 COMPLETE_VAR = "_FM_DELIVER_COMPLETE"
@@ -112,8 +114,8 @@ class _LazyGroup(click.Group):
 def root() -> None:
     """Say something to a coding agent in a terminal pane, and know that it arrived.
 
-    Most commands take a TARGET, which says which agent you mean. Use a pane or a name that
-    `fm-deliver list` shows, such as %3 or api. The agent's folder works too, such as ./shop.
+    Most commands take a TARGET, which says which agent you mean. Use a pane or a name that `list`
+    shows, such as %3 or api. The agent's folder works too, such as ./shop.
 
     \b
     Examples:
@@ -143,10 +145,6 @@ def run(command: click.Command) -> NoReturn:
     except (click.Abort, KeyboardInterrupt):
         ctrl_c.die()
         code = 128 + signal.SIGINT
-    except SystemExit as ending:
-        if not isinstance(ending.__context__, BrokenPipeError):
-            raise
-        code = 0  # click's way out when the reader of the help has left, as `head` does.
     except OSError as error:
         if not _PRINTED_BY_CLICK.intersection(_option_words()):
             raise

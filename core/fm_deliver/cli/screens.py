@@ -14,7 +14,10 @@ from fm_deliver.cli import options, output
 def state_command(
     target: str, harness: str | None, host: str | None, explain: bool, json: bool
 ) -> None:
-    """Say what an agent is doing, and what its composer holds.
+    """Show what an agent is doing, and what is in its input box.
+
+    An agent is idle, busy, blocked by a dialog, or gone. If a dialog is open, it shows the question
+    and the choices. It types nothing.
 
     \b
     Example:
@@ -33,7 +36,7 @@ def state_command(
 def peek_command(
     target: str, harness: str | None, host: str | None, styled: bool, json: bool
 ) -> None:
-    """Print a pane's screen.
+    """Print what is on a pane's screen.
 
     \b
     Example:

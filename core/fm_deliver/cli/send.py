@@ -14,13 +14,23 @@ import click
 from fm_deliver import crew, fleet
 from fm_deliver.api.pane import send
 from fm_deliver.cli import options, output
+from fm_deliver.cli.sections import FIRSTMATE
 from fm_deliver.model.errors import Error
 from fm_deliver.model.receipt import EXIT_CODES, Receipt, WhenBusy, gravest, receipt_for
 from fm_deliver.model.request import SendOptions, new_id
 from fm_deliver.places.waiting import heeding_signals
 
 
-@click.command("send", cls=options.MessageCommand)
+@click.command(
+    "send",
+    cls=options.MessageCommand,
+    sections={
+        "The message": "--file --id --from --command",
+        "If the agent isn't ready": "--wait --when-busy --durable --ttl --past-draft",
+        "Several agents": "--to --all --only-harness --only-name --only-activity",
+        FIRSTMATE: "--inbox --resolve-key",
+    },
+)
 @click.argument("target", required=False, shell_complete=options.complete_target)
 @options.harness
 @options.host
@@ -31,32 +41,54 @@ from fm_deliver.places.waiting import heeding_signals
 @click.option(
     "--when-busy",
     type=click.Choice(get_args(WhenBusy)),
-    help="During a turn: auto queues where that is safe and else waits; force may answer a "
-    "dialog that opens at that instant.  [auto]",
+    help="What to do if the agent is working. `auto` uses the agent's own queue if that is safe, "
+    "and otherwise waits. `wait` waits for the turn to end. `refuse` gives up. `force` "
+    "sends now, and could answer a dialog that opens at that instant. Default: auto.",
 )
-@click.option("--command", is_flag=True, help="Let the agent run the text as one of its commands.")
+@click.option(
+    "--command",
+    is_flag=True,
+    help="Let the agent run the text as one of its commands, such as /compact.",
+)
 @click.option(
     "--past-draft",
     is_flag=True,
-    help="Go past a draft that stands still, if the agent can keep it whole.",
+    help="Send even though someone has left a draft in the input box. The draft is kept. It "
+    "works only once they have stopped typing, and only with agents that can keep a draft.",
 )
-@click.option("--id", metavar="KEY", help="Make the send repeatable: one KEY, one delivery.")
+@click.option(
+    "--id",
+    metavar="KEY",
+    help="Make the command safe to repeat. A message with this KEY is sent at most once.",
+)
 @click.option(
     "--durable",
     is_flag=True,
-    help="Store what can't go in now, for `watch` to deliver. --wait is then 0 unless given.",
+    help="If it can't be sent now, store it for `watch` to deliver. --wait then defaults to 0.",
 )
 @click.option(
-    "--ttl", type=options.SECONDS, metavar="S", help="Seconds until a stored message expires."
+    "--ttl",
+    type=options.SECONDS,
+    metavar="SECONDS",
+    help="With --durable: give up on the stored message after this long.",
 )
-@click.option("--inbox", is_flag=True, help="Write to a firstmate task's inbox, and ring for it.")
+@click.option(
+    "--inbox",
+    is_flag=True,
+    help="Put the message in a task's inbox, and tell the agent to read it.",
+)
 @click.option(
     "--resolve-key",
     metavar="KEY",
     multiple=True,
-    help="Close this open decision of a firstmate task, once the message is proven or stored.",
+    help="Close this open decision of the task, once the message has arrived or is stored.",
 )
-@click.option("--from", "sender", metavar="NAME", help="Say who wrote, and how to reply.")
+@click.option(
+    "--from",
+    "sender",
+    metavar="NAME",
+    help="Sign it with this name, and tell the agent how to reply.",
+)
 @options.audience
 @options.json
 def send_command(
@@ -77,16 +109,19 @@ def send_command(
     json: bool,
     **terms: Unpack[SendOptions],
 ) -> int:
-    """Deliver a message, and prove that it arrived.
+    """Send a message to an agent, and check that it arrived.
 
-    TEXT is UTF-8, up to 1 MB; `-` reads it from stdin, and `--` goes before text that starts with
-    a dash. A draft, a dialog or a shell is never typed into.
+    It types only into an agent's empty input box. If a draft or a dialog is in the way, nothing is
+    sent and the exit code is 4.
+
+    TEXT is UTF-8, up to 1 MB. Give `-` to read it from stdin. Put `--` before text that starts with
+    a dash.
 
     \b
     Examples:
       fm-deliver send %3 "Run the tests."
       git diff | fm-deliver send --id review-42 %3 -
-      fm-deliver send --durable --ttl 3600 %3 "Rebase when you can."
+      fm-deliver send --durable --ttl 1h %3 "Rebase when you can."
       fm-deliver send --all --only-activity idle --from lead "main has moved."
     """
     only = {"only_harness": only_harness, "only_name": only_name, "only_activity": only_activity}

@@ -6,18 +6,32 @@ import click
 
 from fm_deliver.api.pane import attach
 from fm_deliver.cli import options, output
+from fm_deliver.cli.sections import SectionedCommand
 from fm_deliver.places.waiting import heeding_signals
 
 
-@click.command("answer")
+@click.command(
+    "answer",
+    cls=SectionedCommand,
+    sections={
+        "The answer": "--yes --no --text --expect",
+    },
+)
 @options.target
 @options.host
 @click.argument("choice", nargs=-1)
-@click.option("--yes", is_flag=True, help="Approve, this once.")
+@click.option("--yes", is_flag=True, help="Approve, just this once.")
 @click.option("--no", is_flag=True, help="Refuse.")
 @click.option("--text", metavar="TEXT", help="Answer a question in your own words.")
-@click.option("--expect", metavar="ID", help="Only if the open dialog has this id.")
-@click.option("--timeout", type=options.SECONDS, metavar="S", help="Seconds for all of it.  [15]")
+@click.option(
+    "--expect",
+    metavar="ID",
+    help="Answer only if the open dialog has this id. Then you can't answer one that you haven't "
+    "seen.",
+)
+@click.option(
+    "--timeout", type=options.SECONDS, metavar="SECONDS", help="How long it may take. Default: 15."
+)
 @options.json
 def answer_command(
     target: str,
@@ -31,10 +45,12 @@ def answer_command(
     timeout: float | None,
     json: bool,
 ) -> int:
-    """Answer the open dialog.
+    """Answer a dialog, such as a request for permission.
 
-    `state` shows what it asks about, its choices and its id. CHOICE is a whole label, or the start
-    of only one. Give several for a question that takes several.
+    Run `fm-deliver state` first, to see the question, the choices and the dialog's id.
+
+    CHOICE is a choice's label, or enough of its start to tell it from the others. Give several if
+    the question takes several.
 
     \b
     Examples:
@@ -54,9 +70,18 @@ def answer_command(
 @click.command("interrupt")
 @options.target
 @options.host
-@click.option("--timeout", type=options.SECONDS, metavar="S", help="Seconds for all of it.  [15]")
-@click.option("--message", metavar="TEXT", help="Send this next, ahead of the queue; `-` is stdin.")
-@click.option("--id", metavar="KEY", help="Make it repeatable: one KEY, one interrupt and message.")
+@click.option(
+    "--timeout", type=options.SECONDS, metavar="SECONDS", help="How long it may take. Default: 15."
+)
+@click.option(
+    "--message", metavar="TEXT", help="Then send this, ahead of the queue. `-` reads it from stdin."
+)
+@click.option(
+    "--id",
+    metavar="KEY",
+    help="With --message: make the command safe to repeat. A repeat neither interrupts nor sends "
+    "again.",
+)
 @options.json
 def interrupt_command(
     target: str,
@@ -67,10 +92,10 @@ def interrupt_command(
     id: str | None,
     json: bool,
 ) -> int:
-    """End the running turn, and prove it.
+    """Stop an agent's current turn.
 
-    An idle agent gets no key, and a draft stays as it is. The result says what became of queued
-    messages.
+    It checks that the turn has ended. If the agent is idle, no key is pressed. A draft in the input
+    box is kept. The result says what happened to any messages that the agent had queued.
 
     \b
     Examples:
@@ -88,14 +113,19 @@ def interrupt_command(
 @click.command("exit")
 @options.target
 @options.host
-@click.option("--timeout", type=options.SECONDS, metavar="S", help="Seconds for all of it.  [15]")
+@click.option(
+    "--timeout", type=options.SECONDS, metavar="SECONDS", help="How long it may take. Default: 15."
+)
 @options.json
 def exit_command(
     target: str, harness: str | None, host: str | None, timeout: float | None, json: bool
 ) -> int:
-    """End the agent, and prove that its process has gone.
+    """End an agent, and leave its pane open.
 
-    A running turn is interrupted first. A draft, a dialog or a queued message defers the exit.
+    If the agent is working, it is interrupted first. The command checks that the process has ended.
+
+    If there is a draft, a dialog or a queued message, the agent is left running and the exit code
+    is 4.
 
     \b
     Example:
@@ -114,10 +144,13 @@ def exit_command(
 def key_command(
     target: str, keys: tuple[str, ...], harness: str | None, host: str | None, json: bool
 ) -> None:
-    """Press keys, whatever the screen shows.
+    """Press keys in a pane, with no safety checks.
 
-    A KEY is one character, C-a to C-z, M-a to M-z, F1 to F12, or one of Enter, M-Enter, Escape,
-    Tab, S-Tab, Backspace, Delete, Space, Up, Down, Left, Right, Home, End, PageUp and PageDown.
+    The keys are pressed whatever the screen shows, so look with `fm-deliver peek` first.
+
+    A KEY is one character, C-a to C-z, M-a to M-z, or F1 to F12. It can also be Enter, M-Enter,
+    Escape, Tab, S-Tab, Backspace, Delete, Space, Up, Down, Left, Right, Home, End, PageUp or
+    PageDown.
 
     \b
     Example:

@@ -19,10 +19,14 @@ from fm_deliver.places.waiting import CALLED_OFF, is_called_off
 @options.host
 @options.json
 def reply_command(target: str, harness: str | None, host: str | None, json: bool) -> int:
-    """Print what an agent said in its last turn, whoever began that.
+    """Print what an agent said in its last turn.
 
-    It comes whole from the agent's own log. Exit 4 means that the turn is still running, and exit
-    1 that it didn't end well or that there is no log. What was said so far is printed anyway.
+    The text comes from the agent's session log, so it is complete. It doesn't matter who started
+    the turn.
+
+    Exit code 4 means that the turn is still running. Exit code 1 means that it failed or was
+    interrupted, or that there is no session log. Whatever the agent has said so far is still
+    printed.
 
     \b
     Example:
@@ -43,14 +47,15 @@ def reply_command(target: str, harness: str | None, host: str | None, json: bool
 @options.target
 @options.host
 @click.option("--last", type=click.IntRange(min=0), metavar="N", help="Only the newest N rows.")
-@click.option("--follow", is_flag=True, help="Go on printing new rows, until the agent has gone.")
+@click.option("--follow", is_flag=True, help="Keep printing new rows until the agent ends.")
 @options.json
 def transcript_command(
     target: str, harness: str | None, host: str | None, last: int | None, follow: bool, json: bool
 ) -> None:
-    """Print an agent's conversation from its own log, oldest first.
+    """Print an agent's conversation.
 
-    A row is a user's message, a text of the agent's, or a tool call.
+    It comes from the agent's session log, oldest first. Each row is a user's message, a reply or a
+    tool call.
 
     \b
     Examples:

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from fm_deliver.cli import options, output
+from fm_deliver.cli.sections import SectionedCommand
 from fm_deliver.fleet.event_filter import event_filter
 from fm_deliver.fleet.events import (
     DEFAULT_CONSUMER,
@@ -35,33 +36,48 @@ def _kind(help: str) -> Callable[[options.Callback], options.Callback]:
     return click.option("--kind", metavar="KIND", multiple=True, help=help, shell_complete=complete)
 
 
-@click.command("watch")
-@click.option("--once", is_flag=True, help="Deliver what can go in now, look once, and end.")
-@click.option("--until-done", is_flag=True, help="End once nothing is stored.")
+@click.command(
+    "watch",
+    cls=SectionedCommand,
+    sections={
+        "When to stop": "--once --until-done",
+        "Notifications": "--exec --digest-to --kind",
+    },
+)
 @click.option(
-    "--revive/--no-revive", default=None, help="Resume an agent that crashes while it has tasks."
+    "--once", is_flag=True, help="Deliver what can be sent now, check each agent once, and stop."
+)
+@click.option("--until-done", is_flag=True, help="Stop when no stored message is left.")
+@click.option(
+    "--revive/--no-revive",
+    default=None,
+    help="Restart and resume an agent that crashes while it has tasks.",
 )
 @click.option(
     "--exec",
     metavar="COMMAND",
-    help="Run this for each event that needs a person, with the event as JSON on stdin. "
-    "It is split into words at spaces and quotes, and no shell is used.",
+    help="Run this for each event that needs you. It gets the event as JSON on stdin. It is "
+    "split into words at spaces and quotes, and no shell is used.",
 )
 @click.option(
     "--digest-to",
     metavar="TARGET",
-    help="Tell this agent of such events, several to a message.",
+    help="Tell this agent about those events, several in one message.",
     shell_complete=options.complete_target,
 )
-@_kind("Pass on events of this kind instead. Repeat it for several.  [needs_person]")
+@_kind("Notify of this kind of event. Repeat it for several. Default: needs_person.")
 @click.option("--folders", nargs=2, hidden=True)  # For the watch that `queue add` starts.
 @options.json
 def watch_command(once: bool, folders: tuple[str, str] | None, json: bool, **given: Any) -> int:
-    """Deliver stored messages as soon as that is safe, and record what agents do.
+    """Deliver stored messages, and record what agents do.
 
-    `fm-deliver events` prints what it recorded. It never interrupts an agent. It prints the receipt
-    of each stored message that arrives, expires, loses its agent or stays unconfirmed. With --once,
-    the exit code is that of the gravest report; a message that still waits is no failure.
+    Leave it running. It sends each stored message as soon as that is safe, and never interrupts an
+    agent. `fm-deliver events` prints what it has recorded.
+
+    It prints a line when a stored message arrives, expires, loses its agent or stays unconfirmed.
+
+    With --once, the exit code is that of the worst of those lines. A message that is still waiting
+    is not a failure.
 
     \b
     Examples:
@@ -86,27 +102,42 @@ def _end(*_: object) -> None:
     raise SystemExit(0)
 
 
-@click.command("events")
+@click.command(
+    "events",
+    cls=SectionedCommand,
+    sections={
+        "Which events": "--kind --target --since",
+        "Waiting for events": "--block --timeout --follow",
+        "Keeping your place": "--consumer --ack",
+    },
+)
 @click.option(
     "--consumer",
     default=DEFAULT_CONSUMER,
     metavar="NAME",
-    help=f"Who is reading. Each name has its own place.  [{DEFAULT_CONSUMER}]",
+    help=f"Who is reading. Each name acknowledges for itself. Default: {DEFAULT_CONSUMER}.",
 )
-@click.option("--ack", type=int, metavar="SEQ", help="Acknowledge the events up to this one.")
+@click.option(
+    "--ack", type=int, metavar="SEQ", help="Mark the events up to this number as handled."
+)
 @click.option("--block", is_flag=True, help="Wait until there is an event.")
 @click.option(
-    "--timeout", type=options.SECONDS, metavar="S", help="Seconds that --block waits.  [no limit]"
+    "--timeout",
+    type=options.SECONDS,
+    metavar="SECONDS",
+    help="With --block: how long to wait. Default: no limit.",
 )
-@click.option("--follow", is_flag=True, help="Go on printing events as they come.")
-@_kind("Only of this kind, or `needs_person`. Repeat it for several.")
+@click.option("--follow", is_flag=True, help="Keep printing events as they happen.")
+@_kind("Only this kind. `needs_person` means all that need you. Repeat it for several.")
 @click.option(
     "--target",
     metavar="TARGET",
-    help="Only about this name or pane, even if it has gone.",
+    help="Only events about this name or pane, even if it has gone.",
     shell_complete=options.complete_target,
 )
-@click.option("--since", metavar="TIME", help="Only from then on: an age such as 8h, or a date.")
+@click.option(
+    "--since", metavar="TIME", help="Only events from TIME on. Give an age such as 8h, or a date."
+)
 @options.json
 def events_command(
     consumer: str,
@@ -117,10 +148,14 @@ def events_command(
     json: bool,
     **only: Any,
 ) -> None:
-    """Print the events that a consumer has not acknowledged, oldest first.
+    """Print what has happened to your agents.
 
-    `fm-deliver watch` records them. Reading removes nothing: handle them, and then acknowledge
-    the last. With --block or --follow, --ack comes first; alone, it prints no events.
+    `fm-deliver watch` records events, such as a finished turn or an open dialog. This prints those
+    that you have not acknowledged, oldest first.
+
+    Reading removes nothing. When you have handled the events, pass the last one's number to --ack.
+
+    --ack alone prints no events. With --block or --follow, it acknowledges first and then reads.
 
     \b
     Examples:
@@ -173,7 +208,13 @@ def _complete_target(ctx: click.Context, param: click.Parameter, start: str) -> 
     return [] if is_action else options.complete_target(ctx, param, start)
 
 
-@click.command("when")
+@click.command(
+    "when",
+    cls=SectionedCommand,
+    sections={
+        "The condition": "--is --succeeds --looks --every --timeout",
+    },
+)
 @click.argument(
     "words",
     metavar="[TARGET] -- ACTION...",
@@ -187,26 +228,40 @@ def _complete_target(ctx: click.Context, param: click.Parameter, start: str) -> 
     "--is",
     "state",
     type=click.Choice(["idle", "busy", "blocked", "gone"]),
-    help="The state that TARGET has to be in.",
+    help="Wait until TARGET is in this state.",
 )
 @click.option(
     "--succeeds",
     metavar="COMMAND",
-    help="In place of TARGET and --is: a command that exits 0 for yes and 1 for no. "
-    "It is split into words at spaces and quotes.",
+    help='Wait until this command exits 0, in place of TARGET and --is. It must exit 1 for "not '
+    'yet". It is split into words at spaces and quotes.',
 )
-@click.option("--looks", type=int, metavar="N", help="Looks in a row that must say yes.  [3]")
-@click.option("--every", type=options.SECONDS, metavar="S", help="Seconds between looks.  [1]")
 @click.option(
-    "--timeout", type=options.SECONDS, metavar="S", help="Seconds to wait for that.  [3600]"
+    "--looks", type=int, metavar="N", help="How many checks in a row must pass. Default: 3."
 )
-@click.option("--id", metavar="KEY", help="Make it repeatable: one KEY, one firing.")
+@click.option(
+    "--every", type=options.SECONDS, metavar="SECONDS", help="The time between checks. Default: 1."
+)
+@click.option(
+    "--timeout",
+    type=options.SECONDS,
+    metavar="SECONDS",
+    help="How long to wait for the condition. Default: 3600.",
+)
+@click.option(
+    "--id",
+    metavar="KEY",
+    help="Make the command safe to repeat. With this KEY, ACTION runs at most once.",
+)
 @options.json
 def when_command(words: tuple[str, ...], succeeds: str | None, json: bool, **given: Any) -> int:
-    """Run a command at most once, when a condition has held.
+    """Wait for a condition, then run a command once.
 
-    No shell is used. Every ending is an event. Exit 1 is a failed action or an agent that has
-    gone, 3 an action whose end was not seen, and 4 the time limit.
+    The condition is an agent's state, or the success of another command. ACTION runs without a
+    shell. However it ends, that is recorded as an event.
+
+    Exit code 1 means that ACTION failed, or that the agent has gone. Exit code 3 means that ACTION
+    started, but its end was not seen. Exit code 4 means that time ran out.
 
     \b
     Examples:

@@ -136,7 +136,9 @@ class Host:
                     f"Make `ssh {self.name} true` work without a question.",
                 )
         elif not attempt.greeted and attempt.code >= 0:
-            return self._not_set_up(f"has no fm-deliver that takes requests ({said or 'no output'})")
+            return self._not_set_up(
+                f"has no fm-deliver that takes requests ({said or 'no output'})"
+            )
         return BackendError(
             Reason.HOST_UNREACHABLE,
             f"Can't reach {self.name}: {said or 'the connection was lost'}. "
