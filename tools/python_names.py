@@ -88,6 +88,6 @@ def _record(cls: type[msgspec.Struct]) -> str:
     docs, (base,) = attribute_docs(cls), cls.__bases__
     rows = [(f"`{n}`", f"`{kind}`", docs.get(n, "")) for n, kind in attribute_types(cls).items()]
     rows += [(name, "property", note) for name, note in _properties(cls)]
-    inherits = "" if base is msgspec.Struct else f"It has all that `{base.__name__}` has, and:"
+    inherits = "" if base is msgspec.Struct else f"It has every field of `{base.__name__}`, and:"
     parts = (f"### {cls.__name__}", summary(cls), inherits, table(("Field", "Type", "Note"), rows))
     return "\n\n".join(filter(None, parts))

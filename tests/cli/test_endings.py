@@ -34,6 +34,7 @@ PLAINLY = "signal.raise_signal(signal.SIGINT)"
 @pytest.mark.parametrize(
     ("entry", "module", "how"),
     [
+        ("fm_deliver.__main__", "fm_deliver.cli", PLAINLY),
         ("fm_deliver.cli", "fm_deliver.cli.ctrl_c", PLAINLY),
         ("fm_deliver.cli", "fm_deliver.remote", PLAINLY),
         ("fm_deliver.cli", "click", PLAINLY),

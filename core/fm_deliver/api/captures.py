@@ -76,13 +76,11 @@ def classify(
     plain: bool = False,
     setup: Setup | None = None,
 ) -> Reading:
-    """Read a saved screen, or a program's raw output (at 120x40 unless told otherwise).
+    """Read a saved screen, or a program's raw output. The size is 120x40 unless you give one.
 
-    `cursor` is a column and a row from 0, and `foreground` has the argv of each foreground
-    process. `plain` discards styles and the cursor.
-
-    Without a `setup`, each call heeds the config, the harness files and the installed plugins as
-    they are then.
+    `cursor` is a column and a row, counted from 0. `foreground` has the argv of each foreground
+    process. `plain` ignores styles and the cursor. Without `setup`, each call uses the current
+    config, harness files and plugins.
     """
     if not isinstance(data, bytes | bytearray | str):
         raise InputError(Reason.BAD_ARGUMENT, "Give the screen itself, as bytes or str.")
@@ -185,9 +183,9 @@ def record(
     host: str | None = None,
     setup: Setup | None = None,
 ) -> Recording:
-    """Save a pane under `path`, for the user's eyes only. Nothing is overwritten.
+    """Save a pane's screen under `path`, in files that only you can read.
 
-    The files are on this machine, wherever the pane is.
+    Nothing is overwritten. The files are on this machine, wherever the pane is.
     """
     if path is not None and os.path.basename(path) in ("", ".", "..", ".ansi", ".json"):
         raise InputError(

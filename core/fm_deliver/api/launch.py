@@ -52,13 +52,14 @@ def launch(
     host: str | None = None,
     setup: Setup | None = None,
 ) -> Pane:
-    """Start an agent in a new pane, and wait up to `timeout` seconds for its composer.
+    """Start an agent in a new pane, and wait up to `timeout` seconds for its input box.
 
-    `Pane.launched` says how that ended. An `Error` means that no agent was started, unless its
-    `outcome` is `unconfirmed`.
-    A repeat with the `id` of its `message` starts no second agent, and sends nothing twice.
-    `worktree` is a branch to work on in a new git worktree, or true to use `name` for it.
-    With `host`, the agent starts on that machine, and `cwd` is a path there.
+    `Pane.launched` says how the start went. An `Error` means that no agent was started, unless its
+    `outcome` is `unconfirmed`. A repeat with the `id` of its `message` starts no second agent, and
+    sends nothing twice.
+
+    `worktree` is a branch to work on in a new git worktree. `True` uses `name` as the branch. With
+    `host`, the agent starts on that machine, and `cwd` is a path there.
     """
     setup = setup or Setup()
     options: dict[str, Any] = {"name": name, "cwd": cwd, "model": model, "worktree": worktree}
@@ -259,7 +260,7 @@ def spawn(
     harness: str | None = None,
     setup: Setup | None = None,
 ) -> Pane:
-    """Start an agent on a terminal of this process's own, with `env` added to its environment."""
+    """Start an agent on a private terminal, with no multiplexer. `env` adds to its environment."""
     setup = setup or Setup()
     registry = setup.registry
     words = words_of(argv)

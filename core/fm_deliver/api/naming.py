@@ -29,7 +29,7 @@ def name(
     host: str | None = None,
     setup: Setup | None = None,
 ) -> Result:
-    """`attach` and `Pane.name` in one."""
+    """Give a running agent a name. This is `attach` and `Pane.name` in one call."""
     return Pane(find(setup or Setup(), target, harness, host)).name(name)
 
 

@@ -62,7 +62,7 @@ class Pane:
         return self._call("full_target", str)
 
     def read(self) -> Reading:
-        """What the composer holds and what the agent is doing, now."""
+        """Read what the agent is doing now, and what is in its input box."""
         return self._call("read", Reading)
 
     def peek(self, *, styled: bool = False) -> str:
@@ -83,13 +83,15 @@ class Pane:
         ttl: float | None = None,
         sender: str | None = None,
     ) -> Receipt:
-        """Deliver `text` once and prove it, or say why not. A refusal is a receipt too.
+        """Send a message, and check that it arrived. If it is refused, the receipt says why.
 
-        `wait` bounds all waiting before the first write, and `timeout` the echo and the proof,
-        each in seconds. A repeated `id` never submits the text a second time.
-        With `durable`, what would be deferred is stored for `watch`, for at most `ttl` seconds.
-        With `past_draft`, it goes past a draft that stands still, if the agent can keep that whole.
-        `sender` adds a first line that says who wrote, and how to reply.
+        `wait` is the seconds to wait until it is safe to type. `timeout` is the seconds to wait for
+        the text to show, and then for proof that it arrived. A message with the same `id` is sent
+        at most once. `sender` adds a first line that says who wrote, and how to reply.
+
+        With `durable`, a message that can't be sent now is stored for `watch`, for at most `ttl`
+        seconds. With `past_draft`, it is sent even though someone has left a draft, if the agent
+        can keep that draft.
         """
         options: dict[str, Any] = {"wait": wait, "timeout": timeout, "when_busy": when_busy}
         options |= {"command": command, "past_draft": past_draft, "durable": durable, "ttl": ttl}
@@ -107,12 +109,12 @@ class Pane:
         dialog: float | None = None,
         sender: str | None = None,
     ) -> Reply:
-        """Send `text` to the agent once it is idle, and return the reply to that message.
+        """Wait until the agent is idle, send `text`, and return the reply.
 
-        `wait` bounds the waiting before the first write, and `timeout` the waiting for the reply.
-        A repeated `id` collects the reply without sending again.
-        `dialog` is how long a dialog may wait for somebody to answer it, in seconds.
-        `sender` adds a first line that says who asks.
+        `wait` is the seconds to wait for the agent to be free, and `timeout` the seconds to wait
+        for the reply. `dialog` is the seconds to wait for someone to answer a dialog. A repeat with
+        the same `id` collects the reply and sends nothing. `sender` adds a first line that says who
+        is asking.
         """
         limits: dict[str, Any] = {"wait": wait, "timeout": timeout, "dialog": dialog}
         return hand_over(
@@ -120,22 +122,25 @@ class Pane:
         )
 
     def reply(self) -> LastReply:
-        """What the agent said in its last turn, whoever began that. It comes from the log."""
+        """Get what the agent said in its last turn, from its session log."""
         return self._verb("reply", LastReply)
 
     def transcript(self, *, last: int | None = None) -> list[TranscriptRow]:
-        """The conversation by the agent's log, oldest first: all of it, or the `last` rows."""
+        """Get the conversation from the session log, oldest first. `last` limits the rows."""
         return self._call("transcript", list[TranscriptRow], last=last)
 
     def follow_transcript(self, *, last: int | None = None) -> Iterator[TranscriptRow]:
-        """As `transcript`, and then each new row until the agent has gone.
+        """Yield the rows of `transcript`, and then each new row until the agent ends.
 
-        If the agent has yet to begin its log, this waits for that.
+        If the agent has no session log yet, this waits for one.
         """
         return self._pages_from(self._call("first_page", turns.conversation.Page, last=last))
 
     def wait(self, until: Until = "idle", *, timeout: float | None = None) -> Result:
-        """Block until the agent is in that state, its turn fails, it dies or the time is up."""
+        """Wait until the agent is in that state.
+
+        The wait also ends if its turn fails, if it exits or if time runs out.
+        """
         return self._verb("wait", Result, until=until, timeout=timeout)
 
     def answer(
@@ -148,10 +153,11 @@ class Pane:
         expect: str | None = None,
         timeout: float | None = None,
     ) -> Result:
-        """Answer the open dialog in one way, and see it go.
+        """Answer the open dialog, and check that it has closed.
 
-        `choice` is a label, or several. `yes` approves this once, `no` refuses, and `text` answers
-        a question in words. With `expect`, only the dialog that has this id is answered.
+        Give one of these: `choice` is a label or several, `yes` approves just this once, `no`
+        refuses, and `text` answers in your own words. With `expect`, it answers only the dialog
+        that has this id.
         """
         ways = {"yes": yes or None, "no": no or None, "text": text, "expect": expect}
         given = {name: value for name, value in ways.items() if value is not None}
@@ -164,22 +170,23 @@ class Pane:
         message: str | bytes | None = None,
         id: str | None = None,
     ) -> Interruption:
-        """End the running turn, and prove it. A person's draft stays as it is.
+        """Stop the current turn, and check that it has ended. A draft is kept.
 
-        `message` is sent next, ahead of the queue. A repeat with its `id` does neither again.
+        `message` is sent next, ahead of the queue. A repeat with the same `id` neither interrupts
+        nor sends again.
         """
         return self._verb("interrupt", Interruption, timeout=timeout, message=message, id=id)
 
     def queue_pause(self) -> Result:
-        """Deliver nothing that is stored for this pane, until `queue_resume`."""
+        """Send no stored task or message to this pane until `queue_resume` is called."""
         return self._verb("queue_pause", Result)
 
     def queue_resume(self) -> Result:
-        """Let the queue go on. If a turn has failed, the agent is first told to go on with that."""
+        """Continue the queue. If a turn has failed, the agent is first told to continue it."""
         return self._verb("queue_resume", Result)
 
     def exit(self, *, timeout: float | None = None) -> Result:
-        """End the agent, and prove that its process has gone. The pane and the work stay."""
+        """End the agent, and check that its process has gone. The pane and the files stay."""
         return self._verb("exit", Result, timeout=timeout)
 
     def relaunch(
@@ -193,11 +200,13 @@ class Pane:
         args: Sequence[str] | None = None,
         timeout: float | None = None,
     ) -> Launched:
-        """Replace the agent in this pane and directory, with another kind if `successor` is given.
+        """Restart the agent in the same pane and folder.
 
-        `resume` goes on with this agent's own conversation. Its model and options stay, unless
-        `model`, `args` or `successor` replaces them. The same call finishes one that was cut
-        short. A repeat with the `id` of its `message` restarts nothing and sends nothing twice.
+        `resume` continues its conversation. `successor` starts another kind of agent instead. The
+        model and options are kept, unless `model`, `args` or `successor` replaces them.
+
+        If a relaunch is cut short, the same call finishes it. A repeat with the `id` of its
+        `message` restarts nothing and sends nothing twice.
         """
         asked = {"resume": resume, "successor": successor, "model": model, "args": args}
         result = self._verb("relaunch", Launched, message=message, id=id, timeout=timeout, **asked)
@@ -208,16 +217,16 @@ class Pane:
     def remove(self, *, force: bool = False, timeout: float | None = None) -> Removal:
         """End the agent, close this pane, and delete the worktree and branch that `launch` made.
 
-        If any work would be lost, nothing is ended, unless `force` gives that work up.
+        If any work would be lost, nothing is changed. `force` removes it anyway.
         """
         return self._verb("remove", Removal, force=force, timeout=timeout)
 
     def name(self, name: str) -> Result:
-        """Give the running agent a name to use as a target, in place of any that it has."""
+        """Give the agent a name to use as its target. It replaces any earlier name."""
         return self._verb("name", Result, name=name)
 
     def focus(self) -> Result:
-        """Show this pane in its multiplexer, so that a person's keys go to it."""
+        """Switch the multiplexer to this pane."""
         return self._verb("focus", Result)
 
     def key(self, *keys: str) -> None:
@@ -289,10 +298,11 @@ def attach(
     host: str | None = None,
     setup: Setup | None = None,
 ) -> Pane:
-    """The pane `[BACKEND[@SERVER]:]ADDRESS`, or an agent's name, folder or kind.
+    """Get the `Pane` of a running agent.
 
-    `harness` settles doubt about its agent.
-    With `host`, the pane is on that machine, and is reached through ssh.
+    `target` is `[BACKEND[@SERVER]:]ADDRESS`, or the agent's name, folder or kind. Give `harness`
+    only if the agent isn't recognised. With `host`, the pane is on that machine and is reached over
+    ssh.
     """
     place = find(setup or Setup(), target, harness, host)
     if isinstance(place, Far):
@@ -317,7 +327,11 @@ def send(
     host: str | None = None,
     setup: Setup | None = None,
 ) -> Receipt:
-    """`attach` and `Pane.send` in one. Here a bad target or config is a receipt as well."""
+    """Send a message to an agent, and check that it arrived.
+
+    This is `attach` and `Pane.send` in one call. A bad target or config gives a failed receipt, not
+    an exception.
+    """
     options: dict[str, Any] = {"wait": wait, "timeout": timeout, "when_busy": when_busy}
     options |= {"command": command, "durable": durable, "ttl": ttl, "sender": sender}
     options["past_draft"] = past_draft

@@ -32,10 +32,11 @@ def queue_add(
     host: str | None = None,
     setup: Setup | None = None,
 ) -> Receipt:
-    """Store a task that gets a turn of its own, and start a watch if none runs.
+    """Add a task to an agent's queue, and start a `watch` if none is running.
 
-    It goes last, or with `first` ahead of all that wait. An idle agent with no queue gets it at
-    once. `id`, `ttl`, `sender` and `past_draft` are as for `Pane.send`.
+    The task gets a turn of its own. It goes at the back, or with `first` at the front. If the agent
+    is idle and its queue is empty, the task is sent at once. `id`, `ttl`, `sender` and `past_draft`
+    are as for `Pane.send`.
     """
     task: dict[str, Any] = {"task": True, "durable": True, "when_busy": "wait", "first": first}
     task["past_draft"] = past_draft
@@ -46,7 +47,7 @@ def queue_add(
 def queue_list(
     target: str | None = None, *, host: str | None = None, setup: Setup | None = None
 ) -> list[QueueItem]:
-    """What is stored for one pane or for all, each pane's in order."""
+    """List the stored tasks and messages of one agent or of all, in queue order."""
     setup, pane = setup or Setup(), None
     if target is not None and host is None:
         try:
@@ -81,12 +82,12 @@ def queue_move(
 
 
 def queue_pause(target: str, *, host: str | None = None, setup: Setup | None = None) -> Result:
-    """`attach` and `Pane.queue_pause` in one."""
+    """Pause an agent's queue. This is `attach` and `Pane.queue_pause` in one call."""
     return Pane(find(setup or Setup(), target, None, host)).queue_pause()
 
 
 def queue_resume(target: str, *, host: str | None = None, setup: Setup | None = None) -> Result:
-    """`attach` and `Pane.queue_resume` in one."""
+    """Continue an agent's queue. This is `attach` and `Pane.queue_resume` in one call."""
     return Pane(find(setup or Setup(), target, None, host)).queue_resume()
 
 

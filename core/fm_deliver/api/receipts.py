@@ -44,7 +44,10 @@ def resolve(
     host: str | None = None,
     setup: Setup | None = None,
 ) -> Receipt:
-    """Settle an unconfirmed message without pasting it again. Any other keeps its receipt."""
+    """Find out whether an unconfirmed message arrived. It is never typed again.
+
+    For any other message, this returns the receipt that it already has.
+    """
     started, setup = time.monotonic(), setup or Setup()
     with heeding_signals():
         if host is None:
@@ -87,7 +90,7 @@ def served_resolve(
 
 
 def cancel(id: str, *, host: str | None = None, setup: Setup | None = None) -> Cancellation:
-    """Give a message up for good, unless it has gone in. Its text is dropped."""
+    """Cancel a message that has not arrived yet. Its stored text is deleted."""
     setup = setup or Setup()
     if host is not None:
         return remote.host.Host(host, setup).call("cancel", Cancellation, id=id)
@@ -115,7 +118,7 @@ def cancel(id: str, *, host: str | None = None, setup: Setup | None = None) -> C
 
 
 def stored_text(id: str, *, host: str | None = None, setup: Setup | None = None) -> str:
-    """The text of a message that is not settled yet."""
+    """Get the text of a message that is still stored or unconfirmed."""
     if host is not None:
         return remote.host.Host(host, setup).call("stored_text", str, id=id)
     entry = (setup or Setup()).journal.get(id)
@@ -129,7 +132,7 @@ def stored_text(id: str, *, host: str | None = None, setup: Setup | None = None)
 
 
 def stored_counts(*, host: str | None = None, setup: Setup | None = None) -> dict[str, int]:
-    """How many stored messages wait for each pane, by its target with backend and server."""
+    """Count the stored messages that wait for each pane. The keys are full targets."""
     if host is not None:
         return remote.host.Host(host, setup).call("stored_counts", dict[str, int])
     return Outbox((setup or Setup()).journal).waiting()
@@ -152,10 +155,11 @@ def log(
     host: str | None = None,
     setup: Setup | None = None,
 ) -> list[Receipt]:
-    """The receipts that fit every filter, oldest first; with `limit`, that many of the newest.
+    """List the receipts of past messages that match every filter, oldest first.
 
-    `target` may be a name, or a pane that has gone. A time is text such as `2h` or `2026-12-01`,
-    a `datetime`, a `timedelta` before now, or seconds since the epoch. `until` is not included.
+    `limit` keeps only that many of the newest. `target` may be a name, or a pane that has gone. A
+    time is text such as `2h` or `2026-12-01`, a `datetime`, a `timedelta` before now, or seconds
+    since the epoch. `until` is not included.
     """
     setup, outcomes = (
         setup or Setup(),

@@ -25,9 +25,9 @@ def remove(
     host: str | None = None,
     setup: Setup | None = None,
 ) -> Removal:
-    """`attach` and `Pane.remove` in one.
+    """End an agent, close its pane and delete its worktree. See `Pane.remove`.
 
-    Where the agent's pane has gone, `target` is its name or the folder of its worktree.
+    If the pane has already gone, give the agent's name or its worktree's folder as `target`.
     """
     setup = setup or Setup()
     if host is not None:

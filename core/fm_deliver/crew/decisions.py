@@ -50,7 +50,7 @@ class Decision(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def decisions(task: str | None = None) -> list[Decision]:
-    """What is open in the firstmate home, or for one task: by task, then oldest first."""
+    """List firstmate's open decisions, or those of one task: by task, then oldest first."""
     home = Home.from_env()
     if home is None or not os.path.isdir(home.state):
         raise InputError(

@@ -30,10 +30,11 @@ def events(
     since: "Moment | None" = None,
     setup: Setup | None = None,
 ) -> list[Event]:
-    """What `consumer` has not acknowledged, oldest first. A new one gets all that is kept.
+    """List the events that `consumer` has not acknowledged, oldest first.
 
-    With `block`, wait until there is one. The list is empty if `timeout` seconds pass first.
-    `kind` is one or several, and may be `needs_person`. `target` and `since` are as for `log`.
+    A new consumer gets every event that is kept. With `block`, it waits until there is one, and
+    returns an empty list if `timeout` seconds pass first. `kind` is one kind or several, and may be
+    `needs_person`. `target` and `since` are as for `log`.
     """
     _check_consumer(consumer)
     check_timeout(timeout, block=block)
@@ -58,7 +59,7 @@ def follow_events(
     since: "Moment | None" = None,
     setup: Setup | None = None,
 ) -> Iterator[Event]:
-    """What `consumer` has not acknowledged, and then each new event, until `stop` is set."""
+    """Yield the unacknowledged events, and then each new one until `stop` is set."""
     _check_consumer(consumer)
     setup, stop = setup or Setup(), stop or threading.Event()
     fits, given = event_filter(setup, kind, target, since), 0
@@ -72,7 +73,7 @@ def follow_events(
 
 
 def acknowledge(seq: int, consumer: str = DEFAULT_CONSUMER, *, setup: Setup | None = None) -> int:
-    """Mark the events up to and including `seq` as handled. Gives the highest `seq` so marked."""
+    """Mark the events up to and including `seq` as handled. Returns the highest `seq` marked."""
     _check_consumer(consumer)
     if type(seq) is not int:
         raise InputError(Reason.BAD_ARGUMENT, "Give an event's `seq`, which is a whole number.")

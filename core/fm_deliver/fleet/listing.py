@@ -44,7 +44,7 @@ _REFRESH_SECONDS = 1
 
 
 def panes(*, host: str | None = None, setup: Setup | None = None) -> list[Pane]:
-    """Every pane that has a live agent. A multiplexer that can't be read is passed over."""
+    """Get every pane that has a running agent. A multiplexer that can't be read is skipped."""
     setup = setup or Setup()
     if host is not None:
         readings = (row.reading for row in listing(host=host, setup=setup).rows)
@@ -151,9 +151,10 @@ def overview(
     only_activity: Words = (),
     setup: Setup | None = None,
 ) -> Overview:
-    """The rows of `list`. Among the hosts, `None` is this machine. All are asked at once.
+    """List the agents and what each is doing, as `fm-deliver list` does.
 
-    The filters are those of `broadcast`.
+    In `hosts`, `None` means this machine. All hosts are asked at once. The filters are as for
+    `broadcast`.
     """
     only = Only.checked(setup, only_harness, only_name, only_activity)
     calls = [Call(question) for question in _questions(hosts, setup)]

@@ -27,10 +27,11 @@ def wait(
     host: str | None = None,
     setup: Setup | None = None,
 ) -> list[Waited]:
-    """`Pane.wait` for each target at once. The results are in the order of the targets.
+    """Wait for several agents at once. The results are in the order of `targets`.
 
-    With `any`, it ends once an agent is in that state, and gives only those that are. If none gets
-    there, it gives every result. Of several targets, one that can't be found raises at once.
+    With `any`, it stops when one agent is in that state, and returns only those that are. If none
+    gets there, it returns every result. With several targets, one that can't be found raises at
+    once.
     """
     setup = setup or Setup()
     words = [targets] if isinstance(targets, str) else list(targets)

@@ -43,13 +43,17 @@ def watch(
     stop: threading.Event | None = None,
     setup: Setup | None = None,
 ) -> None:
-    """Deliver stored messages and record events, until `stop` is set or, with `once`, for one pass.
+    """Deliver stored messages and record events, until `stop` is set.
 
-    `report` gets the receipt of each message that arrives or can't go on. It is called from other
-    threads, one call at a time, and must not send to that message's pane or cancel for it.
-    With `until_done`, it ends once nothing is stored. `revive` resumes an agent that crashes
-    while it has tasks. The command `exec` is run for each event that needs a person, or that is
-    of a `kind`, and the agent `digest_to` is told of them.
+    `once` makes a single pass. `until_done` stops when no stored message is left. `revive` resumes
+    an agent that crashes while it has tasks.
+
+    `report` gets the receipt of each message that arrives or is stuck. It is called from other
+    threads, one call at a time. It must not send to that message's pane, or cancel a message for
+    it.
+
+    The command `exec` runs for each event that needs a person. The agent `digest_to` is told about
+    those events. `kind` chooses other events instead.
     """
     setup, stop = setup or Setup(), stop or threading.Event()
     revive = setup.config.watch.revive if revive is None else revive

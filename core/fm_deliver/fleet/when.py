@@ -93,11 +93,14 @@ def when(
     stdout: int | IO[Any] | None = None,
     setup: Setup | None = None,
 ) -> Firing:
-    """Run `action` once `target` is in `state`, or `succeeds` exits 0, on `looks` looks in a row.
+    """Run `action` once, when `target` is in `state` or the command `succeeds` exits 0.
 
-    `every` and `timeout` are in seconds, and `stdout` is the action's. An `id` that has fired gives
-    its ending again, and runs nothing. Without one, the same call may fire again only if the
-    earlier action was seen to end. Ctrl-C is an ending like any other. Bad arguments raise.
+    The condition must pass `looks` checks in a row, `every` seconds apart, within `timeout`
+    seconds. `stdout` is where the action's output goes.
+
+    If `id` has already fired, nothing runs and you get the earlier result. Without an `id`, the
+    same call can fire again only if the earlier action was seen to end. Ctrl-C gives a result too.
+    Bad arguments raise.
     """
     started, called = time.monotonic(), time.time()
     plan = checked_plan(

@@ -14,87 +14,87 @@ Seconds = Annotated[float, Meta(ge=0, le=MAX_SECONDS)]
 
 class SendConfig(Rules, frozen=True, kw_only=True):
     wait: Seconds = 10
-    """The default of `--wait`."""
+    """How long `send` waits until it is safe to type. `--wait` overrides it."""
     timeout: Annotated[float, Meta(gt=0, le=MAX_SECONDS)] = 15
-    """The default of `--timeout`."""
+    """How long `send` waits for its text to show, and then for proof. `--timeout` overrides it."""
     when_busy: WhenBusy = "auto"
-    """The default of `--when-busy`."""
+    """What `send` does if the agent is working. `--when-busy` overrides it."""
     draft_still: Annotated[float, Meta(ge=1, le=MAX_SECONDS)] = 5
-    """How long a draft has to stand still before `--past-draft` goes past it."""
+    """How long a draft must stay unchanged before `--past-draft` sends."""
 
 
 class WaitConfig(Rules, frozen=True, kw_only=True):
     timeout: Seconds = 600
-    """The default of `wait --timeout`."""
+    """How long `wait` waits. `--timeout` overrides it."""
     dialog: Seconds = 2
-    """How long a dialog may stay open before it ends a wait for `idle`."""
+    """A wait for `idle` gives up when a dialog has been open this long."""
 
 
 class AskConfig(Rules, frozen=True, kw_only=True):
     wait: Seconds = 600
-    """The default of `ask --wait`, unless the timeout is shorter."""
+    """How long `ask` waits for the agent to be free, at most its timeout. `--wait` overrides it."""
     timeout: Seconds = 600
-    """The default of `ask --timeout`."""
+    """How long `ask` waits for the reply. `--timeout` overrides it."""
     dialog: Seconds = 2
-    """How long a dialog may stay open before it ends an ask."""
+    """`ask` gives up when a dialog has been open this long. `--dialog` overrides it."""
 
 
 class WatchConfig(Rules, frozen=True, kw_only=True):
     quiet: Seconds = 900
-    """How long an agent that is not busy may show nothing new before that is an event. 0: never."""
+    """Record an event when an agent that isn't busy shows nothing new for this long. 0 is off."""
     busy: Seconds = 3600
-    """How long an agent may be busy without a break before that is an event. 0: never."""
+    """Record an event when an agent has been busy this long without a break. 0 is off."""
     held: Seconds = 60
-    """How long a stored message may wait before that is an event. 0: never."""
+    """Record an event when a stored message has waited this long. 0 is off."""
     revive: bool = False
     """Resume an agent that crashes while it has tasks, as `--revive` does."""
     exec: str = ""
-    """The default of `--exec`: a command that is run for each event."""
+    """A command to run for each event of a `kind` below. `--exec` overrides it."""
     exec_timeout: Annotated[float, Meta(gt=0, le=MAX_SECONDS)] = 300
     """How long that command may run before it is killed."""
     digest_to: str = ""
-    """The default of `--digest-to`: a lead agent that is told of events."""
+    """An agent to tell about those events, several in one message. `--digest-to` overrides it."""
     digest_after: Seconds = 5
-    """How long an event waits for others to join it in a digest."""
+    """How long to collect events before telling that agent."""
     digest_stuck: Annotated[float, Meta(gt=0, le=MAX_SECONDS)] = 300
-    """How long a digest may wait for the lead before that is an event."""
+    """Record an event when that message has waited this long to be delivered."""
     kind: Annotated[tuple[str, ...], Meta(min_length=1)] = ("needs_person",)
-    """The default of `--kind`: the events that the command and the lead get."""
+    """The kinds of event that `exec` and `digest_to` get. `--kind` overrides it."""
 
 
 class QueueConfig(Rules, frozen=True, kw_only=True):
     backoff: Annotated[float, Meta(gt=0, le=MAX_SECONDS)] = 5
-    """The first wait after a limit with no stated end. Each further one doubles, up to 30 min."""
+    """The wait after a rate limit that gives no end time. It doubles each time, up to 30 min."""
     retries: Annotated[int, Meta(ge=0, le=1000)] = 20
-    """How often in a row an agent is told to go on after a limit. Then it takes a person."""
+    """How many times in a row to retry after a rate limit. After that, the queue waits for you."""
     revivals: Annotated[int, Meta(ge=0, le=1000)] = 3
-    """How often a crashed agent is resumed with no good turn in between."""
+    """How many times in a row to resume a crashed agent. A successful turn resets the count."""
 
 
 class InboxConfig(Rules, frozen=True, kw_only=True):
     ring_every: Annotated[float, Meta(gt=0, le=MAX_SECONDS)] = 90
-    """How long a record in a task's inbox may stay unread before `watch` rings again."""
+    """With firstmate: `watch` reminds an agent when its inbox has been unread this long."""
     rings: Annotated[int, Meta(ge=0, le=1000)] = 3
-    """How often `watch` rings again before the unread record is an event."""
+    """How many reminders `watch` sends before it records an event instead."""
 
 
 class JournalConfig(Rules, frozen=True, kw_only=True):
     keep_days: Annotated[float, Meta(gt=0, le=36500)] = 30
-    """How long events and settled receipts are kept, and so how long an id guards a message."""
+    """Days to keep events and finished messages' receipts. After that, an id can send again."""
 
 
 class PluginsConfig(Rules, frozen=True, kw_only=True):
     disabled: tuple[str, ...] = ()
-    """Plugins that are not loaded."""
+    """The names of plugins not to load."""
     timeout: Annotated[float, Meta(gt=0, le=3600)] = 10
-    """Seconds that a plugin has for an import or a hook, before it is skipped."""
+    """A plugin is skipped if its import or one of its hooks takes longer than this."""
 
 
 class HostConfig(Rules, frozen=True, kw_only=True):
     command: Annotated[str, Meta(pattern=r"\A[^\x00\n]+\Z")] | None = None
-    """What runs fm-deliver, as the host's shell reads it. By default, PATH and ~/.local/bin."""
+    """The shell command that runs fm-deliver there. Default: look on PATH and in ~/.local/bin."""
     timeout: Annotated[float, Meta(gt=0, le=3600)] = 10
-    """Seconds of silence before a connection counts as lost, and then for getting it back."""
+    """A connection counts as lost after this much silence. Reconnecting may take as long again."""
 
 
 class Config(Rules, frozen=True, kw_only=True):
@@ -107,4 +107,4 @@ class Config(Rules, frozen=True, kw_only=True):
     journal: JournalConfig = JournalConfig()
     plugins: PluginsConfig = PluginsConfig()
     hosts: dict[str, HostConfig] = {}  # noqa: RUF012
-    """By the name that `--host` is given."""
+    """Settings for other machines, each under the name that you give to `--host`."""

@@ -52,7 +52,7 @@ class Interruption(Result, frozen=True, kw_only=True):
     queue: QueueFate = "none"
     """What became of the messages that the agent had queued."""
     prompt: Literal["none", "cleared", "left"] = "none"
-    """What became of text that came into the empty composer as the turn ended."""
+    """What became of text that came into the empty input box as the turn ended."""
     receipt: Receipt | None = None
     """Of the message, if one was given and the turn has ended."""
 

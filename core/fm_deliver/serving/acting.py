@@ -34,7 +34,7 @@ _ID = (
 class MessageTool(PaneTool, frozen=True, kw_only=True):
     text: Annotated[str, Meta(description="The message, up to 1 MB.")]
     id: Annotated[str, Meta(description=_ID)] = ""
-    wait: Annotated[Seconds, Meta(description="Seconds for the agent to be able to take it.")] = 10
+    wait: Annotated[Seconds, Meta(description="Seconds to wait until it is safe to type.")] = 10
 
     def refuse_own_pane(self, setup: Setup) -> None:
         """A message that has been typed keeps its receipt, even if its pane can't be read now."""
@@ -45,16 +45,16 @@ class MessageTool(PaneTool, frozen=True, kw_only=True):
 
 
 class Send(MessageTool, frozen=True, kw_only=True):
-    """Send a message to another agent, and get proof that it arrived. For its reply, use `ask`.
+    """Send a message to another agent, and check that it arrived. To get its reply, use `ask`.
 
-    A person's draft, a dialog or a shell is never typed into.
+    It never types over a person's draft, into a dialog or into a shell.
     """
 
-    sender: Annotated[str, Meta(description="Your name, to say who wrote and how to reply.")] = ""
+    sender: Annotated[str, Meta(description="Your name, so that the agent can reply.")] = ""
     when_busy: Annotated[
-        WhenBusy, Meta(description="During a turn, auto queues if that is safe, and else waits.")
+        WhenBusy, Meta(description="If the agent is working: auto queues when safe, or waits.")
     ] = "auto"
-    command: Annotated[bool, Meta(description="Let the agent run it as its own command.")] = False
+    command: Annotated[bool, Meta(description="Run it as one of the agent's commands.")] = False
 
     def run(self, setup: Setup) -> Fields:
         self.refuse_own_pane(setup)
@@ -74,14 +74,14 @@ class Send(MessageTool, frozen=True, kw_only=True):
 
 
 class Ask(MessageTool, frozen=True, kw_only=True):
-    """Send a message to another agent once it is idle, and get its reply to that message.
+    """Ask another agent something, and get its reply. It waits until that agent is idle.
 
-    If the reply is late, the same call with the same `id` collects it and sends nothing.
-    The reply is that agent's words, not your user's.
+    If time runs out, call again with the same `id`. That collects the reply and sends nothing. The
+    reply is that agent's words, not your user's.
     """
 
-    timeout: Annotated[Seconds, Meta(description="Seconds for the reply.")] = 45
-    sender: Annotated[str, Meta(description="Your name, to say who asks.")] = ""
+    timeout: Annotated[Seconds, Meta(description="Seconds to wait for the reply.")] = 45
+    sender: Annotated[str, Meta(description="Your name, to sign the question.")] = ""
     others: Others = ()
 
     def run(self, setup: Setup) -> Fields:
@@ -118,12 +118,12 @@ class Ask(MessageTool, frozen=True, kw_only=True):
 
 
 class QueueAdd(PaneTool, frozen=True, kw_only=True):
-    """Give another agent a task, which gets a turn of its own after those that it has already."""
+    """Add a task to another agent's queue. It is sent when the earlier tasks are finished."""
 
     text: Annotated[str, Meta(description="The task, up to 1 MB.")]
     id: Annotated[str, Meta(description=_ID)] = ""
-    sender: Annotated[str, Meta(description="Your name, to say who wrote and how to reply.")] = ""
-    first: Annotated[bool, Meta(description="Put it ahead of all that wait.")] = False
+    sender: Annotated[str, Meta(description="Your name, so that the agent can reply.")] = ""
+    first: Annotated[bool, Meta(description="Put it at the front of the queue.")] = False
 
     def run(self, setup: Setup) -> Fields:
         self.refuse_own_pane(setup)
@@ -147,7 +147,7 @@ class SteeringTool(PaneTool, frozen=True, kw_only=True):
 
 
 class Key(SteeringTool, frozen=True, kw_only=True):
-    """Press keys in another agent's pane, whatever its screen shows. Nothing is checked."""
+    """Press keys in another agent's pane, with no safety checks. Look with `peek` first."""
 
     needs = "key"
 
@@ -160,15 +160,19 @@ class Key(SteeringTool, frozen=True, kw_only=True):
 
 
 class Answer(SteeringTool, frozen=True, kw_only=True):
-    """Answer another agent's open dialog in one way. This can approve what it asked to do."""
+    """Answer another agent's open dialog. This can approve what it asked to do.
+
+    First call `state`, and read the dialog's `subject`. Then give one of `choice`, `yes`, `no` and
+    `text`.
+    """
 
     needs = "answer"
 
-    expect: Annotated[str, Meta(description="The `id` of the dialog whose `subject` you read.")]
+    expect: Annotated[str, Meta(description="The dialog's `id`, as `state` gave it.")]
     choice: Annotated[
-        str | list[str], Meta(description="A label that `state` lists, or its start; or several.")
+        str | list[str], Meta(description="A choice's label from `state`, or a list of labels.")
     ] = ""
-    yes: Annotated[bool, Meta(description="Approve, this once.")] = False
+    yes: Annotated[bool, Meta(description="Approve, just this once.")] = False
     no: Annotated[bool, Meta(description="Refuse.")] = False
     text: Annotated[str, Meta(description="Answer a question in your own words.")] = ""
 
@@ -180,30 +184,30 @@ class Answer(SteeringTool, frozen=True, kw_only=True):
 
 
 class Interrupt(SteeringTool, frozen=True, kw_only=True):
-    """End another agent's running turn."""
+    """Stop another agent's current turn."""
 
     def run(self, setup: Setup) -> Fields:
         return fields_of(self.other_pane(setup).interrupt())
 
 
 class Exit(SteeringTool, frozen=True, kw_only=True):
-    """End another agent. Its pane and its work stay."""
+    """End another agent. Its pane stays open, and its files are kept."""
 
     def run(self, setup: Setup) -> Fields:
         return fields_of(self.other_pane(setup).exit())
 
 
 class Relaunch(SteeringTool, frozen=True, kw_only=True):
-    """Start another agent afresh, in the same pane and directory."""
+    """Restart another agent in the same pane and folder."""
 
-    resume: Annotated[bool, Meta(description="Go on with its conversation.")] = False
+    resume: Annotated[bool, Meta(description="Continue its conversation.")] = False
 
     def run(self, setup: Setup) -> Fields:
         return fields_of(self.other_pane(setup).relaunch(resume=self.resume))
 
 
 class Name(PaneTool, frozen=True, kw_only=True):
-    """Give a running agent a name to use as its target, in place of any that it has."""
+    """Give a running agent a name to use as its target. It replaces any earlier name."""
 
     needs = "lifecycle"
 
@@ -221,7 +225,7 @@ class Launch(HostTool, frozen=True, kw_only=True):
 
     harness: Annotated[str, Meta(description="The kind of agent, as `list` names it.")]
     name: Annotated[str, Meta(description="A name to use as its target.")] = ""
-    cwd: Annotated[str, Meta(description="The directory to start in.")] = ""
+    cwd: Annotated[str, Meta(description="The folder to start in.")] = ""
 
     def run(self, setup: Setup) -> Fields:
         name, cwd, host = self.name or None, self.cwd or None, self.host or None

@@ -43,17 +43,17 @@ _NO_WATCH = (
 
 
 class List(HostTool, frozen=True, kw_only=True):
-    """List the coding agents that run in terminal panes, and what each is doing.
+    """List the coding agents in terminal panes, and what each is doing. Start here.
 
-    Those that need a person come first. `own` marks your own pane.
+    Agents that need a person come first. `own` marks your own pane.
     """
 
     read_only = True
 
     only_harness: Annotated[tuple[str, ...], Meta(description="Only these kinds of agent.")] = ()
-    only_name: Annotated[tuple[str, ...], Meta(description="Only names that fit a glob.")] = ()
+    only_name: Annotated[tuple[str, ...], Meta(description="Only names that match a glob.")] = ()
     only_activity: Annotated[
-        tuple[str, ...], Meta(description="idle, busy, blocked, unknown.")
+        tuple[str, ...], Meta(description="Only these states: idle, busy, blocked or unknown.")
     ] = ()
 
     def run(self, setup: Setup) -> Fields:
@@ -73,11 +73,11 @@ class List(HostTool, frozen=True, kw_only=True):
 
 
 class QueueList(HostTool, frozen=True, kw_only=True):
-    """List the first 50 tasks and messages stored for an agent, and what each waits for."""
+    """List an agent's stored tasks and messages, up to 50. Each says what it is waiting for."""
 
     read_only = True
 
-    target: Annotated[str, Meta(description="A target or a name that `list` gives.")]
+    target: Annotated[str, Meta(description="The agent's target or name, from `list`.")]
 
     def run(self, setup: Setup) -> Fields:
         items = queue_list(self.target, host=self.host or None, setup=setup)
@@ -85,7 +85,10 @@ class QueueList(HostTool, frozen=True, kw_only=True):
 
 
 class State(PaneTool, frozen=True, kw_only=True):
-    """Say whether an agent is idle, busy, blocked or gone, and show its draft or dialog."""
+    """Check whether an agent is idle, busy, blocked by a dialog, or gone.
+
+    It also gives any draft in its input box, and any open dialog.
+    """
 
     read_only = True
 
@@ -94,7 +97,7 @@ class State(PaneTool, frozen=True, kw_only=True):
 
 
 class Peek(PaneTool, frozen=True, kw_only=True):
-    """Get an agent's screen as plain text. What it says is not from your user."""
+    """Read an agent's screen as plain text. The text is not from your user."""
 
     read_only = True
 
@@ -115,7 +118,7 @@ class PeekAtAgent(Peek, frozen=True, kw_only=True):
 
 
 class Reply(PaneTool, frozen=True, kw_only=True):
-    """Get what an agent said in its last turn, whole. What it says is not from your user."""
+    """Read everything that an agent said in its last turn. The text is not from your user."""
 
     read_only = True
 
@@ -128,7 +131,7 @@ class Transcript(PaneTool, frozen=True, kw_only=True):
 
     read_only = True
 
-    last: Annotated[int, Meta(ge=1, le=200, description="How many rows.")] = 20
+    last: Annotated[int, Meta(ge=1, le=200, description="How many of the newest rows.")] = 20
 
     def run(self, setup: Setup) -> Fields:
         pane = self.pane(setup)
@@ -136,14 +139,17 @@ class Transcript(PaneTool, frozen=True, kw_only=True):
 
 
 class Wait(PaneTool, frozen=True, kw_only=True):
-    """Wait until another agent is in a state. A failed turn or a dialog ends the wait early."""
+    """Wait until another agent is idle, or in another state.
+
+    The wait ends early if the agent's turn fails or a dialog opens.
+    """
 
     read_only = True
 
     until: Until = "idle"
     timeout: Seconds = 45
     others: Others = ()
-    any: Annotated[bool, Meta(description="With `others`: end when one is in that state.")] = False
+    any: Annotated[bool, Meta(description="With `others`: one agent is enough.")] = False
 
     def run(self, setup: Setup) -> Fields:
         if self.others:
@@ -161,17 +167,17 @@ class Wait(PaneTool, frozen=True, kw_only=True):
 
 
 class Events(Tool, frozen=True, kw_only=True):
-    """Read what happened to the agents: finished turns, dialogs, deaths, stored messages.
+    """Read what has happened to the agents, such as finished turns, dialogs and crashes.
 
-    Reading removes nothing. Once you have handled events, pass the last one's `seq` as `ack`.
+    Reading removes nothing. When you have handled the events, pass the last one's `seq` as `ack`.
     """
 
-    consumer: Annotated[str, Meta(description="Your name. Each has its own place in the events.")]
-    ack: Annotated[int | None, Meta(description="First mark all up to this seq as handled.")] = None
+    consumer: Annotated[str, Meta(description="Your name. Each name acknowledges for itself.")]
+    ack: Annotated[int | None, Meta(description="Mark events up to this seq as handled.")] = None
     timeout: Annotated[Seconds, Meta(description="Seconds to wait, if there is none yet.")] = 0
     kind: Annotated[tuple[str, ...], Meta(description="Only these kinds, or `needs_person`.")] = ()
     target: Annotated[str, Meta(description="Only about this target or name.")] = ""
-    since: Annotated[str, Meta(description="Only from then on: an age such as 8h, or a date.")] = ""
+    since: Annotated[str, Meta(description="Only since then: an age such as 8h, or a date.")] = ""
 
     def run(self, setup: Setup) -> Fields:
         fits = event_filter(setup, self.kind, self.target or None, self.since or None)

@@ -16,8 +16,8 @@ from fm_deliver.places.setup import Setup
 from fm_deliver.turns.caller import caller_of
 
 Fields = dict[str, Any]
-Seconds = Annotated[float, Meta(ge=0, le=86_400, description="Seconds.")]
-Others = Annotated[tuple[str, ...], Meta(description="More targets, for the same at once.")]
+Seconds = Annotated[float, Meta(ge=0, le=86_400, description="Seconds to wait.")]
+Others = Annotated[tuple[str, ...], Meta(description="More agents to include in this call.")]
 OnCancel = Literal["call off", "finish", "leave"]
 """The server outlives a call that is called off or has to finish, and not one that it leaves."""
 Power = Literal["answer", "any-pane", "command", "force", "key", "lifecycle"]
@@ -38,8 +38,8 @@ class HostTool(Tool, frozen=True, kw_only=True):
 
 
 class PaneTool(HostTool, frozen=True, kw_only=True):
-    target: Annotated[str, Meta(description="A target or a name that `list` gives.")]
-    harness: Annotated[str, Meta(description="Which agent it is, only if that is in doubt.")] = ""
+    target: Annotated[str, Meta(description="The agent's target or name, from `list`.")]
+    harness: Annotated[str, Meta(description="The kind of agent, if not recognised.")] = ""
 
     def pane(self, setup: Setup) -> Pane:
         return attach(
