@@ -76,13 +76,11 @@ def test_a_typed_answer_closes_only_once_it_is_proven(crewmate, agent, log):
         (["../t1", "hi"], 1, "no task"),
         (["t1", "--resolve-key", "db", "hi"], 1, "no open decision"),
         (["t1", " "], 1, "blank"),
-        (["mate", "hi"], 1, "routing"),
         (["t1", "--resolve-key"], 2, "needs a KEY"),
         (["t1", "--resolve-key", "api", "--key", "Enter"], 2, "nothing else"),
     ],
 )
-def test_a_refusal_writes_nothing(home, paneless, write_task, log, words, code, said):
-    write_task("mate", kind="secondmate")
+def test_a_refusal_writes_nothing(home, paneless, log, words, code, said):
     done = fm_send(*words)
     assert (done.returncode, said in done.stderr) == (code, True), done.stderr
     assert list(home.state.rglob("*.msg")) == []

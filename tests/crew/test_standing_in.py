@@ -3,7 +3,6 @@
 import os
 import re
 import subprocess
-import textwrap
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,11 +11,9 @@ import pytest
 import fm_deliver
 from fm_deliver.crew import locks as seq_lock
 from fm_deliver.crew import send, sending
-from fm_deliver.places.setup import Setup
-from fm_deliver.serving.acting import Ask, Send
 from fm_deliver.testing import PracticeAgent
 from tests.crew.test_sending import BELL, bodies, fm_send
-from tests.support.command import EXECUTABLE, report, run
+from tests.support.command import EXECUTABLE, run
 from tests.support.limits import timeout_counts_once
 from tests.support.waiting import until
 from tests.support.watch import running_watch
@@ -24,42 +21,16 @@ from tests.support.watch import running_watch
 MANUAL = (Path(__file__).parents[2] / "docs/firstmate.md").read_text()
 
 
-def test_the_manuals_script_leaves_secondmates_to_firstmate(home, write_task, monkeypatch):
-    folder = home.root / "bin"
-    folder.mkdir()
-    script = textwrap.dedent(re.search(r"( +#!/bin/sh\n.*?) +```", MANUAL, re.DOTALL)[1])
-    for name, text in {"fm-send.sh": script, "fm-send-own.sh": '#!/bin/sh\necho "$@"'}.items():
-        (folder / name).write_text(text)
-        (folder / name).chmod(0o755)
-    write_task("t1")
-    write_task("mate", kind="secondmate")
-    monkeypatch.delenv("FM_HOME")
+def test_the_manuals_link_is_all_that_it_takes(home, write_task, monkeypatch):
+    (home.root / "bin").mkdir()
+    (home.root / "bin/fm-send.sh").write_text("the original")
+    write_task("t1", kind="secondmate")
     monkeypatch.setenv("PATH", f"{Path(EXECUTABLE).parent}:{os.environ['PATH']}")
-    said = [
-        subprocess.check_output([folder / "fm-send.sh", task, "a b"], text=True, timeout=120)
-        for task in ("t1", "mate", "fm-mate")
-    ]
-    assert (said, bodies(home)) == (["", "mate a b\n", "fm-mate a b\n"], ["a b\n"])
-
-
-def test_no_road_but_an_address_takes_a_message_to_a_secondmate(
-    crewmate, write_task, tmux_pane_id, agent
-):
-    write_task("t1", window=tmux_pane_id, harness="practice", kind="secondmate")
-    refusals = [
-        report("send", "t1", "hi", code=1),
-        report("send", "--to", "t1", "hi", code=1),
-        report("send", "--all", "hi", code=1),
-        report("ask", "fm-t1", "hi", code=1),
-        *(tool(target="t1", text="hi").run(Setup()) for tool in (Send, Ask)),
-    ]
-    assert {(each["reason"], "secondmate" in each["detail"]) for each in refusals} == {
-        ("unsupported", True)
-    }
-    assert agent.pastes() == []
-    agent.busy()
-    until(lambda: fm_deliver.attach("t1").read().activity == "busy", "the turn")
-    assert fm_deliver.attach("t1").interrupt().ok
+    link = re.search(r"```sh\n(.*?)```", MANUAL, re.DOTALL)[1]
+    script = f"{link}\nbin/fm-send.sh fm-t1 'a b'"
+    subprocess.run(["sh", "-ec", script], cwd=home.root, check=True, timeout=120)
+    (reply,) = (home.state / "pending-replies").iterdir()
+    assert bodies(home) == [f"[fm-from-firstmate]\u2063corr={reply.name} a b\n"]
 
 
 def test_a_task_retired_under_its_lock_gets_no_inbox(home, write_task, monkeypatch):
@@ -100,11 +71,6 @@ def test_an_idempotent_caller_may_repeat_itself(home, write_task, monkeypatch):
     monkeypatch.setenv("FM_SEND_IDEMPOTENT", "1")
     assert [fm_send("t1", text).returncode for text in ("a", "a", "b")] == [0, 0, 0]
     assert bodies(home) == ["a\n", "b\n"]
-
-
-def test_an_option_that_we_lack_is_not_sent_as_text(home, write_task):
-    write_task("t1")
-    assert (fm_send("t1", "--fire-and-forget", "0" * 16, "hi").returncode, bodies(home)) == (2, [])
 
 
 def test_a_skill_call_is_typed_for_codex_only(home, write_task):

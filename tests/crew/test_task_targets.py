@@ -56,14 +56,6 @@ def test_a_task_that_changed_since_it_was_chosen_gets_nothing(task, agent, chang
     assert (agent.pastes(), agent.keys()) == ([], [])
 
 
-def test_a_secondmate_takes_no_message_but_its_address_does(task, write_task, agent, tmux_target):
-    write_task("t1", kind="secondmate")
-    assert "secondmate" in fm_deliver.send("t1", "hello").detail
-    assert fm_deliver.attach("t1").ask("hello").reason == "unsupported"
-    assert fm_deliver.send(tmux_target, "direct").ok
-    assert agent.messages() == ["direct"]
-
-
 @pytest.mark.parametrize(
     ("line", "fault"),
     [

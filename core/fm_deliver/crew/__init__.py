@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from fm_deliver.model import lazy_modules
 
 if TYPE_CHECKING:
+    from fm_deliver.crew import aliases as aliases
     from fm_deliver.crew import decisions as decisions
     from fm_deliver.crew import doorbell as doorbell
     from fm_deliver.crew import home as home

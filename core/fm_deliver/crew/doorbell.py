@@ -84,6 +84,8 @@ class Door:
         if self.host is None:
             self.inbox = str(home.state.resolve() / home.path(task.id, ".inbox").name)
             self._pane: dict[str, str | None] = {"target": task.id}
+            if task.is_secondmate:  # By its id, the doorbell would be marked as a request.
+                self._pane = {"target": task.target, "harness": task.harness}
             return
         # Where firstmate records a `home`, `remote_root` holds only its scripts.
         key, state = (

@@ -15,14 +15,14 @@ if TYPE_CHECKING:
 @hookimpl
 def find_alias(word: str) -> Alias | None:
     if home := _home():
-        return crew.tasks.alias_for(home, word)
+        return crew.aliases.alias_for(home, word)
     return None
 
 
 @hookimpl
 def list_aliases() -> list[Alias]:
     if home := _home():
-        return crew.tasks.all_aliases(home)
+        return crew.aliases.all_aliases(home)
     return []
 
 

@@ -17,6 +17,7 @@ import msgspec
 from msgspec import Struct
 
 from fm_deliver.crew.locks import holding
+from fm_deliver.crew.secondmates import delivery_lead
 from fm_deliver.journal import inboxes
 from fm_deliver.journal.messages import Journal, id_conflict
 from fm_deliver.model.errors import BackendError, Error, InputError
@@ -128,6 +129,8 @@ def _publish(path: Path, content: bytes) -> None:
 class Posted(Struct, frozen=True):
     record: str
     replayed: bool = False
+    rings_once: bool = False
+    """It is a fire-and-forget record that has yet to be handled."""
 
 
 def post(
@@ -138,6 +141,8 @@ def post(
     if not folder.parent.is_dir():
         detail = f"There is no folder {folder.parent} for the inbox. Check the task's record."
         raise InputError(Reason.BAD_FILE, detail)
+    if lead := delivery_lead(text):
+        return _post_once(folder, text, lead)
     if id is None:
         return Posted(write_record(folder, text).name)
     with lock(setup.state, f"the id {id}", time.monotonic() + _LOCK_SECONDS):
@@ -146,6 +151,20 @@ def post(
         record = earlier or write_record(folder, text).name
         inboxes.note_record(setup.journal, id, str(folder.resolve()), digest, record)
         return Posted(record, replayed=earlier is not None)
+
+
+def _post_once(inbox: Path, text: str, lead: str) -> Posted:
+    """The records themselves say which ids are used, whoever wrote them and whatever crashed."""
+    with holding(inbox):
+        for path in _records(inbox):
+            body = _body(path) or b""
+            if not body.startswith(lead.encode()):
+                continue
+            if body.rstrip() != text.encode():
+                detail = f"{path} has that fire-and-forget id, with other text. Use a new id."
+                raise InputError(Reason.ID_CONFLICT, detail)
+            return Posted(path.name, replayed=True, rings_once=path.parent == inbox)
+        return Posted(write_record(inbox, text, fire_and_forget=True).name, rings_once=True)
 
 
 def _claim(journal: Journal, inbox: Path, text: str, id: str, digest: str) -> str | None:
@@ -160,7 +179,11 @@ def _claim(journal: Journal, inbox: Path, text: str, id: str, digest: str) -> st
         return claim.record
     taken = inboxes.records_since(journal, claim)
     for path in _records(inbox):
-        if int(path.stem) > claim.highest and path.name not in taken and _holds(path, text):
+        if (
+            int(path.stem) > claim.highest
+            and path.name not in taken
+            and _body(path) == text.encode()
+        ):
             return path.name
     return None
 
@@ -171,12 +194,12 @@ def _records(inbox: Path) -> Iterator[Path]:
         yield from (path for path in folder.glob("*.msg") if path.stem.isdecimal())
 
 
-def _holds(record: Path, text: str) -> bool:
+def _body(record: Path) -> bytes | None:
     try:
         body = record.read_bytes().partition(b"\n--\n")[2]
     except FileNotFoundError:
-        return False
+        return None
     except OSError as error:
         detail = f"Can't read {record}: {error.strerror}. Mend that, and repeat the same id."
         raise BackendError(Reason.BAD_FILE, detail, maybe_written=True) from error
-    return body.removesuffix(b"\n") == text.encode()
+    return body.removesuffix(b"\n")

@@ -47,7 +47,7 @@ class Ringing:
         self._threads.forget_ended()
         rung = inboxes_rung(self._setup.journal)
         for task in tasks(self._home):
-            if task.id in self._threads or task.kind == "secondmate":
+            if task.id in self._threads:
                 continue
             try:
                 door = Door(self._setup, self._home, task)

@@ -1,9 +1,12 @@
 """A message to a task: into its inbox or typed, and the decisions that it closes."""
 
+import os
 import shlex
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from functools import partial
+from pathlib import Path
 from typing import Unpack
 
 from msgspec.structs import asdict, replace
@@ -11,9 +14,12 @@ from msgspec.structs import asdict, replace
 from fm_deliver.api import pane as api
 from fm_deliver.crew import decisions
 from fm_deliver.crew.doorbell import Door, kept_out_by
+from fm_deliver.crew.guards import check_may_answer, steering
 from fm_deliver.crew.home import Home
+from fm_deliver.crew.inbox import Posted
 from fm_deliver.crew.locks import holding_link
-from fm_deliver.crew.tasks import SECONDMATE, Task, check_expected, check_unchanged, find_task
+from fm_deliver.crew.secondmates import Untracked, delivery_lead, send_marked
+from fm_deliver.crew.tasks import Task, check_expected, check_unchanged, find_task
 from fm_deliver.journal import inboxes
 from fm_deliver.journal.messages import id_conflict
 from fm_deliver.model.errors import Error, InputError
@@ -45,13 +51,14 @@ def send(
 
     With `inbox`, the text becomes a record and the pane gets only the doorbell. The outcome is
     then `stored`, whatever happens to the doorbell, for which `wait` bounds the waiting.
+    Text for a secondmate is marked, and gets a pending reply.
     Each of `resolve_keys` has to be open, and is closed once the message is proven or stored.
     """
     started, given_id = time.monotonic(), id
     id = new_id() if id is None else id
     keys = list(dict.fromkeys([resolve_keys] if isinstance(resolve_keys, str) else resolve_keys))
     typed = partial(api.send, target, text, harness=harness, id=id, sender=sender, **options)
-    with heeding_signals():
+    with heeding_signals(), ExitStack() as held:
         try:
             setup, home = setup or Setup(), Home.from_env()
             task = find_task(home, target) if home else None
@@ -59,6 +66,7 @@ def send(
                 if inbox or keys:
                     raise _no_task(target, home)
                 return typed(setup=setup)
+            held.enter_context(steering(home, task.id))
             _check(task, inbox, harness, options)
             request = request_for(text, id)
             if given_id and keys:
@@ -66,12 +74,17 @@ def send(
                 keys = [key for key in keys if key not in inboxes.answered(setup.journal, id)]
             if keys:
                 decisions.require_open(home, task.id, keys)
+                check_may_answer(home, task.id, keys)
             if inbox:
                 wait = options.get("wait")
                 limits(setup.config.send, wait=wait)
                 far = task.remote_host is not None
                 body = request if sender is None else signed(request, sender, setup, remote=far)
-                receipt = _post(setup, home, task, body, wait, repeatable=far or bool(given_id))
+                post = partial(_post, setup, home, task, body, wait, far or bool(given_id))
+                if task.is_secondmate:
+                    receipt = send_marked(home, task.id, body.text, id, post)
+                else:
+                    receipt = post(body.text)
             elif given_id and inboxes.has_inbox_id(setup.journal, id):
                 raise id_conflict(id, "an inbox record")
             else:
@@ -91,8 +104,6 @@ def _no_task(target: str, home: Home | None) -> InputError:
 
 
 def _check(task: Task, inbox: bool, harness: str | None, options: SendOptions) -> None:
-    if task.kind == "secondmate":
-        raise InputError(Reason.UNSUPPORTED, SECONDMATE.format(task.id))
     check_expected(task)
     typed_only = {"harness": harness, **options, "wait": None}
     given = [name for name, value in typed_only.items() if value is not None and value is not False]
@@ -103,7 +114,13 @@ def _check(task: Task, inbox: bool, harness: str | None, options: SendOptions) -
 
 
 def _post(
-    setup: Setup, home: Home, task: Task, request: Request, wait: float | None, *, repeatable: bool
+    setup: Setup,
+    home: Home,
+    task: Task,
+    request: Request,
+    wait: float | None,
+    repeatable: bool,
+    text: str,
 ) -> Receipt:
     door = Door(setup, home, task)
     note = partial(inboxes.note_record, setup.journal, request.id, door.key, request.digest)
@@ -120,26 +137,28 @@ def _post(
         with holding_link(home.record_lock(task.id)):
             check_unchanged(home, task)
             stop_if_called_off()
-            posted = door.post(request, repeatable=repeatable)
+            posted = door.post(replace(request, text=text), repeatable=repeatable)
     except Error as error:
         if error.outcome != "unconfirmed":
             raise
         note(None)
         again = f"`fm-deliver send --inbox --id {shlex.quote(request.id)}`"
+        if delivery_lead(text):
+            again = "it is, with the same fire-and-forget id"
         detail = f"{error.detail} The record may have been written. Repeat it only as {again}."
         return replace(receipt, outcome="unconfirmed", reason=error.reason, detail=detail)
     note(posted.record)
-    trouble = _ring(setup, door, wait)
+    trouble = _ring(setup, home, door, posted, wait)
     detail = f"It is {posted.record} in the inbox of {task.id}: don't resend it."
     detail += f" {trouble or 'Its doorbell rang.'}"
     receipt = replace(receipt, replayed=posted.replayed, detail=detail)
     return Unrung(**asdict(receipt)) if trouble else receipt
 
 
-def _ring(setup: Setup, door: Door, wait: float | None) -> str | None:
+def _ring(setup: Setup, home: Home, door: Door, posted: Posted, wait: float | None) -> str | None:
     """Says why it didn't ring. Never raises: a failure now would invite a second record."""
     try:
-        if door.oldest_unread() is None:
+        if not posted.rings_once and door.oldest_unread() is None:
             return "It has been handled."
         rung = door.ring(wait)
         obstacle = kept_out_by(rung)
@@ -147,11 +166,23 @@ def _ring(setup: Setup, door: Door, wait: float | None) -> str | None:
     except Exception as error:
         obstacle = error.reason if isinstance(error, Error) else Reason.INTERRUPTED
         trouble = f"Its doorbell may not have rung ({obstacle})."
+    if posted.rings_once:
+        if obstacle and door.host is None:
+            _leave_ring_to_watcher(home, Path(door.inbox), posted.record)
+        return trouble
     try:
         inboxes.Bell(setup.journal, door.key).note_ring(obstacle)
     except Error as error:
         return f"{trouble or 'Its doorbell rang.'} {error.detail}"
     return trouble and f"{trouble} `fm-deliver watch` rings again."
+
+
+def _leave_ring_to_watcher(home: Home, inbox: Path, record: str) -> None:
+    """firstmate's watcher rings once more for a fire-and-forget record, in a home set up so."""
+    config = Path(os.environ.get("FM_CONFIG_OVERRIDE") or home.root / "config")
+    with suppress(OSError):
+        if (config / "wait-no-turns").exists():
+            (inbox / ".retry-ring").write_text(f"{record}\n")
 
 
 def _close(
@@ -166,4 +197,4 @@ def _close(
 
 
 def doorbell_warning(receipt: Receipt) -> str | None:
-    return receipt.detail if isinstance(receipt, Unrung) and receipt.ok else None
+    return receipt.detail if isinstance(receipt, Unrung | Untracked) and receipt.ok else None

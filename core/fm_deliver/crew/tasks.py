@@ -7,13 +7,11 @@ import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
 from fm_deliver.crew.home import Home, is_task_id
 from fm_deliver.model.errors import InputError
-from fm_deliver.model.extensions import Alias
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.target import Target
 from fm_deliver.plugin.files import sync
@@ -37,10 +35,6 @@ IDENTITY = (
 BACKENDS = ("tmux", "herdr", "zellij", "cmux", "orca")
 RECORDABLE = ("tmux", "herdr", "zellij", "orca")
 """cmux's form needs a workspace's id, which its backend does not tell."""
-SECONDMATE = (
-    "{} is a secondmate, whose messages need routing records that only firstmate writes. "
-    "Use its own fm-send.sh."
-)
 
 
 @dataclass(frozen=True)
@@ -54,6 +48,10 @@ class Task:
     remote_host: str | None
     fields: Mapping[str, str]
     """The whole record."""
+
+    @property
+    def is_secondmate(self) -> bool:
+        return self.kind == "secondmate"
 
     def calls_a_skill(self, text: str) -> bool:
         """Codex takes a skill call as a message, so it is typed and proven as one."""
@@ -235,24 +233,3 @@ def recorded_form(backend: str, endpoint: "Endpoint", label: str) -> str:
     if backend == "tmux":
         names = [name for name in names if name.endswith(f":{label}")]
     return next(iter(names), endpoint.address)
-
-
-def alias_for(home: Home, word: str) -> Alias | None:
-    task = find_task(home, word)
-    return _alias(home, task) if task else None
-
-
-def all_aliases(home: Home) -> list[Alias]:
-    return [_alias(home, task) for task in tasks(home)]
-
-
-def _alias(home: Home, task: Task) -> Alias:
-    return Alias(
-        name=task.id,
-        target=task.target,
-        harness=task.harness,
-        variant=task.harness != (task.fields.get("harness") or None),
-        no_messages=SECONDMATE.format(task.id) if task.kind == "secondmate" else None,
-        host=task.remote_host,
-        check=partial(check_unchanged, home, task),
-    )

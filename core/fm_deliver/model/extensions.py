@@ -4,6 +4,12 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple, Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
+
+from fm_deliver.model.errors import InputError
+from fm_deliver.model.reasons import Reason
+from fm_deliver.model.receipt import Receipt
+from fm_deliver.model.request import Request
 
 
 class Alias(Struct, frozen=True, kw_only=True):
@@ -20,6 +26,20 @@ class Alias(Struct, frozen=True, kw_only=True):
     """Why `send` and `ask` are refused under this name. Other verbs still work."""
     check: Callable[[], None] | None = None
     """Called just before each write. It raises an `Error` if the name no longer holds."""
+    wrap_send: Callable[[str, str, Callable[[str], Receipt]], Receipt] | None = None
+    """With `no_messages`, it lets a plain `send` through. It gets the text, the message's id and a
+    function that sends text, and gives the receipt."""
+
+
+def send_under(
+    alias: Alias | None, request: Request, send: Callable[[Request], Receipt], *, asking: bool
+) -> Receipt:
+    """Call `send` as the name allows. The id still stands for the text that was given."""
+    if alias is None or not alias.no_messages:
+        return send(request)
+    if alias.wrap_send is None or asking or request.durable or request.command:
+        raise InputError(Reason.UNSUPPORTED, alias.no_messages)
+    return alias.wrap_send(request.text, request.id, lambda text: send(replace(request, text=text)))
 
 
 class Started(Struct, frozen=True, kw_only=True):

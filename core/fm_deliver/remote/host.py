@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from fm_deliver.model.config import HostConfig
 from fm_deliver.model.errors import BackendError, Error
+from fm_deliver.model.extensions import send_under
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt, receipt_for
 from fm_deliver.model.request import Request
@@ -172,11 +173,15 @@ def on_pane(far: Far, operation: str, returns: type[T], arguments: dict[str, Any
 def hand_over(far: Far, operation: str, kind: type[Receipt], request: Request) -> Receipt:
     """The host's journal is the only one that knows of the message."""
     started = time.monotonic()
-    try:
-        far.check_takes_messages()
+
+    def send(request: Request) -> Receipt:
         if far.found:
             far.found.check()
         pane = {"target": far.target, "harness": far.harness}
         return Host(far.host, far.setup).call(operation, kind, **pane, **request.as_arguments())
+
+    try:
+        alias = far.found.alias if far.found else None
+        return send_under(alias, request, send, asking=operation == "ask")
     except Error as error:
         return receipt_for(error, request.id, far.target, started, far.host)

@@ -6,6 +6,7 @@ Every route ends in `deliver`. Whatever stops it, the receipt is what the journa
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, suppress
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -13,6 +14,7 @@ from fm_deliver import journal as tables
 from fm_deliver import sending
 from fm_deliver.journal.messages import Entry
 from fm_deliver.model.errors import Error
+from fm_deliver.model.extensions import send_under
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt, as_argument, receipt_for
 from fm_deliver.model.request import Request, Terms
@@ -34,9 +36,19 @@ def deliver(
     endpoint: Endpoint, request: Request, prepare: Callable[[Entry], Terms] | None = None
 ) -> Receipt:
     """Never raises. `prepare` may wait for something first, and gives the terms that are left."""
-    started, setup, entry = time.monotonic(), endpoint.setup, None
+    started = time.monotonic()
+    send = partial(_deliver, endpoint, prepare, started)
     try:
-        endpoint.check_takes_messages()
+        return send_under(endpoint.alias, request, send, asking=prepare is not None)
+    except Error as error:
+        return outcome_after(error, endpoint.setup, endpoint.target, request, started)
+
+
+def _deliver(
+    endpoint: Endpoint, prepare: Callable[[Entry], Terms] | None, started: float, request: Request
+) -> Receipt:
+    setup, entry = endpoint.setup, None
+    try:
         terms = request.terms(setup.config.send)
         with sending_now(setup, request.id), ExitStack() as held:
             entry = setup.journal.claim(
