@@ -15,7 +15,10 @@ SKILL = files("fm_deliver.serving").joinpath("SKILL.md").read_text(encoding="utf
 def test_its_commands_parse(line):
     _, name, *words = shlex.split(line)
     top = click.Context(root, **root.context_settings)
-    assert root.get_command(top, name).make_context(name, words, top).args == []
+    command = root.get_command(top, name)
+    if isinstance(command, click.Group):
+        command = command.commands[words.pop(0)]
+    assert command.make_context(name, words, top).args == []
 
 
 def test_its_exit_codes_are_the_real_ones():

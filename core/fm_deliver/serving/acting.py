@@ -26,9 +26,7 @@ from fm_deliver.serving.tool import (
     several,
 )
 
-_ID = (
-    "A key of your choice, new for each message. With one id, a message is delivered at most once."
-)
+_ID = "Choose a new one for each message. Retrying with the same id never sends it twice."
 
 
 class MessageTool(PaneTool, frozen=True, kw_only=True):
