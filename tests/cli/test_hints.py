@@ -14,6 +14,7 @@ from fm_deliver.model.hints import HINTS, with_hint
 from fm_deliver.model.reasons import Reason
 from tests.support.command import run
 from tests.support.needs import ROOT
+from tests.support.sentences import sentences
 
 CORE = Path(fm_deliver.__file__).parent
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*")
@@ -42,22 +43,6 @@ def flags_by_command():
 
 
 FLAGS = flags_by_command()
-
-
-def sentences(node):
-    """Strings for people: no docstring, pattern, help for an option or part of a command line."""
-    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
-        return
-    if isinstance(node, ast.Call) and ast.unparse(node.func) in ("re.compile", "click.option"):
-        return
-    if isinstance(node, ast.JoinedStr | ast.Constant):
-        parts = getattr(node, "values", [node])
-        text = "".join(str(part.value) if isinstance(part, ast.Constant) else "X" for part in parts)
-        if len(re.findall(r"(?<!\S)[A-Za-z]{2,}", text)) > 1 or text.endswith("."):
-            yield text
-        return
-    for child in ast.iter_child_nodes(node):
-        yield from sentences(child)
 
 
 def strays(node, commands):

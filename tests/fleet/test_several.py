@@ -57,8 +57,8 @@ def test_the_output_says_which_agent_is_which(crew):
     asked = run("ask", "--to", first, "--to", second, "--wait", "1", "Well?")
     assert asked.stdout.startswith(f"==> api, {first} (practice) <==")
     assert f"web, {second}: " in asked.stderr
-    assert run("wait", "web", "api", "--any").stdout.startswith(f"api, {first}: idle")
-    assert run("wait", "api").stdout.startswith(f"{first}: idle")
+    assert run("wait", "web", "api", "--any").stdout.startswith(f"api, {first}: The agent is idle.")
+    assert run("wait", "api").stdout.startswith(f"{first}: The agent is idle.")
     assert [each.given for each in fm_deliver.wait(["web", first], timeout=0)] == ["web", first]
 
 

@@ -14,6 +14,7 @@ from typing import TextIO
 import click
 import msgspec
 
+from fm_deliver.delivery.details import summary
 from fm_deliver.model.errors import BackendError, Error
 from fm_deliver.model.hints import with_hint
 from fm_deliver.model.reading import Reading, reported_fields
@@ -28,7 +29,9 @@ _MOST_FOLDED_ROWS = 200
 """Rich takes about a millisecond for a row, and keeps them all until it has the last."""
 _WIDEST_PADDED = 60
 _ROWS_AT_ONCE = 1000
-_MAY_HAVE_PRESSED = "Keys may have been pressed: look with `fm-deliver peek` before you try again."
+_MAY_HAVE_PRESSED = (
+    "Keys may have been pressed: look with `fm-deliver peek TARGET` before you try again."
+)
 
 
 def prepare() -> None:
@@ -188,11 +191,7 @@ def reading(subject: Mapping[str, object], reading: Reading, json: bool, explain
         as_json({**subject, **fields})
         return
     (name,) = subject.values()
-    lines = [
-        f"{place(name, reading.host)}: {reading.harness or 'no agent'}, "
-        f"{reading.activity} by the {reading.source}, "
-        f"composer {reading.composer} ({reading.reason})"
-    ]
+    lines = [f"{place(name, reading.host)}: {summary(reading)}"]
     if turn := reading.last_turn:
         cause = f" ({turn.cause})" if turn.cause else ""
         again = turn.retry_at and time.strftime("%a %H:%M", time.localtime(turn.retry_at))
@@ -212,7 +211,9 @@ def reading(subject: Mapping[str, object], reading: Reading, json: bool, explain
             lines.append(f"  {'*' if index == dialog.selected else '-'} {box}{choice}")
         if dialog.id:
             lines.append(f"  id {dialog.id}")
-    lines += [f"  . {step}" for step in reading.evidence if explain]
+    if explain:
+        codes = f"composer={reading.composer} reason={reading.reason} source={reading.source}"
+        lines += [f"  . {step}" for step in (*reading.evidence, codes)]
     result("\n".join(map(harmless, lines)))
 
 

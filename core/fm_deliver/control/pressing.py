@@ -21,22 +21,29 @@ DRAWN_SECONDS = 0.3
 """A sight that has stood for this long is not a half-drawn frame."""
 NOTHING_PRESSED = "Nothing was pressed."
 _OBSTACLES = {
-    Reason.DRAFT: "A draft is in the composer. Try again once it is sent or cleared.",
-    Reason.UNPROVEN_DRAFT: "The composer shows text that may be a draft. Try again without it.",
-    Reason.SHELL_MODE: "The composer is in shell mode. Try again once it has left that mode.",
-    Reason.DIALOG: "A dialog is open. Choose with `fm-deliver answer`, then try again.",
+    Reason.DRAFT: "There is a draft in the input box. Try again once it is sent or cleared.",
+    Reason.UNPROVEN_DRAFT: (
+        "The input box shows text that may be a draft. Try again once it has gone."
+    ),
+    Reason.SHELL_MODE: "The input box is in shell mode. Try again once it has left that mode.",
+    Reason.DIALOG: (
+        "A dialog is open. Choose with `fm-deliver answer TARGET CHOICE`, then try again."
+    ),
     Reason.OTHER_CONVERSATION: (
         "The pane shows another conversation. Try again once it is back in the main one."
     ),
     Reason.COPY_MODE: "The pane is in copy mode or scrolled back. Leave that, then try again.",
     Reason.INPUT_OFF: "The pane's input is turned off. Turn it on, then try again.",
-    Reason.SUSPENDED: "The agent's process is stopped. Continue it, then try again.",
+    Reason.SUSPENDED: "The agent is suspended. Run `fg` in its pane, then try again.",
 }
 _NO_AGENT = {
     Reason.AGENT_GONE: "No agent runs there: only a shell or a dead pane is left. Start one.",
     Reason.NO_AGENT: "No known agent runs there. Check the target.",
 }
-_UNREADABLE = "No composer has the keyboard. `fm-deliver state --explain` shows what was seen."
+_UNREADABLE = (
+    "The agent's input box was not found, or is not active. `fm-deliver state TARGET --explain` "
+    "shows what was seen."
+)
 
 
 def obstacle(look: Look) -> Error:
@@ -75,7 +82,9 @@ class Grip:
                 return verb()
         except Error as error:
             if self.in_doubt:
-                advice = "Keys were pressed: look with `fm-deliver peek` before trying again."
+                advice = (
+                    "Keys were pressed: look with `fm-deliver peek TARGET` before trying again."
+                )
                 return self.result("unconfirmed", error.reason, f"{error.detail} {advice}")
             outcome: Literal["deferred", "failed"] = (
                 "deferred" if error.outcome == "deferred" else "failed"

@@ -115,18 +115,24 @@ def _check_pane(endpoint: Endpoint, look: Look, *, may_be_leaving: bool) -> None
     # A background watch still has the variables of the pane that it was started from.
     seen_empty = _is_gone(look) and (look.capture.dead or look.capture.foreground is not None)
     if caller.runs_in(look) if seen_empty else caller.is_in(endpoint, look):
-        raise InputError(Reason.BAD_TARGET, "That is this command's own pane. Run it from another.")
+        raise InputError(
+            Reason.BAD_TARGET,
+            "You are running this command in that pane. Run it from another pane.",
+        )
     if look.capture.foreground is None and not look.capture.dead:
         raise InputError(
             Reason.UNSUPPORTED,
-            "The pane's processes can't be seen, so no stop can be proven. Use `launch`.",
+            "The pane's processes can't be seen, so there is no way to tell when the agent has "
+            "stopped. Use `fm-deliver launch`.",
         )
     if (_is_gone(look) or not may_be_leaving) and (refusal := refusal_to_exit(endpoint, look)):
         raise refusal
     if refusal := refusal_if_detached(endpoint, look):
         raise refusal
     if _is_gone(look) and look.reading.source != "process":
-        raise InputError(Reason.UNSUPPORTED, "Another program has the pane. Leave it first.")
+        raise InputError(
+            Reason.UNSUPPORTED, "Another program is running in the pane. Quit it first."
+        )
 
 
 def _next_profile(endpoint: Endpoint, old: Profile, request: Changes) -> Profile:
@@ -143,8 +149,9 @@ def _next_profile(endpoint: Endpoint, old: Profile, request: Changes) -> Profile
     if request.resume and not old.session:
         raise InputError(
             Reason.NO_SESSION,
-            "No conversation is certain to be that agent's. If it runs, send it a message first. "
-            "Or give its own resume arguments: `fm-deliver relaunch TARGET -- ARG...`.",
+            "It is not known which conversation to resume. If the agent is running, send it a "
+            "message first. Or give its own resume arguments: `fm-deliver relaunch TARGET -- "
+            "ARG...`.",
         )
     new_model = request.model is not None or chooses_model(request.args or (), harness.launch)
     return replace(
@@ -190,7 +197,7 @@ def _carry_out(
             name=launch.name,
             cwd=launch.profile.cwd,
             detail=f"{error.detail} The old agent has ended, and the work is in "
-            f"{launch.profile.cwd}. Mend that, and run the same relaunch again to finish it.",
+            f"{launch.profile.cwd}. Fix the cause, then repeat the `relaunch` to finish it.",
         )
     return await_agent(endpoint, journal, launch, timeout)
 
@@ -287,8 +294,8 @@ def observed(endpoint: Endpoint, look: Look, name: str | None) -> Profile:
     if name is None:
         raise InputError(
             Reason.AGENT_GONE,
-            "No agent runs there, and none is on record. "
-            "Name one with `fm-deliver relaunch --as HARNESS`.",
+            "No agent runs there, and none was launched there. Name one with `fm-deliver "
+            "relaunch --as HARNESS`.",
         )
     harness = endpoint.registry.harness(name)
     process = agent_process(look.capture.foreground, harness)
@@ -297,7 +304,9 @@ def observed(endpoint: Endpoint, look: Look, name: str | None) -> Profile:
         with suppress(psutil.Error):
             cwd = psutil.Process(pid).cwd()
     if not cwd:
-        raise InputError(Reason.UNSUPPORTED, "The pane's directory is not known. Use `launch`.")
+        raise InputError(
+            Reason.UNSUPPORTED, "The pane's directory is not known. Use `fm-deliver launch`."
+        )
     if process is None:
         return Profile(harness=name, cwd=cwd)
     hidden = may_hide_arguments(process, harness, environment_of(process.pid))

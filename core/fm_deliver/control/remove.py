@@ -84,7 +84,7 @@ class Remover:
         worktree = next((each for each in around if each.pane == endpoint.key), None)
         caller, is_gone = caller_of(endpoint.registry), look.reading.activity == "gone"
         if caller.runs_in(look) if is_gone else caller.is_in(endpoint, look):
-            detail = "That is this command's own pane. Run it from another."
+            detail = "You are running this command in that pane. Run it from another pane."
             raise InputError(Reason.BAD_TARGET, detail)
         if not (look.reading.harness or launch or worktree or (is_gone and self._force)):
             raise Error(Reason.NO_AGENT, "No agent runs there, and `launch` started none there.")
@@ -125,14 +125,18 @@ class Remover:
             found.append(NotNowError(Reason.IN_USE, detail))
         if found:
             found[0].detail = " ".join(each.detail for each in found)
-            found[0].detail += " Fix that, or give it up with `fm-deliver remove --force`."
+            found[
+                0
+            ].detail += (
+                " Deal with that first, or remove it anyway with `fm-deliver remove --force`."
+            )
             raise found[0]
 
     def delete(self, worktree: Worktree) -> None:
         try:
             tip = worktrees.delete(worktree, force=self._force)
         except Error:
-            self._steps.append("Its branch may have been deleted. The same command goes on.")
+            self._steps.append("Its branch may have been deleted. Repeat the command to finish.")
             raise
         branch = worktree.branch if tip else None
         self._so_far = replace(self._so_far, worktree=worktree.path, branch=branch)
@@ -162,7 +166,9 @@ class Remover:
                 if not agent.lives():
                     break
                 if waited > _STRAGGLER_SECONDS:
-                    raise Error(Reason.STILL_RUNNING, "The agent has outlived its pane.")
+                    raise Error(
+                        Reason.STILL_RUNNING, "The pane is closed, but the agent is still running."
+                    )
         elif ended.outcome == "unconfirmed":
             raise BackendError(ended.reason, ended.detail, maybe_written=True)
         elif not ended.ok:
@@ -234,8 +240,8 @@ def _pane_obstacles(endpoint: Endpoint, look: Look) -> Iterator[Error]:
     if refusal := refusal_to_exit(endpoint, look):
         yield refusal
     elif tracker.read(endpoint).activity == "busy":
-        yield NotNowError(Reason.BUSY, "The agent is in a turn. Wait, or interrupt it.")
+        yield NotNowError(Reason.BUSY, "The agent is busy. Wait, or interrupt it.")
     elif look.reading.activity == "gone" and look.reading.source != "process":
-        yield NotNowError(Reason.IN_USE, "Another program has the pane.")
+        yield NotNowError(Reason.IN_USE, "Another program is running in the pane.")
     elif jobs := jobs_of(look):
         yield NotNowError(Reason.IN_USE, f"The pane's shell has jobs: {names_of(jobs)}.")

@@ -11,10 +11,12 @@ from fm_deliver.model.request import limits
 from fm_deliver.model.result import Result
 from fm_deliver.places.endpoint import Endpoint
 from fm_deliver.places.waiting import SLOW_PACE, looks
-from fm_deliver.turns.tracker import Tracker, failure_cause
+from fm_deliver.turns.tracker import Tracker, failure_cause, failure_remedy
 
 _Ending = tuple[Literal["done", "failed", "deferred"], Reason, str]
 
+_GONE = "The agent is not running. Start it, or run `fm-deliver relaunch TARGET --resume`."
+_DIALOG = "A dialog is open. Read it with `fm-deliver state TARGET`, answer it, then wait again."
 _JUST_BEFORE_SECONDS = {"idle": float("inf"), "busy": 5, "blocked": 5, "gone": 0}
 """How long before the wait the latest turn may have failed, and still end it."""
 
@@ -34,7 +36,7 @@ def wait(
         ending = _ending(tracker, until, counts_from, given.dialog)
         # A turn can be shorter than the pause between two looks.
         if not ending and until == "busy" and tracker.has_had_a_turn():
-            ending = "done", Reason.REACHED, "busy, by the log; that turn has already ended"
+            ending = "done", Reason.REACHED, "The agent was busy, and has already finished."
         if ending or spent + waited >= given.timeout:
             break
     reading = tracker.reading
@@ -56,18 +58,19 @@ def wait(
 def _ending(tracker: Tracker, until: Until, counts_from: float, dialog: float) -> _Ending | None:
     reading = tracker.reading
     if reading.activity == "gone" and until != "gone":
-        return "failed", reading.reason, "The agent has gone. Start or resume it."
+        return "failed", reading.reason, _GONE
     if reading.activity == until != "idle":
-        return "done", Reason.REACHED, f"{until}, by the {reading.source}"
+        return "done", Reason.REACHED, f"The agent is {until}."
     failure = tracker.failure()
     if failure and (until == "idle" or (failure.time or 0) >= counts_from):
-        return "failed", Reason.TURN_FAILED, f"{failure_cause(failure)} Mend that, and send again."
+        detail = f"{failure_cause(failure)} {failure_remedy(failure)}, then send another message."
+        return "failed", Reason.TURN_FAILED, detail
     if until != "idle":
         return None
     if tracker.is_idle() and not (tracker.last and tracker.last.kind == "failed"):
-        return "done", Reason.REACHED, f"idle, by the {reading.source}"
+        return "done", Reason.REACHED, "The agent is idle."
     if reading.activity == "blocked" and tracker.has_stood(dialog):
         if reading.reason is Reason.OTHER_CONVERSATION:
             return "deferred", reading.reason, "A session list is open. Close it and wait again."
-        return "deferred", Reason.DIALOG, "A dialog is open. `fm-deliver answer` it and wait again."
+        return "deferred", Reason.DIALOG, _DIALOG
     return None

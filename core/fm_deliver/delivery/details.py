@@ -3,58 +3,79 @@
 from fm_deliver.delivery.progress import Verdict
 from fm_deliver.model.reading import Reading
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import as_argument
+from fm_deliver.model.receipt import as_argument, with_target
 
 _MOST_QUOTED = 500
 _SHORTEST_HIDDEN = 8
 _RETRY = "Try again."
-_LOOK = "`fm-deliver state --explain` shows what was seen."
+_LOOK = "`fm-deliver state TARGET --explain` shows what was seen."
 
 _CAUSE_AND_ADVICE = {
+    Reason.EMPTY: ("The input box is empty.", _LOOK),
+    Reason.PLACEHOLDER: ("The input box is empty.", _LOOK),
     Reason.IN_HISTORY: ("The message is in the conversation.", ""),
     Reason.IN_QUEUE: ("The message is in the agent's queue.", ""),
     Reason.IN_LOG: ("The message is in the agent's session log.", ""),
     Reason.COMMAND_RAN: ("The agent took the command.", ""),
-    Reason.DRAFT: ("A draft is in the composer.", "Try again once it is sent or cleared."),
+    Reason.DRAFT: ("There is a draft in the input box.", "Try again once it is sent or cleared."),
     Reason.UNPROVEN_DRAFT: (
-        "The composer shows text that may be a draft or a suggestion (unproven).",
+        "The input box shows text, and it is not clear whether that is a draft or a suggestion.",
         "Try again once it has gone.",
     ),
-    Reason.SHELL_MODE: ("The composer is in shell mode.", "Try again once it has left that mode."),
-    Reason.DIALOG: ("A {kind}dialog is open.", "Answer it, then try again."),
-    Reason.NO_COMPOSER: ("No composer has the keyboard; a dialog may be open.", _LOOK),
+    Reason.SHELL_MODE: ("The input box is in shell mode.", "Try again once it has left that mode."),
+    Reason.DIALOG: (
+        "A {kind}dialog is open.",
+        "Read it with `fm-deliver state TARGET`, answer it, then try again.",
+    ),
+    Reason.NO_COMPOSER: (
+        "The agent's input box was not found, or is not active. A dialog may be open.",
+        _LOOK,
+    ),
     Reason.OTHER_CONVERSATION: (
         "The pane shows another conversation: a subagent, a side chat or a list of sessions.",
         "Try again once it is back in the main conversation.",
     ),
     Reason.COPY_MODE: ("The pane is in copy mode or scrolled back.", "Leave that, then try again."),
     Reason.INPUT_OFF: ("The pane's input is turned off.", "Turn it on, then try again."),
-    Reason.SUSPENDED: ("The agent's process is stopped.", "Continue it, then try again."),
+    Reason.SUSPENDED: ("The agent is suspended.", "Run `fg` in its pane, then try again."),
     Reason.AGENT_GONE: (
         "No agent runs there: only a shell or a dead pane is left.",
-        "Start or resume the agent.",
+        "Start the agent, or run `fm-deliver relaunch TARGET --resume`.",
     ),
-    Reason.NO_AGENT: ("No known agent runs there.", "Check the target."),
-    Reason.PANE_REPLACED: ("Another agent is in that pane now.", "Check the target."),
-    Reason.BUSY: ("The agent is in a turn.", "Try again after it."),
+    Reason.NO_AGENT: ("No known agent runs there.", "Check the target with `fm-deliver list`."),
+    Reason.PANE_REPLACED: (
+        "Another agent is in that pane now.",
+        "Check the target with `fm-deliver list`.",
+    ),
+    Reason.BUSY: ("The agent is busy.", "Try again after `fm-deliver wait TARGET`."),
     Reason.TYPING: ("Somebody is typing in the pane.", "Try again once they have stopped."),
     Reason.HOOK_REFUSED: ("One of the agent's hooks refused the message.", ""),
-    Reason.NO_ECHO: ("The paste never showed whole in the composer.", _RETRY),
+    Reason.NO_ECHO: ("The pasted text did not fully appear in the input box.", _RETRY),
     Reason.WRITE_REFUSED: ("The pane stopped taking input during the paste.", _RETRY),
-    Reason.FOREIGN_TEXT: ("Somebody else's text is in the composer.", "Try again later."),
-    Reason.STILL_IN_COMPOSER: ("The submit key left the text in the composer.", ""),
-    Reason.NO_PROOF: ("The message has shown in neither the history nor the queue.", ""),
-    Reason.MAY_HAVE_ANSWERED_DIALOG: ("The forced submit key may have answered a dialog.", ""),
+    Reason.FOREIGN_TEXT: ("Somebody else's text is in the input box.", "Try again later."),
+    Reason.STILL_IN_COMPOSER: (
+        "The submit key was pressed, but the text is still in the input box.",
+        "",
+    ),
+    Reason.NO_PROOF: (
+        "The message has not appeared in the conversation or in the agent's queue.",
+        "",
+    ),
+    Reason.MAY_HAVE_ANSWERED_DIALOG: (
+        "The send was forced while the agent was busy, and its submit key may have answered a "
+        "dialog.",
+        "",
+    ),
     Reason.NOT_SUBMITTED: ("The earlier attempt never reached the conversation.", _RETRY),
     Reason.COMMAND_REJECTED: ("The agent has no such command.", "Check its spelling."),
     Reason.CANCELLED: ("The message was cancelled.", ""),
-    Reason.INTERRUPTED: ("The sender has not finished, or was stopped.", _RETRY),
+    Reason.INTERRUPTED: ("The send is still running, or was stopped before it finished.", _RETRY),
 }
 
 
 def detail_for(verdict: Verdict, id: str, reading: Reading | None = None) -> str:
-    cause, advice = _cause_and_advice(verdict, reading)
-    return detail_from(cause, verdict, id, advice)
+    cause, advice = _cause_and_advice(verdict.reason, reading)
+    return with_target(detail_from(cause, verdict, id, advice), reading.target if reading else None)
 
 
 def with_alteration(detail: str, change: str | None) -> str:
@@ -81,30 +102,43 @@ def detail_from(cause: str, verdict: Verdict, id: str, advice: str = "") -> str:
 
 def still_in_doubt(verdict: Verdict, id: str, reading: Reading | None) -> str:
     """After a recovery that settled nothing, so that a second one is not the only advice."""
-    return (
-        f"{_cause_and_advice(verdict, reading)[0]} Text may have been typed: don't resend it "
-        f"unseen. `fm-deliver resolve {as_argument(id)}` tries again. If that can't tell, look "
-        "with `fm-deliver peek`, and use a new id only if the agent doesn't have the message."
+    cause, _ = _cause_and_advice(verdict.reason, reading)
+    detail = (
+        f"{cause} Text may have been typed: don't resend it yet. "
+        f"Run `fm-deliver resolve {as_argument(id)}` to check again. If that can't tell, look "
+        "with `fm-deliver peek TARGET`. Use a new id only if the agent doesn't have the message."
     )
+    return with_target(detail, reading.target if reading else None)
 
 
-def _cause_and_advice(verdict: Verdict, reading: Reading | None) -> tuple[str, str]:
-    cause, advice = _CAUSE_AND_ADVICE.get(verdict.reason, ("The pane is not ready.", _LOOK))
+def summary(reading: Reading) -> str:
+    """What the agent is doing, and the state of its input box or of whatever is in its place."""
+    shown = _cause_and_advice(reading.reason, reading)[0]
+    if reading.harness is None:
+        return shown
+    if reading.activity == "unknown":
+        return f"{reading.harness} may be idle or busy. {shown}"
+    return f"{reading.harness} is {reading.activity}. {shown}"
+
+
+def _cause_and_advice(reason: Reason, reading: Reading | None) -> tuple[str, str]:
+    cause, advice = _CAUSE_AND_ADVICE.get(reason, ("The pane is not ready.", _LOOK))
     kind = f"{reading.dialog.kind} " if reading and reading.dialog else ""
     return cause.format(kind=kind), advice
 
 
 def in_own_queue(id: str) -> str:
     return (
-        "The message went to the agent's own queue, and is not in its log yet. It may still "
-        f"arrive, even after a cancel: don't resend it, run `fm-deliver resolve {as_argument(id)}`."
+        "The message went to the agent's own queue, and is not in its session log yet. It may "
+        "still arrive, even after a cancel: don't resend it, run `fm-deliver resolve "
+        f"{as_argument(id)}`."
     )
 
 
 def with_stash(detail: str, key: str) -> str:
     return (
-        f"{detail} The draft is in the agent's stash. It comes back after the next message, "
-        f"or with {key} in an empty composer."
+        f"{detail} The draft is in the agent's stash. It comes back after the next message, or "
+        f"with {key} in an empty input box."
     )
 
 

@@ -191,7 +191,10 @@ def _on_host(host: Host, audience: Audience, request: Request, *, asking: bool) 
     except Error as error:
         if error.outcome != "unconfirmed":
             raise
-        advice = f"Repeat it with the id {shlex.quote(id)} to get the receipts. None gets it twice."
+        advice = (
+            f"Repeat it with the id {shlex.quote(id)} to get the receipts. No agent gets the "
+            "message twice."
+        )
         receipt = receipt_for(error, id, EVERYONE, started, host.name)
         return [replace(receipt, detail=f"{error.detail} {advice}")]
 
@@ -240,7 +243,7 @@ def _from_log(setup: Setup, request: Request, receipt: Receipt) -> Receipt:
     lost = Error(Reason.NO_SERVER, "Its pane can't be found now.")
     reply = control.ask.without_pane(setup, receipt.target, replace(request, id=receipt.id), lost)
     if reply is None:
-        detail = f"The message went in. {lost.detail}"
+        detail = f"The message arrived. {lost.detail}"
         return replace(receipt, outcome="unconfirmed", reason=Reason.NO_REPLY, detail=detail)
     return reply
 
@@ -260,7 +263,7 @@ def _untried(
         for name in names:
             del missed[name]
         if unsent and not (seen or chosen.missed):
-            gone = Error(Reason.AGENT_GONE, "Its agent has gone.")
+            gone = Error(Reason.AGENT_GONE, "Its agent has ended.")
             receipts.append(receipt_for(gone, entry.receipt.id, entry.receipt.target, started))
         else:
             receipts.append(replace(entry.receipt, replayed=True))

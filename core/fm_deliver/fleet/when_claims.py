@@ -105,7 +105,10 @@ def _killed(id: str, target: str, step: str) -> Firing:
     ending = Firing(id=id, outcome="deferred", reason=Reason.KILLED, target=target, detail=detail)
     if step == "waiting":
         return ending
-    detail = f"It was killed as it fired. The action may have run, or still be running. {NOT_AGAIN}"
+    detail = (
+        "It was killed as the action started. The action may have run, or still be running. "
+        f"{NOT_AGAIN}"
+    )
     return replace(
         ending, outcome="unconfirmed", reason=Reason.END_NOT_SEEN, fired=True, detail=detail
     )

@@ -109,7 +109,7 @@ def _endpoint(setup: Setup, alias: Alias, harness: str | None) -> Endpoint:
 
 def _checked(offer: object) -> Alias:
     if not isinstance(offer, Alias):
-        raise TypeError(f"{type(offer).__name__} is no Alias")
+        raise TypeError(f"{type(offer).__name__} is not an Alias")
     optional = (offer.harness, offer.host, offer.no_messages)
     texts = (offer.name, offer.target, *(text for text in optional if text is not None))
     if not all(isinstance(text, str) for text in texts):

@@ -81,6 +81,6 @@ def locate(setup: Setup, word: str, harness: str | None = None) -> "Endpoint":
 
 def checked_word(word: str) -> str:
     if not isinstance(word, str):
-        detail = f"{word!r} is no target. Give a pane or a name, as a string."
+        detail = f"{word!r} is not a target. Give a pane or a name, as a string."
         raise InputError(Reason.BAD_TARGET, detail)
     return word

@@ -39,8 +39,8 @@ _BY_OUTCOME = {
 _PERSON_NEEDED = (Reason.DIALOG, Reason.DRAFT)
 _INSTRUCTIONS = (
     "Talk to other coding agents that run in terminal panes. Start with `list`. Every result has "
-    "an `outcome`, and `next` says what to do. Give each message an `id` of your own: a call that "
-    "was cut short can then be repeated, and the message still goes in at most once."
+    "an `outcome`, and `next` says what to do. Give each message an `id` of your own: a call "
+    "that was cut short can then be repeated, and the message is still delivered at most once."
 )
 _TROUBLE = ("failed", "deferred", "unconfirmed")
 _ENDING_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
@@ -96,7 +96,7 @@ def next_step(tool: str, result: Fields) -> str:
             return "No reply came. Read `detail`, and check with `peek` before you ask again."
         return (
             f"Don't send it as a new message. Call `{tool}` again with the same target and text "
-            f"and the id {result['id']}: it goes in at most once."
+            f"and the id {result['id']}: it is delivered at most once."
         )
     if outcome == "deferred" and reason in _PERSON_NEEDED:
         return "`state` shows what is in the way. Tell your user, or call again once it has gone."
