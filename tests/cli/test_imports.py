@@ -21,8 +21,8 @@ STARTING = {
     "fm_deliver": "api cli control crew fleet journal model places plugin remote sending",
     "fm_deliver.api": "pane",
     "fm_deliver.cli": "ctrl_c options output root sections",
-    "fm_deliver.model": "*_rules config durations errors extensions hints reading reasons "
-    "receipt request result rules",
+    "fm_deliver.model": "*_rules config durations errors extensions hints obstacles reading "
+    "reasons receipt request result rules",
     "fm_deliver.places": "find setup waiting",
     "fm_deliver.plugin": "cache files",
     "fm_deliver.remote": "operations",

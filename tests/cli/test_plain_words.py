@@ -2,8 +2,9 @@
 
 import pytest
 
-from fm_deliver.delivery.details import detail_for, summary
+from fm_deliver.delivery.details import detail_for
 from fm_deliver.delivery.progress import Verdict
+from fm_deliver.model.obstacles import summary
 from fm_deliver.model.reading import Dialog, Reading
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import with_target

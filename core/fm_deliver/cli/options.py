@@ -187,7 +187,9 @@ def warn_if_unwatched(receipt: Receipt, setup: Setup) -> None:
         if receipt.outcome == "stored" and not api.receipts.watched(host=host, setup=setup):
             where, there = ("", "") if host is None else (f" on {host}", " there")
             advice = f"Start `fm-deliver watch`{there}."
-            output.tell(f"No watch is running{where}, so the message will wait. {advice}")
+            output.tell(
+                f"No watch is running{where}, so the message won't be delivered yet. {advice}"
+            )
 
 
 def gather(words: Sequence[str], file: str | None) -> bytes:

@@ -14,9 +14,9 @@ from typing import TextIO
 import click
 import msgspec
 
-from fm_deliver.delivery.details import summary
 from fm_deliver.model.errors import BackendError, Error
 from fm_deliver.model.hints import with_hint
+from fm_deliver.model.obstacles import summary
 from fm_deliver.model.reading import Reading, reported_fields
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import EXIT_CODES, Receipt

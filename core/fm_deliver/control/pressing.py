@@ -8,8 +8,9 @@ from fm_deliver.delivery.machine import STEADY_SECONDS
 from fm_deliver.model.errors import BackendError, Error, NotNowError
 from fm_deliver.model.harness import Harness
 from fm_deliver.model.keys import parse_key
+from fm_deliver.model.obstacles import obstacle_words
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import ms_since
+from fm_deliver.model.receipt import ms_since, with_target
 from fm_deliver.model.request import limits
 from fm_deliver.model.result import Result
 from fm_deliver.places.endpoint import Endpoint, Look
@@ -20,38 +21,15 @@ T = TypeVar("T")
 DRAWN_SECONDS = 0.3
 """A sight that has stood for this long is not a half-drawn frame."""
 NOTHING_PRESSED = "Nothing was pressed."
-_OBSTACLES = {
-    Reason.DRAFT: "There is a draft in the input box. Try again once it is sent or cleared.",
-    Reason.UNPROVEN_DRAFT: (
-        "The input box shows text that may be a draft. Try again once it has gone."
-    ),
-    Reason.SHELL_MODE: "The input box is in shell mode. Try again once it has left that mode.",
-    Reason.DIALOG: (
-        "A dialog is open. Choose with `fm-deliver answer TARGET CHOICE`, then try again."
-    ),
-    Reason.OTHER_CONVERSATION: (
-        "The pane shows another conversation. Try again once it is back in the main one."
-    ),
-    Reason.COPY_MODE: "The pane is in copy mode or scrolled back. Leave that, then try again.",
-    Reason.INPUT_OFF: "The pane's input is turned off. Turn it on, then try again.",
-    Reason.SUSPENDED: "The agent is suspended. Run `fg` in its pane, then try again.",
-}
-_NO_AGENT = {
-    Reason.AGENT_GONE: "No agent runs there: only a shell or a dead pane is left. Start one.",
-    Reason.NO_AGENT: "No known agent runs there. Check the target.",
-}
-_UNREADABLE = (
-    "The agent's input box was not found, or is not active. `fm-deliver state TARGET --explain` "
-    "shows what was seen."
-)
 
 
 def obstacle(look: Look) -> Error:
     """Why no key may be pressed on this screen."""
     reason = look.reading.reason
-    if reason in _NO_AGENT:
-        return Error(reason, _NO_AGENT[reason])
-    return NotNowError(reason, _OBSTACLES.get(reason, _UNREADABLE))
+    kind = Error if reason in (Reason.AGENT_GONE, Reason.NO_AGENT) else NotNowError
+    return kind(
+        reason, with_target(" ".join(obstacle_words(reason, look.reading)), look.reading.target)
+    )
 
 
 class Grip:
