@@ -23,10 +23,10 @@ OUTCOMES = {
     "delivered": "The message is in the conversation.",
     "queued": "It is in the agent's own queue.",
     "stored": "It is on disk, for `watch` or in a task's inbox.",
-    "done": "A command that sends no message had its effect, or had nothing to do.",
-    "failed": "Nothing was submitted or is left in the pane. Trying again won't help.",
-    "unconfirmed": "Something was written, and the result is unproven. Don't resend: `resolve` it.",
-    "deferred": "Nothing was submitted or is left in the pane. Try again later.",
+    "done": "A command that sends no message succeeded, or had nothing to do.",
+    "failed": "Nothing was sent, and no text is left in the pane. Trying again won't help.",
+    "unconfirmed": "It may or may not have arrived. Don't resend it: run `fm-deliver resolve ID`.",
+    "deferred": "Nothing was sent, and no text is left in the pane. Try again later.",
 }
 
 

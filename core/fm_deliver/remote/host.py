@@ -103,7 +103,7 @@ class Host:
                         self.call("recall", type(None), request=request.id)
                     raise BackendError(Reason.INTERRUPTED, "Interrupted.", maybe_written=True)
                 detail = (
-                    "Interrupted. A host finishes what it was asked." if maybe else "Interrupted."
+                    "Interrupted. The host still finishes the request." if maybe else "Interrupted."
                 )
                 raise BackendError(Reason.INTERRUPTED, detail, maybe_written=maybe)
             if attempt.handed_over:
@@ -133,8 +133,8 @@ class Host:
             if _REFUSAL.search(attempt.stderr):
                 return BackendError(
                     Reason.ACCESS_DENIED,
-                    f"ssh could not log in to {self.name}: {said}. "
-                    f"Make `ssh {self.name} true` work without a question.",
+                    f"ssh could not log in to {self.name}: {said}. Make `ssh {self.name} true` "
+                    "work without a prompt.",
                 )
         elif not attempt.greeted and attempt.code >= 0:
             return self._not_set_up(
@@ -142,8 +142,8 @@ class Host:
             )
         return BackendError(
             Reason.HOST_UNREACHABLE,
-            f"Can't reach {self.name}: {said or 'the connection was lost'}. "
-            "Its agents may well be running.",
+            f"Can't reach {self.name}: {said or 'the connection was lost'}. Its agents may still "
+            "be running.",
         )
 
     def _not_set_up(self, fault: str) -> Error:
