@@ -288,7 +288,7 @@ def test_the_commands_start_one_watch_which_ends_when_nothing_is_left(api, pupil
     for words in (["one"], ["--first", "--id", "x", "-"]):
         assert run("queue", "add", "api", *words, stdin=text.encode()).stderr == ""
     assert len(watches()) == 1
-    assert "paused\t[bold]two lines" in run("queue", "list").stdout
+    assert "\t`queue resume`: paused\t[bold]two lines" in run("queue", "list").stdout
     assert run("queue", "move", "x", "0").code == 1
     assert run("queue", "move", "--json", "x", "2").object["position"] == 2
     assert run("queue", "resume", "api").code == 0

@@ -9,12 +9,26 @@ from fm_deliver.api.queue import queue_add, queue_list, queue_move
 from fm_deliver.cli import options, output
 from fm_deliver.cli.sections import SectionedCommand
 from fm_deliver.model.errors import Error
+from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import receipt_for
 from fm_deliver.model.request import new_id
 from fm_deliver.model.result import QueueItem
 from fm_deliver.places.waiting import heeding_signals
 
 _TEXT_SHOWN = 80
+_WAITS_FOR = {
+    Reason.BUSY: "the turn to end",
+    Reason.BEHIND_STORED: "earlier messages",
+    Reason.DRAFT: "a draft to be sent or cleared",
+    Reason.DIALOG: "an answer to a dialog",
+    Reason.TYPING: "somebody to stop typing",
+    Reason.PAUSED: "`queue resume`: paused",
+    Reason.TURN_INTERRUPTED: "`queue resume`: interrupted",
+    Reason.TURN_FAILED: "a retry: the turn failed",
+    Reason.AGENT_GONE: "the agent to be relaunched",
+    Reason.RELAUNCHING: "a relaunch to finish",
+}
+"""Any other reason is shown as its code."""
 
 
 @click.group("queue")
@@ -123,7 +137,11 @@ def list_command(target: str | None, host: str | None, json: bool) -> None:
 
 
 def _cells(item: QueueItem) -> tuple[object, ...]:
-    waits_for = f"{item.waits_for} ({item.cause})" if item.cause else str(item.waits_for)
+    waits_for = str(item.waits_for)
+    if item.state in ("waiting", "running", "held"):
+        waits_for = _WAITS_FOR.get(item.waits_for, waits_for)
+    if item.cause:
+        waits_for += f" ({item.cause})"
     if item.retry_at:
         waits_for += f", until {output.clock(item.retry_at)}"
     text = " ".join(item.text[: 4 * _TEXT_SHOWN].split())
