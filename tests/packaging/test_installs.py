@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import live_view
 from tests.support.needs import ROOT
 from tests.support.waiting import until
 
@@ -85,8 +86,20 @@ def check_it_works(programs, tmux_server):
     until(lambda: "/help" in tmux_server.run("capture-pane", "-p", "-t", pane), "the composer")
     (receipt,) = objects("send", tmux_server.target(pane), "Grüße from a package.")
     assert receipt["outcome"] == "delivered"
+
+    tasks = ["First task.", "Second task."]
+    for task in tasks:
+        run("fm-deliver", "queue", "add", tmux_server.target(pane), task)
+    until(lambda: not objects("queue", "list"), "the background watch to empty the queue", 60)
     events = map(json.loads, record.read_text().split("\n")[:-1])
-    assert [e["text"] for e in events if e["event"] == "message"] == ["Grüße from a package."]
+    messages = [event["text"] for event in events if event["event"] == "message"]
+    assert messages == ["Grüße from a package.", *tasks]
+
+    argv = live_view.command(programs / "fm-deliver")
+    view = live_view.LiveView(tmux_server, tmux_server.open(argv, cwd=programs))
+    view.shows(pane, "idle", "q quit")
+    view.press("q")
+    view.shows("exit 0, modes kept")
 
 
 @pytest.mark.parametrize("installer", ["pip", "uv"])
