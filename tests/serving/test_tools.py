@@ -149,6 +149,15 @@ def test_flags_turn_the_rest_on(serve, agent, tmux_target):
     assert wire.call("exit", target=tmux_target)["activity"] == "gone"
 
 
+def test_an_argument_is_advised_only_where_it_is_on_offer(serve, tmux_target, config_folder):
+    (config_folder / "harnesses").mkdir(exist_ok=True)
+    (config_folder / "harnesses/practice.toml").write_text('commands.names = ["quit"]')
+    wire = serve("--allow=command")
+    sent, asked = (wire.call(tool, target=tmux_target, text="/quit") for tool in ("send", "ask"))
+    assert (sent["reason"], "`command`" in sent["next"]) == ("unsafe_text", True)
+    assert (asked["reason"], "`command`" in asked["next"]) == ("unsafe_text", False)
+
+
 def test_launch_and_relaunch(serve, tmux_server, config_folder, monkeypatch, tmp_path):
     monkeypatch.setenv("TMUX", f"{tmux_server.socket},{tmux_server.pid},0")
     monkeypatch.setenv("SHELL", "/bin/sh")

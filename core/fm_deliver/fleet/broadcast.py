@@ -70,10 +70,10 @@ def broadcast(
     host: str | None = None,
     setup: Setup | None = None,
 ) -> list[Receipt]:
-    """Send `text` once to each pane in `to`, and with `all` to every agent but the caller.
+    """Send `text` to each agent in `to`. With `all`, send it to every agent but the caller.
 
-    There is a receipt for each pane. If none can be tried, there is one, whose target is `*`.
-    `progress` is called with the number of panes that are done, and the number in all.
+    It returns a receipt for each agent. If none can be tried, it returns one receipt with the
+    target `*`. `progress` is called with the number of agents done and the total.
     """
     options = SendOptions(
         wait=wait,
@@ -105,9 +105,9 @@ def ask(
     host: str | None = None,
     setup: Setup | None = None,
 ) -> list[Reply]:
-    """`Pane.ask` for several agents at once, which are chosen as for `broadcast`.
+    """Ask several agents at once. Choose them as for `broadcast`, and see `Pane.ask`.
 
-    A repeated `id` collects the replies, and asks only those that have not been asked.
+    A repeat with the same `id` collects the replies. It asks only the agents not yet asked.
     """
     audience = _audience(to, all, harness, only_harness, only_name, only_activity)
     options = {"wait": wait, "timeout": timeout, "dialog": dialog}
