@@ -1,6 +1,8 @@
 """What is left to firstmate's scripts. Those here are stand-ins that note how they were called."""
 
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +11,8 @@ from fm_deliver.crew import decisions, keys, scripts, send
 from fm_deliver.crew.addresses import find_address
 from fm_deliver.crew.tasks import find_task
 from fm_deliver.places.setup import Setup
+from tests.crew.test_sending import fm_send
+from tests.support.command import EXECUTABLE
 from tests.support.waiting import until
 
 NOTE_CALL = 'echo "$@" >> calls'
@@ -94,6 +98,36 @@ def test_only_an_open_hold_can_be_answered_and_its_script_gets_one_line(home, sc
         decisions.close(home, "t1", ["db"], "a", holds)
 
 
+def test_a_home_from_before_the_inbox_gets_a_held_answer_typed(home, script, crewmate, agent):
+    script("fm-spawn.sh")
+    script("fm-tasks-axi.sh", BACKLOG)
+    script("fm-captain-hold.sh", "cat >> calls")
+    assert fm_send("t1", "--resolve-key", "db", "Postgres.").returncode == 0
+    assert (agent.messages(), calls(home)) == (["Postgres."], ["t1-decision-db\tPostgres.\t"])
+    assert not home.path("t1", ".inbox").exists()
+
+
+@pytest.mark.parametrize("ending", ["turn", "signal"])
+def test_a_command_waits_for_the_turn_to_end(crewmate, agent, config_folder, ending):
+    (config_folder / "config.toml").write_text("[send]\nwait = 0\n")
+    agent.busy()
+    until(lambda: crewmate.read().activity == "busy", "the turn")
+    argv = [Path(EXECUTABLE).with_name("fm-send"), "t1", "/help"]
+    with subprocess.Popen(argv, stderr=subprocess.PIPE, text=True) as sender:
+        try:
+            assert any("Waiting for its turn" in line for line in sender.stderr)
+            assert agent.pastes() == []
+            if ending == "turn":
+                agent.release()
+                assert until(agent.pastes, "the command")[0].strip() == "/help"
+            else:
+                sender.terminate()
+                assert "Nothing was sent" in sender.stderr.read()
+                assert (sender.wait() != 0, agent.pastes()) == (True, [])
+        finally:
+            sender.kill()
+
+
 def test_the_doorbell_is_the_homes_own_line(script, crewmate, agent):
     script(scripts.INBOX_LIBRARY, 'fm_task_inbox_doorbell_line() { echo ": see ${1%/*}"; }')
     assert send("t1", "hi", inbox=True, wait=30).ok
@@ -110,13 +144,16 @@ def test_an_unknown_agent_gets_a_record_only_if_firstmate_will_ring(home, script
     assert list(home.state.rglob("*.msg")) == []
     (home.state / ".last-watcher-beat").touch()
     assert send("t1", "hi", inbox=True).reason == "in_inbox"
+    refused = fm_send("t1", "/check")
+    assert (refused.returncode, "The screen of muse" in refused.stderr) == (1, True)
 
 
 def test_an_unknown_agent_gets_the_key_and_no_other(
     home, crewmate, write_task, tmux_pane_id, agent
 ):
     write_task("t1", window=tmux_pane_id, harness="muse")
-    assert "C-u" in keys.press(Setup(), home, find_task(home, "t1"), "Escape")
+    done = fm_send("t1", "--key", "Escape")
+    assert (done.returncode, "C-u" in done.stderr) == (0, True)
     assert len(until(agent.keys, "the key")) == 1
 
 

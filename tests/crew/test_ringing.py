@@ -6,14 +6,12 @@ import pytest
 
 import fm_deliver
 from fm_deliver.crew import ringing, send
-from fm_deliver.crew.doorbell import doorbell
 from fm_deliver.crew.inbox import write_record
 from fm_deliver.places.setup import Setup
+from tests.crew.test_sending import BELL
 from tests.support.sshd import HOST, Sshd
 from tests.support.waiting import until
 from tests.support.watch import running_watch
-
-BELL = doorbell("t1.inbox")
 
 
 @pytest.fixture
@@ -100,7 +98,7 @@ def far(write_task, tmux_server, tmux_pane_id, tmp_path, config_folder, monkeypa
     (config_folder / "config.toml").write_text(f"[hosts.{HOST}]\ntimeout = 100\n")
     (tmp_path / "far/state").mkdir(parents=True)
     remote = {"remote_root": tmp_path / "far", "remote_target": tmux_pane_id}
-    write_task("t1", window="remote:t1", remote_host=HOST, **remote)
+    write_task("t1", window="remote:t1", harness="practice", remote_host=HOST, **remote)
     with Sshd({"TMUX": f"{tmux_server.socket},{tmux_server.pid},0"}) as sshd:
         for name, value in sshd.client_env.items():
             monkeypatch.setenv(name, value)

@@ -1,3 +1,4 @@
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,7 +13,18 @@ from fm_deliver.places.setup import Setup
 from tests.support.command import EXECUTABLE, report
 from tests.support.waiting import until
 
-BELL = doorbell("t1.inbox")
+
+class Bell:
+    """Equals the doorbell that gives the full path of an inbox of t1's, on whichever host."""
+
+    def __eq__(self, line):
+        found = re.search(r"/\S+/t1\.inbox", line)
+        return bool(found) and line == doorbell(found[0]) and Path(found[0]).is_dir()
+
+    __hash__ = None
+
+
+BELL = Bell()
 
 
 def fm_send(*words):
@@ -144,5 +156,7 @@ def test_a_line_that_cannot_be_appended_says_not_to_resend(home, paneless, log, 
 
 
 def test_a_shell_does_nothing_with_the_doorbell():
-    done = subprocess.run(["sh", "-c", BELL], capture_output=True)
+    done = subprocess.run(
+        ["sh", "-c", doorbell("/a b/$(echo c >&2);'/t1.inbox")], capture_output=True
+    )
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")

@@ -19,7 +19,8 @@ def fm_send(*words):
 @pytest.mark.parametrize("name", ["claude", "codex", "pi"])
 def test_an_answer_is_recorded_rung_and_resolved_and_waits_out_a_draft(name):
     with Lab(name) as lab, lab.home.as_user(FM_HOME=str(lab.home.path / "fm"), **inside(lab)):
-        state, bell = lab.home.path / "fm/state", doorbell("t1.inbox")
+        state = lab.home.path / "fm/state"
+        bell = doorbell(str(state.resolve() / "t1.inbox"))
         lab.home.write(
             {
                 "fm/state/t1.meta": f"window={lab.target.rpartition(':')[2]}\nharness={name}\n",
@@ -74,6 +75,37 @@ def test_a_skill_call_is_typed_and_codex_loads_the_skill():
         staging.wait_idle(lab)
         sent = lab.home.fm("send", "--command", lab.target, "$ship", "--json", "--wait=60")
         assert sent.json["outcome"] == "delivered", sent
+
+
+@pytest.mark.parametrize(("name", "command"), [("claude", "/ship"), ("codex", "/init")])
+def test_a_command_to_a_busy_agent_arrives_when_its_turn_ends(name, command):
+    with (
+        Lab(name, autostart=False) as lab,
+        lab.home.as_user(FM_HOME=str(lab.home.path / "fm"), **inside(lab)),
+    ):
+        step = staging.token()
+        lab.home.write(
+            {
+                "fm/state/t1.meta": f"window={lab.target.rpartition(':')[2]}\nharness={name}\n",
+                ".claude/commands/ship.md": f"{step}\n",
+            }
+        )
+        lab.start()
+        staging.wait_empty(lab)
+        staging.hold_turn(lab)
+        argv = [FM_DELIVER.with_name("fm-send"), "t1", command]
+        with subprocess.Popen(argv, stderr=subprocess.PIPE, text=True) as sender:
+            try:
+                assert any("Waiting for its turn" in line for line in sender.stderr)
+                assert (bool(lab.model.held), lab.steady_reading().composer) == (True, "empty")
+                lab.model.release()
+                assert sender.wait(120) == 0, sender.stderr.read()
+            finally:
+                sender.kill()
+        expansion = step if name == "claude" else "AGENTS.md"
+        lab.wait(lambda: expansion in lab.model.turns()[-1], "what the command stands for")
+        staging.wait_idle(lab)
+        assert len(lab.model.turns()) == 2
 
 
 def inside(lab):

@@ -6,21 +6,27 @@ import hashlib
 import os
 import re
 from collections.abc import Sequence
-from contextlib import nullcontext
+from functools import partial
 
 import click
 
 from fm_deliver.api.pane import attach
 from fm_deliver.cli import options, output
 from fm_deliver.cli.root import run
+from fm_deliver.crew.addresses import Address, find_address
+from fm_deliver.crew.doorbell import Door
 from fm_deliver.crew.guards import refuse_gate_agent, steering
 from fm_deliver.crew.home import Home, watcher_warning
+from fm_deliver.crew.keys import press
+from fm_deliver.crew.patience import outwait_turn
+from fm_deliver.crew.scripts import predates_inbox
 from fm_deliver.crew.secondmates import without_reply
 from fm_deliver.crew.sending import doorbell_warning, send
 from fm_deliver.crew.tasks import Task, find_task
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.request import clean
+from fm_deliver.places.setup import Setup
 from fm_deliver.places.waiting import heeding_signals
 
 _SLASH_COMMAND = re.compile(r"/[^\s/]+(\s|\Z)")
@@ -40,7 +46,8 @@ def command(target: str, words: tuple[str, ...]) -> int:
     """Send text or a key to a task of the firstmate home that FM_HOME names.
 
     Text for a task id or fm-ID goes to its inbox. Slash commands, skill calls and text for an
-    explicit address are typed. --resolve-key closes that open decision.
+    explicit address are typed. A slash command waits for a running turn to end, for up to an hour.
+    --resolve-key closes that open or held decision.
 
     A secondmate is asked for a reply, unless --fire-and-forget gives an ID of 16 lowercase hex
     digits. One ID is one message.
@@ -71,37 +78,49 @@ def _send(target: str, keys: list[str], delivery: str | None, rest: list[str]) -
         home = Home.from_env()
         if home is None:
             raise InputError(Reason.BAD_ARGUMENT, "Set FM_HOME to firstmate's home.")
-        task = find_task(home, target)
-        if task is None and ":" not in target and not target.startswith("%"):
-            raise InputError(
-                Reason.NO_PANE,
-                f"{home.state} has no task {target!r}. "
-                "Give a task id, fm-ID or an explicit address.",
-            )
+        setup, task = options.load_setup(), find_task(home, target)
+        address = Address(target, task) if task else find_address(setup, home, target)
         output.warn(watcher_warning())
-        setup = options.load_setup()
         if rest[0] == "--key":
-            with steering(home, task.id) if task else nullcontext():
-                attach(target, setup=setup).key(rest[1])
+            _press(setup, home, address, rest[1])
             return 0
         text = " ".join(rest)
         if delivery is not None:
             text = _without_reply(task, delivery, text)
-    # Behind a secondmate's marker, a command is only chat.
-    is_chat = task is not None and task.is_secondmate
-    is_command = not is_chat and bool(_SLASH_COMMAND.match(text))
-    inbox = is_chat or (task is not None and not (is_command or task.calls_a_skill(text)))
+        # Behind a secondmate's marker, a command is only chat.
+        is_chat = task is not None and task.is_secondmate
+        is_command = not is_chat and bool(_SLASH_COMMAND.match(text))
+        is_text = is_chat or (task is not None and not (is_command or task.calls_a_skill(text)))
+        inbox = is_text and not predates_inbox(home)
+        if address.owner and not inbox:
+            Door(setup, home, address.owner).check_gets_through(by_watcher=False)
     message = os.fsencode(text)
-    id = _id_of(home, task, message, delivery) if task and inbox else None
+    attempt = partial(
+        send,
+        address.target,
+        message,
+        inbox=inbox,
+        resolve_keys=keys,
+        command=is_command,
+        harness=address.owner.harness if address.owner and not task else None,
+        id=_id_of(home, task, message, delivery) if task and is_text else None,
+        setup=setup,
+    )
     with heeding_signals(then_end=False):
-        receipt = send(
-            target, message, inbox=inbox, resolve_keys=keys, command=is_command, id=id, setup=setup
-        )
+        receipt = outwait_turn(setup, address.target, attempt, output.warn)
         if not receipt.ok:
             code = output.receipt(receipt, json=False)
             return _GUARD_CODES.get(receipt.reason, code)
         output.warn(doorbell_warning(receipt))
     return 0
+
+
+def _press(setup: Setup, home: Home, address: Address, key: str) -> None:
+    if address.owner is None:
+        attach(address.target, setup=setup).key(key)
+        return
+    with steering(home, address.owner.id):
+        output.warn(press(setup, home, address.owner, key))
 
 
 def main() -> None:

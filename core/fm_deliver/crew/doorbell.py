@@ -12,6 +12,7 @@ from fm_deliver.api.pane import attach, send
 from fm_deliver.crew import scripts
 from fm_deliver.crew.home import Home, warning
 from fm_deliver.crew.inbox import Posted, unread
+from fm_deliver.crew.secondmates import delivery_lead
 from fm_deliver.crew.tasks import Task
 from fm_deliver.journal.inboxes import Unread
 from fm_deliver.model.errors import Error, InputError
@@ -24,6 +25,7 @@ from fm_deliver.remote.host import Host
 from fm_deliver.remote.operations import function_of
 
 GONE = (Reason.AGENT_GONE, Reason.NO_PANE)
+UNREADABLE = (Reason.UNKNOWN_HARNESS, Reason.NO_AGENT)
 _WAIT_SECONDS = 1
 OPERATIONS = {
     "inbox_post": Operation("fm_deliver.crew.inbox:post", "resumable"),
@@ -35,8 +37,8 @@ OPERATIONS = {
 
 def doorbell(inbox: str) -> str:
     return (
-        f": firstmate wrote to your inbox {shlex.quote(Path(inbox).name)}. Read the .msg files in "
-        "$FM_TASK_INBOX in order, mark each read if so briefed, act, then move it to handled/."
+        f": firstmate wrote to your inbox {shlex.quote(inbox)}. Read its .msg files in order, "
+        "mark each read if so briefed, act, then move it to handled/ there."
     )
 
 
@@ -106,7 +108,7 @@ class Door:
         return self.inbox if self.host is None else f"{self.host}:{self.inbox}"
 
     def post(self, request: Request, *, repeatable: bool) -> Posted:
-        self.check_somebody_rings()
+        self.check_gets_through(by_watcher=not delivery_lead(request.text))
         fields = {"id": request.id, "digest": request.digest} if repeatable else {}
         posted: Posted = self._call(
             "inbox_post", Posted, inbox=self.inbox, text=request.text, **fields
@@ -132,25 +134,27 @@ class Door:
         line = scripts.with_library(self._home, scripts.INBOX_LIBRARY, code, record)
         return line and line.strip()
 
-    def check_somebody_rings(self, *, watcher_may: bool = True) -> None:
-        if not self.is_unreadable():
-            return
-        has_watcher = self.host is None and scripts.script(self._home, scripts.INBOX_LIBRARY)
-        if not (watcher_may and has_watcher and warning(self._home) is None):
+    def check_gets_through(self, *, by_watcher: bool) -> None:
+        """`by_watcher` says that the message is of a kind that firstmate's watcher rings for."""
+        if self._is_unreadable() and not (by_watcher and self.watcher_rings()):
             raise InputError(
                 Reason.UNKNOWN_HARNESS,
-                f"fm-deliver can't read the screen of {self._task.harness or 'the agent'} in "
-                f"{self._task.id}, and no watcher of firstmate's would ring for this message. "
+                f"The screen of {self._task.harness or 'the agent'} in {self._task.id} can't be read, "
+                "so no text is typed there, and no watcher would ring later. "
                 "Use firstmate's own fm-send.sh, or add a harness file for that agent.",
             )
 
-    def is_unreadable(self) -> bool:
+    def watcher_rings(self) -> bool:
+        has_inbox = self.host is None and scripts.script(self._home, scripts.INBOX_LIBRARY)
+        return bool(has_inbox) and warning(self._home) is None
+
+    def _is_unreadable(self) -> bool:
         """Whether the agent is of a kind that we don't know, and so never type to."""
         if self._task.harness in self._setup.registry.harnesses:
             return False
         if self._task.harness and self.host is None:
             return True
-        return self.obstacle() in (Reason.UNKNOWN_HARNESS, Reason.NO_AGENT)
+        return self.obstacle() in UNREADABLE
 
     def _call(self, operation: str, returns: Any, **arguments: object) -> Any:
         if self.host is not None:

@@ -13,7 +13,7 @@ from msgspec.structs import asdict, replace
 
 from fm_deliver.api import pane as api
 from fm_deliver.crew import decisions
-from fm_deliver.crew.doorbell import Door, kept_out_by
+from fm_deliver.crew.doorbell import UNREADABLE, Door, kept_out_by
 from fm_deliver.crew.guards import check_may_answer, steering
 from fm_deliver.crew.home import Home
 from fm_deliver.crew.inbox import Posted
@@ -72,8 +72,8 @@ def send(
             if given_id and keys:
                 # A repeated id must neither be refused for a key that it closed, nor close it anew.
                 keys = [key for key in keys if key not in inboxes.answered(setup.journal, id)]
+            holds = decisions.require_open(home, task.id, keys)
             if keys:
-                decisions.require_open(home, task.id, keys)
                 check_may_answer(home, task.id, keys)
             if inbox:
                 wait = options.get("wait")
@@ -92,7 +92,7 @@ def send(
         except Error as error:
             return receipt_for(error, id, target, started)
         if keys and receipt.ok:
-            receipt = _close(setup, home, task, keys, request.text, receipt)
+            receipt = _close(setup, home, task, keys, holds, request.text, receipt)
     return replace(receipt, elapsed_ms=ms_since(started))
 
 
@@ -174,6 +174,8 @@ def _ring(setup: Setup, home: Home, door: Door, posted: Posted, wait: float | No
         inboxes.Bell(setup.journal, door.key).note_ring(obstacle)
     except Error as error:
         return f"{trouble or 'Its doorbell rang.'} {error.detail}"
+    if obstacle in UNREADABLE and door.watcher_rings():
+        return "fm-deliver can't read that agent's screen, so firstmate's watcher will ring."
     return trouble and f"{trouble} `fm-deliver watch` rings again."
 
 
@@ -186,10 +188,16 @@ def _leave_ring_to_watcher(home: Home, inbox: Path, record: str) -> None:
 
 
 def _close(
-    setup: Setup, home: Home, task: Task, keys: list[str], answer: str, receipt: Receipt
+    setup: Setup,
+    home: Home,
+    task: Task,
+    keys: list[str],
+    holds: dict[str, str],
+    answer: str,
+    receipt: Receipt,
 ) -> Receipt:
     try:
-        decisions.close(home, task.id, keys, answer)
+        decisions.close(home, task.id, keys, answer, holds)
     except Error as error:
         return replace(receipt, outcome="unconfirmed", reason=error.reason, detail=error.detail)
     inboxes.note_answers(setup.journal, receipt.id, keys)
