@@ -180,6 +180,8 @@ def _read_composer(located: Located, evidence: list[str]) -> Reading:
             ),
             submit_key=_offered_key(harness, around),
             shows_every_turn=harness.activity.always_marked and content.text is None,
+            failure=_failure(harness, around),
+            interrupted=around.show(harness.activity.interrupted),
             key_mode=next(
                 (name for name, mode in rules.key_modes.items() if around.show(mode)), None
             ),
@@ -210,6 +212,12 @@ def _read_composer(located: Located, evidence: list[str]) -> Reading:
         dialog=seen.dialog if seen else Dialog(kind="unknown"),
         layout=replace(reading.layout, beside_dialog=reading.text is not None),
     )
+
+
+def _failure(harness: Harness, around: Surroundings) -> str | None:
+    mark = harness.activity.failed
+    found = next(around.matches(mark), None) if mark else None
+    return (found.groupdict().get("words") or found[0]) if found else None
 
 
 def _offered_key(harness: Harness, around: Surroundings) -> str | None:

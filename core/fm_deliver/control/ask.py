@@ -155,6 +155,10 @@ class Collector:
                 self._log = self._turn = None
                 return
             self._turn.take(events)
+            tracker = self._tracker
+            if tracker and tracker.shown_end and not (events or self._turn.end):
+                same = tracker.log is not None and tracker.log.place == self._log.place
+                self._turn.take([tracker.shown_end] if same else [])
             if events:
                 self._logged_at = time.monotonic()
             self._follow(self._log, self._turn)

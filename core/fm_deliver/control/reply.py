@@ -28,6 +28,8 @@ def reply(endpoint: Endpoint) -> LastReply:
     said = list(takewhile(lambda event: event.kind not in _BOUNDS, _from_last_words(events)))
     texts = [event for event in reversed(said) if event.kind == "reply"]
     last = events[-1] if events else None
+    if last and tracker.shown_end and tracker.shown_end.time == last.time:
+        last = tracker.shown_end
     outcome, reason, detail = _ending(tracker, last, bool(texts), looked)
     return LastReply(
         outcome=outcome,

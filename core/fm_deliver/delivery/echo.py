@@ -44,13 +44,23 @@ def squeeze(text: str) -> str:
 
 def collapsed_if_disputed(payload: str, rules: PasteRules) -> str:
     """Padded until the agent shows a chip, which no dispute over widths can garble."""
-    if not (rules.collapse_chars or rules.collapse_lines) or not count_disputed(payload):
+    if not (rules.collapse_chars or rules.collapse_lines):
+        return payload
+    if rules.doubles and rules.doubles.search(payload):
+        payload = rules.doubles.compiled.sub(r"\g<0>\g<0>", payload)
+    elif not ((rules.collapse_if and rules.collapse_if.search(payload)) or count_disputed(payload)):
         return payload
     padded = payload.ljust(rules.collapse_chars or 0)
     missing = (rules.collapse_lines or 0) - 1 - payload.count("\n")
     # An empty last line may not be counted.
     padded += "\n" * missing + " " if missing > 0 else ""
     return padded if len(padded.encode()) <= rules.max_bytes else payload
+
+
+def _gaps_in_end(text: str, length: int) -> int:
+    """How many runs of white space part the last `length` characters that are none."""
+    lengths = accumulate(len(word) for word in reversed(text.split()))
+    return sum(each < length for each in lengths)
 
 
 class Pasted:
@@ -150,8 +160,9 @@ class Pasted:
     def backspaces(self, text: str) -> int:
         """How many presses remove our paste from the end of a composer that shows `text`."""
         if chip := self._closing_chip(squeeze(self._swept(text))):
-            spaces = self._rules.chip_spaces
-            return self._rules.chip_backspaces if spaces is None else len(chip) + spaces
+            if (spaces := self._rules.chip_spaces) is None:
+                return self._rules.chip_backspaces
+            return len(chip) + min(spaces, _gaps_in_end(text, len(chip)))
         clusters = graphemes(self.payload)
         if self.erases_exactly(text):
             presses = len(clusters)

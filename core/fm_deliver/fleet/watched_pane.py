@@ -26,6 +26,7 @@ from fm_deliver.turns.subjects import on_screen, with_call
 from fm_deliver.turns.tracker import (
     GAP_SECONDS,
     LogNews,
+    end_on_screen,
     failure_cause,
     is_running,
     of_this_run,
@@ -150,6 +151,8 @@ class WatchedPane:
             if binder and (log := binder.bound()):
                 news = read_on(log, seen, busy=look.reading.activity == "busy")
                 news = news._replace(last=of_this_run(news.last, binder.agent.since))
+                if shown := end_on_screen(log, news.last, look):
+                    news = news.ended_by(shown)
                 if look.reading.dialog:
                     look = replace(look, reading=with_call(look.reading, log.pending_calls()))
         reading = with_log(look.reading, news.last, now, status, time.monotonic() - self._moved)

@@ -32,13 +32,16 @@ class PasteRules(Rules, frozen=True, kw_only=True):
     """How many presses of Backspace remove a chip."""
     chip_spaces: Count | None = None
     """For a chip that is plain text, which Backspace removes a character at a time: how many
-    spaces it has."""
+    spaces it has at most."""
     knock_erasure: tuple[str, ...] = ("Backspace",)
     """The keys that erase the one character that is pasted to see whether the agent reads. Erasing
     from the start spares a person's key that has not been drawn yet."""
     row_erasure: tuple[str, ...] = ()
     """For a mode that the screen doesn't show, in which Backspace only moves the cursor: the keys
     that then remove the row after it. They must do nothing in an empty composer."""
+    lone_keys: bool = False
+    """The agent takes keys that arrive together for text. So each key of an erasure waits until
+    the one before it has been drawn."""
     uneven_backspace: bool = False
     """Backspace may remove more or less than one grapheme cluster."""
     tab_width: Count = 1
@@ -61,6 +64,11 @@ class PasteRules(Rules, frozen=True, kw_only=True):
     the agent and the terminal may draw differently is padded so, and is then never drawn."""
     collapse_lines: Count | None = None
     """The same, for an agent that doesn't trim the spaces: a paste of this many lines."""
+    collapse_if: Pattern | None = None
+    """Found in other text that is padded so, as it is safe or quick to erase only as a chip."""
+    doubles: Pattern | None = None
+    """A character that the agent takes for an escape as it expands a chip. It is pasted twice, and
+    the text is padded."""
     newline_before_slash: bool = False
     """Text that starts with a slash goes on the second line, where it opens no command popup."""
     attaches: Pattern | None = None

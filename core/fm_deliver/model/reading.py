@@ -67,6 +67,10 @@ class Layout(Struct, frozen=True, kw_only=True):
     """The key that the agent offers for queueing the composer's text."""
     shows_every_turn: bool = False
     """A turn could not be running here without a busy mark."""
+    failure: str | None = None
+    """The words with which the screen says that the latest turn failed."""
+    interrupted: bool = False
+    """The screen says that the latest turn was interrupted."""
 
 
 class Reading(Struct, frozen=True, kw_only=True):

@@ -200,6 +200,11 @@ class ActivityRules(Rules, frozen=True, kw_only=True):
     """Weaker marks, which count only where the backend gives no title."""
     stale_title: Mark | None = None
     """Says that no turn is running, whatever the pane's title still shows."""
+    failed: Mark | None = None
+    """For a log that records no failure: says that the latest turn failed. A group named `words`
+    has the cause."""
+    interrupted: Mark | None = None
+    """For a log that records no interrupt: says that the latest turn was interrupted."""
     always_marked: bool = False
     """Every turn shows a busy mark, so an idle screen overrules a turn that the log leaves open."""
 

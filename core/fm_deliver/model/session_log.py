@@ -142,6 +142,10 @@ class SessionLog(ABC):
         """The model that a person has changed to, in a run that began at `since` with `given`."""
         return None
 
+    def failure(self, words: str, time: float) -> LogEvent:
+        """What a failure means that only the screen tells of, by the mark `activity.failed`."""
+        return LogEvent(kind="failed", text=words, time=time)
+
     def recent(self) -> Sequence[LogEvent]:
         """The last events, in order. A reader may leave out as many of the older as it likes."""
         return self.after(0)[0]

@@ -18,12 +18,17 @@ from fm_deliver.model.reading import Reading
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.target import Target, parse_target
 from fm_deliver.places.setup import Setup
-from fm_deliver.places.waiting import is_called_off
+from fm_deliver.places.waiting import is_called_off, looks
 from fm_deliver.plugin.registry import Registry
 from fm_deliver.screen.grid import Grid
 
 if TYPE_CHECKING:
     from fm_deliver.journal.messages import Journal
+
+_KEY_SECONDS = 5
+"""How long an agent may take to draw one key of an erasure."""
+_UNSEEN_KEY_SECONDS = 0.3
+"""The time that it gets to read a key whose effect doesn't show."""
 
 
 class Look(Struct, frozen=True):
@@ -106,7 +111,35 @@ class Endpoint:
 
     def press(self, keys: Sequence[str], seen: Look) -> None:
         self.before_write()
-        self.backend.press(self.address, keys, seen.capture)
+        name = seen.reading.harness
+        if len(keys) > 1 and name and self.registry.harness(name).paste.lone_keys:
+            self._erase_singly(keys, seen)
+        else:
+            self.backend.press(self.address, keys, seen.capture)
+
+    def _erase_singly(self, keys: Sequence[str], seen: Look) -> None:
+        """Stops where a key has not shortened the text. The caller's next look finds the rest."""
+        blanks = 0  # Where no caret shows, neither do the blanks that end the text.
+        for index, key in enumerate(keys):
+            before = seen.reading.text or ""
+            try:
+                self.backend.press(self.address, [key], seen.capture)
+                seen = self._redrawn(seen, _UNSEEN_KEY_SECONDS if blanks else _KEY_SECONDS)
+            except BackendError as error:
+                error.maybe_written |= index > 0 or error.reason is not Reason.WRITE_REFUSED
+                raise
+            after = seen.reading.text
+            if after is None or len(after) > len(before) or (after == before and not blanks):
+                return
+            blanks = blanks - 1 if after == before else max(len(before) - len(after) - 1, 0)
+
+    def _redrawn(self, seen: Look, seconds: float) -> Look:
+        for waited in looks(stoppable=False):
+            now = self.look(seen.reading.harness)
+            drawn = now.reading.reason is not Reason.NO_COMPOSER
+            if (drawn and now.reading.text != seen.reading.text) or waited >= seconds:
+                break
+        return now
 
 
 def backend_of(registry: Registry, written: str) -> tuple[Target, Backend]:

@@ -67,6 +67,20 @@ def of_this_run(last: LogEvent | None, since: float) -> LogEvent | None:
     return None if last and last.time is not None and last.time < since else last
 
 
+def end_on_screen(log: SessionLog, last: LogEvent | None, look: Look) -> LogEvent | None:
+    """How the screen says that a turn ended, which the log has left open."""
+    reading, layout = look.reading, look.reading.layout
+    if not (last and last.time and is_running(last) and reading.activity == "idle"):
+        return None
+    # Until a new message is drawn as sent, the screen still shows how the turn before it ended.
+    age = time.time() - (time.monotonic() - look.time) - last.time
+    if age < (0 if reading.composer == "empty" else GAP_SECONDS):
+        return None
+    if layout.interrupted:
+        return LogEvent(kind="interrupted", time=last.time)
+    return None if layout.failure is None else log.failure(layout.failure, last.time)
+
+
 def with_log(
     reading: Reading,
     last: LogEvent | None,
@@ -149,6 +163,8 @@ class Tracker:
         )
         self.last: LogEvent | None = None
         """The newest event of this run in its log."""
+        self.shown_end: LogEvent | None = None
+        """The same as `last`, if it is an end that only the screen tells of."""
         self.log: SessionLog | None = None
         """That log, as it was last bound."""
         self.news: list[LogEvent] = []
@@ -243,7 +259,7 @@ class Tracker:
 
     def _read_log(self, look: Look) -> None:
         self.last, self._unlogged, self._has_log = None, [], False
-        self._status, self._calls = None, ()
+        self._status, self._calls, self.shown_end = None, (), None
         name = look.reading.harness
         if not (name and self._endpoint.registry.harnesses[name].log.reader):
             return
@@ -255,7 +271,9 @@ class Tracker:
                 unlogged = binder.settled().pending
                 if log := binder.bound():
                     self._read_on(log)
-                    self.last = of_this_run(log.last(), binder.agent.since)
+                    logged = of_this_run(log.last(), binder.agent.since)
+                    self.shown_end = end_on_screen(log, logged, look)
+                    self.last = self.shown_end or logged
                     if look.reading.dialog:
                         with suppress(Exception):
                             self._calls = log.pending_calls()
@@ -311,6 +329,14 @@ class LogNews(NamedTuple):
     bound: bool = False
     undecided: bool = False
     """The latest turn has failed, and the agent may yet try again."""
+
+    def ended_by(self, shown: LogEvent) -> "LogNews":
+        """With an end that only the screen tells of. It is news once."""
+        seen, when = self.sighting, shown.time or 0
+        if when <= seen.accounted:
+            return self._replace(last=shown)
+        seen = replace(seen, accounted=when)
+        return self._replace(sighting=seen, ends=[*self.ends, shown], last=shown)
 
 
 def read_on(log: SessionLog, seen: "Sighting", *, busy: bool) -> LogNews:
