@@ -1,7 +1,5 @@
 """`fm-send`, with the arguments and exit codes of firstmate's `fm-send.sh`."""
 
-from fm_deliver.cli import ctrl_c  # noqa: F401  # isort: skip
-
 import hashlib
 import os
 import re
@@ -43,17 +41,25 @@ _GUARD_CODES = {Reason.GATE_AGENT: 3, Reason.LEASED: 6, Reason.WRONG_ACTOR: 6}
     "words", metavar="[--resolve-key KEY... | --fire-and-forget ID] TEXT... | --key KEY", nargs=-1
 )
 def command(target: str, words: tuple[str, ...]) -> int:
-    """Send text or a key to a task of the firstmate home that FM_HOME names.
+    """Send text or a key to one of firstmate's tasks.
 
-    Text for a task id or fm-ID goes to its inbox. Slash commands, skill calls and text for an
-    explicit address are typed. A slash command waits for a running turn to end, for up to an hour.
-    --resolve-key closes that open or held decision.
+    It stands in for firstmate's fm-send.sh. FM_HOME must name firstmate's home.
 
-    A secondmate is asked for a reply, unless --fire-and-forget gives an ID of 16 lowercase hex
-    digits. One ID is one message.
+    Text for a task id or fm-ID goes to that task's inbox. Slash commands, skill calls and text for
+    a pane's address are typed instead. A slash command waits up to an hour for a running turn to
+    end.
 
-    Exit 0: confirmed, or recorded in the inbox. 3: unconfirmed, or refused to a gate agent; don't
-    resend. 6: the task or decision belongs to the other supervision actor. Other: failed.
+    --resolve-key also closes that decision, whether it is open or held.
+
+    A secondmate is asked to reply, unless you give --fire-and-forget. Its ID is 16 lowercase hex
+    digits. A message with that ID is sent at most once.
+
+    \b
+    Exit codes:
+      0      it arrived, or it is in the inbox
+      3      it may have arrived, or the caller is a gate agent; don't resend
+      6      the task or decision belongs to the other supervision actor
+      other  it failed
 
     \b
     Examples:
