@@ -53,10 +53,11 @@ def test_the_scripts_are_beside_the_link_that_was_called(home, script, tmp_path,
     assert scripts.predates_inbox(home)
     (tmp_path / "fm-spawn.sh").touch()
     (tmp_path / scripts.INBOX_LIBRARY).touch()
+    monkeypatch.setenv("FM_ROOT_OVERRIDE", str(tmp_path / "elsewhere"))
+    assert scripts.script(home, "fm-spawn.sh") is None
     monkeypatch.setattr(sys, "argv", [str(tmp_path / "fm-send.sh")])
+    assert scripts.script(home, "fm-spawn.sh") == tmp_path / "fm-spawn.sh"
     assert not scripts.predates_inbox(home)
-    monkeypatch.setenv("FM_ROOT_OVERRIDE", str(home.root))
-    assert scripts.predates_inbox(home)
 
 
 @pytest.mark.parametrize(

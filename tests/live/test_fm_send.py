@@ -105,7 +105,7 @@ def test_a_command_to_a_busy_agent_arrives_when_its_turn_ends(name, command):
         expansion = step if name == "claude" else "AGENTS.md"
         lab.wait(lambda: expansion in lab.model.turns()[-1], "what the command stands for")
         staging.wait_idle(lab)
-        assert len(lab.model.turns()) == 2
+        assert sum(expansion in turn for turn in lab.model.turns()) == 1
 
 
 def inside(lab):

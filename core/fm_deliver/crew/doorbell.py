@@ -139,8 +139,8 @@ class Door:
         if self._is_unreadable() and not (by_watcher and self.watcher_rings()):
             raise InputError(
                 Reason.UNKNOWN_HARNESS,
-                f"The screen of {self._task.harness or 'the agent'} in {self._task.id} can't be read, "
-                "so no text is typed there, and no watcher would ring later. "
+                f"The screen of {self._task.harness or 'the agent'} in {self._task.id} can't "
+                "be read, so no text is typed there, and no watcher would ring later. "
                 "Use firstmate's own fm-send.sh, or add a harness file for that agent.",
             )
 

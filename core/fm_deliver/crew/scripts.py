@@ -60,7 +60,7 @@ def complaint(done: subprocess.CompletedProcess[str]) -> str:
 
 def _folder(home: Home) -> Path:
     """Several homes can share one copy of the scripts, which then holds the link to us."""
-    if root := os.environ.get("FM_ROOT_OVERRIDE"):
-        return Path(root, "bin").absolute()
     called = Path(sys.argv[0]).absolute()
-    return called.parent if called.name == "fm-send.sh" else home.root / "bin"
+    if called.name == "fm-send.sh":
+        return called.parent
+    return Path(os.environ.get("FM_ROOT_OVERRIDE") or home.root, "bin").absolute()
