@@ -7,6 +7,7 @@ import pytest
 
 from fm_deliver.composer.read import read
 from fm_deliver.delivery.echo import Echo, Pasted
+from fm_deliver.delivery.message import as_taken, payload_for
 from fm_deliver.model.capture import Capture
 from tests.composer.screens import HARNESSES
 from tests.harnesses.recordings import FOLDER, reader, told, write
@@ -60,3 +61,10 @@ def test_a_chip_is_erased_a_character_at_a_time():
 
 def test_a_tab_is_known_as_it_is_drawn():
     assert Pasted("a\tb", HARNESSES["hermes"].paste).compare("a^Ib", clipped=False) is Echo.WHOLE
+
+
+@pytest.mark.parametrize("text", ["/help me", "/quit", "~/notes.txt"])
+def test_text_like_a_command_or_a_file_is_sent_and_sought_with_its_lead(text):
+    harness = HARNESSES["hermes"]
+    sent = payload_for(text, harness, command=False).strip()
+    assert sent == as_taken(text, harness) == f"\u2800{text}"

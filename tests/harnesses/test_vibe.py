@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from fm_deliver.composer.read import read
+from fm_deliver.delivery.message import as_taken, payload_for
 from tests.composer.screens import EDGE_CASES, HARNESSES, load
 from tests.harnesses.recordings import FOLDER, reader, told, write
 
@@ -38,3 +39,10 @@ def test_a_slash_in_the_glyphs_place_is_text(drawn, text):
     rows[y] = f"\x1b[0m{drawn}\x1b[7m \x1b[0m"
     capture = replace(idle, screen="\n".join(rows), cursor=(len(drawn), y))
     assert read(capture, HARNESSES).text == text
+
+
+@pytest.mark.parametrize("text", ["/tmp is full", "/exit", "/etc/hosts", "~/notes.txt"])
+def test_text_like_a_command_or_a_file_is_sent_and_sought_with_its_lead(text):
+    harness = HARNESSES["vibe"]
+    sent = payload_for(text, harness, command=False).strip()
+    assert sent == as_taken(text, harness) == f"\u2800{text}"

@@ -71,10 +71,19 @@ def payload_for(text: str, harness: Harness, *, command: bool) -> str:
     return collapsed_if_disputed(_with_paths_guarded(payload, harness), harness.paste)
 
 
+def as_taken(text: str, harness: Harness) -> str:
+    """The message as the agent will show and log it, white space aside."""
+    return _lasting_lead(text, harness) + as_kept(text, harness)
+
+
+def _lasting_lead(text: str, harness: Harness) -> str:
+    hazard = _hazard_of(as_kept(text, harness), harness)
+    return hazard.lead.strip() if hazard and hazard.cure != "refuse" else ""
+
+
 def lead_alters(text: str, harness: Harness) -> str | None:
     """How the lead that makes a message harmless changes it, if by more than white space."""
-    hazard = _hazard_of(as_kept(text, harness), harness)
-    added = hazard.lead.strip() if hazard and hazard.cure != "refuse" else ""
+    added = _lasting_lead(text, harness)
     points = " ".join(f"U+{ord(character):04X}" for character in added)
     return f"{points} was put first, so that the agent takes it as text" if added else None
 

@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 
 from fm_deliver.delivery.exactness import resembles
-from fm_deliver.delivery.message import as_kept
+from fm_deliver.delivery.message import as_taken
 from fm_deliver.journal.marks import Mark, Pin, Pins, Records, RunRecord, fingerprint
 from fm_deliver.model.receipt import Receipt
 from fm_deliver.model.session_log import AgentStatus, LogEvent, SessionLog
@@ -39,7 +39,7 @@ class Witness:
                     with binder.editing() as record:
                         record.place, record.pending = None, []
             elif binder:
-                digest = fingerprint(as_kept(text, binder.harness))
+                digest = fingerprint(as_taken(text, binder.harness))
                 for _ in looks(stoppable=False):
                     if self._mark(binder, digest, idle=look.reading.activity == "idle"):
                         return

@@ -62,7 +62,7 @@ def test_writing_systems(agent):
 
 
 def test_text_like_a_command(agent):
-    """It arrives as text, or is refused with nothing typed."""
+    """It arrives as text. Only a shell's or a listed command may be refused, with nothing typed."""
     for start in ("/tmp is full", "/help me", "!touch ran"):
         text = f"{start} {token()}"
         receipt = agent.send(text, **PATIENT)
@@ -70,6 +70,7 @@ def test_text_like_a_command(agent):
             agent.wait(lambda text=text: agent.model.times_received(text), "the message")
             wait_idle(agent)
         else:
+            assert start != "/tmp is full", receipt
             assert (receipt.outcome, text in agent.screen()) == ("failed", False), receipt
         wait_empty(agent)
     assert not (agent.home.project / "ran").exists()
