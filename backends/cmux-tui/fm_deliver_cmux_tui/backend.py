@@ -75,6 +75,9 @@ class CmuxTui(Backend):
     def paste(self, address: str, text: str, seen: Capture) -> None:
         self._write(address, text, seen, paste=True)
 
+    def paste_bracketed(self, address: str, text: str, seen: Capture) -> None:
+        self._write(address, f"\x1b[200~{text}\x1b[201~" if text else "", seen, paste=False)
+
     def press(self, address: str, keys: Sequence[str], seen: Capture) -> None:
         self._write(address, b"".join(map(key_bytes, keys)).decode(), seen, paste=False)
 

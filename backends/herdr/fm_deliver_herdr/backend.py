@@ -21,7 +21,7 @@ from fm_deliver.plugin import (
     start_of,
 )
 from fm_deliver_herdr import client, device
-from fm_deliver_herdr.input import Request, pasting, pressing
+from fm_deliver_herdr.input import Request, bracketing, pasting, pressing
 from fm_deliver_herdr.replies import Agent, Layout, Pane, Pong, Processes, Read, Tab, Workspace
 from fm_deliver_herdr.terminals import KeptTerminals, Terminal
 
@@ -130,6 +130,9 @@ class Herdr(Backend):
 
     def paste(self, address: str, text: str, seen: Capture) -> None:
         self._write(address, pasting(text), seen)
+
+    def paste_bracketed(self, address: str, text: str, seen: Capture) -> None:
+        self._write(address, bracketing(text), seen)
 
     def press(self, address: str, keys: Sequence[str], seen: Capture) -> None:
         self._write(address, pressing(keys), seen)

@@ -18,12 +18,14 @@ _KEYS_AT_ONCE = 40_000
 
 
 def pasting(text: str) -> list[Request]:
-    if not text:
-        return []
-    if fits(text):
+    if text and fits(text):
         return [("pane.send_input", {"text": text})]
     # herdr would bracket each piece apart, so a longer text goes raw, inside one pair.
-    whole = f"\x1b[200~{text}\x1b[201~"
+    return bracketing(text)
+
+
+def bracketing(text: str) -> list[Request]:
+    whole = f"\x1b[200~{text}\x1b[201~" if text else ""
     return [
         ("pane.send_text", {"text": whole[start : start + _PIECE]})
         for start in range(0, len(whole), _PIECE)

@@ -44,6 +44,10 @@ class Pty(Backend):
             )
         pane.write(text.encode(), seen, self.timeout)
 
+    def paste_bracketed(self, address: str, text: str, seen: Capture) -> None:
+        data = f"\x1b[200~{text}\x1b[201~".encode() if text else b""
+        _pane(address).write(data, seen, self.timeout)
+
     def press(self, address: str, keys: Sequence[str], seen: Capture) -> None:
         _pane(address).write(b"".join(map(key_bytes, keys)), seen, self.timeout)
 

@@ -89,16 +89,24 @@ class Zellij(Backend):
         )
 
     def paste(self, address: str, text: str, seen: Capture) -> None:
-        if not text:
-            return
+        if text:
+            session, number = self._ready_for_paste(address, seen)
+            wire.send(session, wire.paste_message(number, text), self.timeout)
+
+    def paste_bracketed(self, address: str, text: str, seen: Capture) -> None:
+        if text:
+            session, number = self._ready_for_paste(address, seen)
+            data = f"\x1b[200~{text}\x1b[201~".encode()
+            wire.send(session, wire.keys_message(number, data), self.timeout)
+
+    def _ready_for_paste(self, address: str, seen: Capture) -> tuple[Session, int]:
         # A visible cursor stays put when the rows scroll, which shows in the reading.
         # Ask once for a capture: the echo of an earlier paste moves the last row too.
         if seen.cursor is None and self._unscrolled.get(address) is not seen:
             if self._was_scrolled(address):
                 raise _refusal(address)
             self._unscrolled[address] = seen
-        session, number = self._unchanged(address, seen)
-        wire.send(session, wire.paste_message(number, text), self.timeout)
+        return self._unchanged(address, seen)
 
     def press(self, address: str, keys: Sequence[str], seen: Capture) -> None:
         data = b"".join(map(key_bytes, keys))

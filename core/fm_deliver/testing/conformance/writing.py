@@ -40,6 +40,11 @@ class Writing(Fixtures):
             probe.paste(text)
             assert probe.received() == _bracketed(text)
 
+    def test_forced_brackets_arrive_once(self, bench: Bench) -> None:
+        probe, text = bench.probe(), "one\n\t語"
+        bench.backend.paste_bracketed(probe.address, text, probe.capture())
+        assert probe.received() == _bracketed(text)
+
     def test_a_large_paste_arrives_as_one_or_not_at_all(self, bench: Bench) -> None:
         probe = bench.probe()
         text = "".join(f"line {number} 語\n" for number in range(10_000))
