@@ -1,9 +1,13 @@
 """Cline's log, which is one JSON document with a status beside it."""
 
 import json
+import os
+import sqlite3
+from contextlib import closing
 
 import pytest
 
+from fm_deliver.plugin import Process, RunningAgent
 from tests.harnesses.recordings import FOLDER, reader, told, write
 
 MESSAGES = json.loads((FOLDER / "cline-turns.json").read_bytes())["messages"]
@@ -49,3 +53,36 @@ def test_an_interrupt_is_told_once(tmp_path):
 def test_a_half_written_log_is_not_an_empty_one(tmp_path):
     with pytest.raises(OSError, match="half-written"):
         reader("cline")(write(tmp_path / "id/id.messages.json", b'{"messages": [{')).end()
+
+
+@pytest.mark.parametrize(
+    ("client", "registered", "owned", "busy"),
+    [
+        (os.getpid(), 2000, True, True),
+        (os.getpid(), 5, False, False),
+        (1, 2000, False, False),
+        (None, 2000, False, True),
+    ],
+    ids=["its own", "an earlier process's", "a neighbour's", "forgotten"],
+)
+def test_a_turn_in_the_shared_daemon(tmp_path, client, registered, owned, busy):
+    data, daemon = tmp_path / ".cline/data", os.getppid()
+    manifest = {"session_id": "id", "pid": daemon, "status": "running", "interactive": True}
+    write(data / "sessions/id/id.json", json.dumps(manifest | {"cwd": "/demo"}).encode(), 3000)
+    events = [("run.started", "id", {"clientId": "c"})]
+    if client:
+        events += [("hub.client.registered", None, {"clientId": "c", "metadata": {"pid": client}})]
+    with closing(sqlite3.connect(write(data / "db/hub-events-hub.db", b""))) as hub, hub:
+        hub.execute(
+            "CREATE TABLE hub_events (sequence, event, session_id, envelope_json, created_at)"
+        )
+        for number, (event, session, payload) in enumerate(events):
+            row = (number, event, session, json.dumps({"payload": payload}), registered * 1000)
+            hub.execute("INSERT INTO hub_events VALUES (?, ?, ?, ?, ?)", row)
+    processes = (Process(argv=("cline",), pid=os.getpid()),)
+    agent = RunningAgent(processes=processes, cwd="/demo", env={"HOME": str(tmp_path)}, since=1000)
+    status = reader("cline").status_of(agent)
+    assert (bool(reader("cline").owned_by(agent)), bool(status and status.activity == "busy")) == (
+        owned,
+        busy,
+    )

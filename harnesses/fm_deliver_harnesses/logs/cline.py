@@ -1,6 +1,7 @@
 """Cline: `sessions/ID/ID.messages.json`, which it writes anew after each answer.
 
-`ID.json` beside it has the status, and the process unless a shared daemon runs the conversation.
+`ID.json` beside it has the status and the process. If that is the daemon that all instances share,
+the daemon's own record of events tells for which of them it runs the conversation.
 Nothing records an interrupt: it is a turn that has no last answer although the agent is at rest.
 So each message has two positions, one for itself and one for an interrupt after it.
 """
@@ -15,25 +16,72 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Self
 
-from fm_deliver.plugin import LogEvent, Record, RunningAgent, SessionLog, ToolCall, Usage
+from fm_deliver.plugin import (
+    AgentStatus,
+    LogEvent,
+    Record,
+    RunningAgent,
+    SessionLog,
+    ToolCall,
+    Usage,
+    start_of,
+)
 from fm_deliver_harnesses.logs import _shared as shared
 from fm_deliver_harnesses.logs._failures import failed
 from fm_deliver_harnesses.logs._metered import Meter, usage_of
+from fm_deliver_harnesses.logs._sqlite import reading
 
 TYPED = r'(?s)<user_input mode="\w+">(.*)</user_input>'
 IN_A_TURN = ("running", "pending")
 SETTLING_TIME = 0.25
 """Seconds within which the two files agree again."""
+LATEST_CLIENT = """
+    SELECT json_extract(envelope_json, '$.payload.metadata.pid'), created_at / 1000.0
+    FROM hub_events WHERE session_id IS NULL AND event = 'hub.client.registered'
+    AND json_extract(envelope_json, '$.payload.clientId') = (
+        SELECT coalesce(
+            json_extract(envelope_json, '$.payload.clientId'),
+            json_extract(envelope_json, '$.payload.session.createdByClientId')
+        ) FROM hub_events WHERE session_id = ? AND event IN ('session.created', 'run.started')
+        ORDER BY sequence DESC LIMIT 1
+    )
+"""
+ANY_EVENT = "SELECT 1 FROM hub_events WHERE session_id = ? LIMIT 1"
+
+
+def _data(agent: RunningAgent) -> Path:
+    data = shared.folder(agent, "CLINE_DIR", ".cline") / "data"
+    return shared.expanded(agent, agent.env.get("CLINE_DATA_DIR") or str(data))
 
 
 def _manifests(agent: RunningAgent) -> Iterator[tuple[str, Record]]:
-    data = shared.folder(agent, "CLINE_DIR", ".cline") / "data"
-    data = shared.expanded(agent, agent.env.get("CLINE_DATA_DIR") or str(data))
+    data = _data(agent)
     sessions = shared.expanded(agent, agent.env.get("CLINE_SESSION_DATA_DIR") or f"{data}/sessions")
     for path in shared.changed(agent, (each / f"{each.name}.json" for each in sessions.glob("*"))):
         manifest = shared.read_object(Path(path))
         if manifest.get("interactive") and shared.in_directory(agent, manifest.get("cwd")):
             yield f"{path.removesuffix('.json')}.messages.json", manifest
+
+
+def _is_own(agent: RunningAgent, manifest: Record) -> bool | None:
+    """Whether this agent is in that conversation. None if it may be, and nothing tells."""
+    pid = manifest.get("pid")
+    if manifest.get("ended_at") or not isinstance(pid, int):
+        return False
+    if pid in shared.pids(agent):
+        return True
+    if start_of(pid) is None:
+        return False
+    session = (manifest.get("session_id"),)
+    with suppress(OSError):
+        for path in _data(agent).glob("db/hub-events-*.db"):
+            with reading(path) as database:
+                for client, since in database.execute(LATEST_CLIENT, session):
+                    return client in shared.pids(agent) and shared.during(agent, since)
+                if database.execute(ANY_EVENT, session).fetchone():
+                    return None  # The daemon has dropped its oldest events.
+        return False
+    return None
 
 
 def _blocks(message: Record, kind: str) -> list[Record]:
@@ -81,12 +129,16 @@ class Log(SessionLog):
 
     @classmethod
     def owned_by(cls, agent: RunningAgent) -> Self | None:
-        own = [
-            place
-            for place, manifest in _manifests(agent)
-            if manifest.get("pid") in shared.pids(agent) and not manifest.get("ended_at")
-        ]
+        own = [place for place, manifest in _manifests(agent) if _is_own(agent, manifest)]
         return cls(own[0]) if len(own) == 1 else None
+
+    @classmethod
+    def status_of(cls, agent: RunningAgent) -> AgentStatus | None:
+        """A long answer takes the spinner off the screen, so a turn that may be its own counts."""
+        for place, manifest in _manifests(agent):
+            if manifest.get("status") in IN_A_TURN and _is_own(agent, manifest) is not False:
+                return AgentStatus(activity="busy", since=cls(place)._manifest.stat().st_mtime)
+        return None
 
     @classmethod
     def candidates(cls, agent: RunningAgent) -> Sequence[Self]:
