@@ -7,7 +7,7 @@ from fm_deliver.composer.read import read
 from fm_deliver.plugin import LogEvent
 from fm_deliver.turns.tracker import with_log
 from tests.composer.screens import EDGE_CASES, HARNESSES, load
-from tests.harnesses.recordings import recorded_log, told
+from tests.harnesses.recordings import log_of, recorded_log, recording, told
 
 SCREENS = EDGE_CASES / "strangers/qwen"
 IDLE = load(SCREENS / "idle-after-turn.ansi").capture
@@ -44,3 +44,13 @@ def test_a_suggestion_under_the_caret_is_told_from_a_draft(drawn, text):
     rows = IDLE.screen.split("\n")
     rows[IDLE.cursor[1]] = f"\x1b[0m> {drawn}\x1b[0m"
     assert read(replace(IDLE, screen="\n".join(rows)), HARNESSES).text == text
+
+
+def test_an_answer_whose_request_never_ended_was_interrupted(tmp_path):
+    lines = recording("qwen").splitlines(keepends=True)
+    cut_short = b"".join(line for line in lines if b"api_response" not in line)
+    assert told(log_of("qwen", tmp_path, cut_short).after(0)[0])[:3] == [
+        "hello",
+        "Done.",
+        "interrupted",
+    ]

@@ -1,9 +1,11 @@
 """Qwen Code: `projects/DIR/chats/ID.jsonl`, beside an `ID.runtime.json` that names the process.
 
-A turn ends with an answer that calls no tool. One that is interrupted in a request leaves no mark.
+A turn ends with an answer that calls no tool. An interrupt leaves only a part of an answer, which
+no finished request precedes. Before the answer's first word it leaves nothing.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Self
 
@@ -11,6 +13,8 @@ from fm_deliver.plugin import LogEvent, Neighbours, Record, RunningAgent, ToolCa
 from fm_deliver_harnesses.logs import _shared as shared
 from fm_deliver_harnesses.logs._failures import failed
 from fm_deliver_harnesses.logs._metered import Meter, MeteredLog
+
+REQUEST_ENDS = ("qwen-code.api_response", "qwen-code.api_error")
 
 
 class Log(MeteredLog):
@@ -51,7 +55,9 @@ class Log(MeteredLog):
                 yield LogEvent(kind="message", text=typed or text, time=time)
             case {"type": "assistant"}:
                 yield from shared.reply(text, time)
-                if not any("functionCall" in part for part in parts):
+                if not _has_whole_request(around):
+                    yield LogEvent(kind="interrupted", time=time)
+                elif not any("functionCall" in part for part in parts):
                     yield LogEvent(kind="finished", time=time)
             case {"type": "tool_result", "toolCallResult": {"status": "cancelled"}}:
                 yield LogEvent(kind="interrupted", time=time)
@@ -65,6 +71,13 @@ def _parts(record: Record) -> list[Record]:
     return parts
 
 
-def _is_of_the_turn(error: Record) -> bool:
+def _has_whole_request(around: Neighbours) -> bool:
+    """Whether the request behind this answer came to its own end."""
+    notes = takewhile(lambda record: record["type"] == "system", around.earlier())
+    events = (note.get("systemPayload", {}).get("uiEvent", {}) for note in notes)
+    return any(each.get("event.name") in REQUEST_ENDS and _is_of_the_turn(each) for each in events)
+
+
+def _is_of_the_turn(request: Record) -> bool:
     """Subagents and side requests have other ids."""
-    return "########" in error["prompt_id"] and not error.get("subagent_name")
+    return "########" in request["prompt_id"] and not request.get("subagent_name")
