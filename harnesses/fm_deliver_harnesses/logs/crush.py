@@ -7,13 +7,12 @@ ended the turn, or another message follows it.
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple, Self
 
-from fm_deliver.plugin import LogEvent, Record, RunningAgent, SessionLog, ToolCall
+from fm_deliver.plugin import LogEvent, Record, RunningAgent, ToolCall
 from fm_deliver_harnesses.logs import _shared as shared
 from fm_deliver_harnesses.logs._failures import failed
-from fm_deliver_harnesses.logs._sqlite import reading
+from fm_deliver_harnesses.logs._sqlite import SqliteLog, reading
 
 MESSAGES = """
     SELECT rowid, role, parts, created_at FROM messages
@@ -65,9 +64,7 @@ class _Message(NamedTuple):
                 yield LogEvent(kind="finished", time=time)
 
 
-class Log(SessionLog):
-    """`place` is the file's path, `#` and the conversation's id."""
-
+class Log(SqliteLog):
     @classmethod
     def candidates(cls, agent: RunningAgent) -> Sequence[Self]:
         query = "SELECT id FROM sessions WHERE parent_session_id IS NULL AND updated_at >= ?"
@@ -78,20 +75,8 @@ class Log(SessionLog):
                 logs += [cls(f"{path}#{name}") for (name,) in rows]
         return logs
 
-    @property
-    def session(self) -> str:
-        return self.place.rpartition("#")[2]
-
-    @property
-    def _path(self) -> Path:
-        return Path(self.place.rpartition("#")[0])
-
     def end(self) -> int:
         return self._settled(0, NEWEST)[1]
-
-    def after(self, position: int) -> tuple[Sequence[LogEvent], int]:
-        said, end = self.with_calls(position)
-        return [each for each in said if isinstance(each, LogEvent)], end
 
     def with_calls(self, position: int) -> tuple[Sequence[LogEvent | ToolCall], int]:
         return self._settled(position, ALL)

@@ -6,16 +6,16 @@ position of twice its id, and such an end the position after the row that it fol
 
 import json
 import re
-import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
-from fm_deliver.plugin import LogEvent, RunningAgent, SessionLog, ToolCall, Usage
+from fm_deliver.plugin import LogEvent, RunningAgent, ToolCall, Usage
 from fm_deliver_harnesses.logs import _shared as shared
 from fm_deliver_harnesses.logs._failures import failed
+from fm_deliver_harnesses.logs._sqlite import SqliteLog, reading
 
 CONVERSATIONS = """
     SELECT id, cwd FROM sessions WHERE source = 'cli'
@@ -41,12 +41,8 @@ ZONE_STEP = 900
 
 
 def _select(path: Path, query: str, *values: object) -> list[Any]:
-    try:
-        uri = f"{path.absolute().as_uri()}?mode=ro"
-        with closing(sqlite3.connect(uri, uri=True, timeout=2)) as database:
-            return database.execute(query, values).fetchall()
-    except sqlite3.Error as error:
-        raise OSError(f"{path}: {error}") from error
+    with reading(path) as database:
+        return database.execute(query, values).fetchall()
 
 
 def _seconds(stamp: str) -> float:
@@ -94,9 +90,7 @@ def _said(
             yield LogEvent(kind="finished", time=time)
 
 
-class Log(SessionLog):
-    """`place` is the file's path, `#` and the conversation's id."""
-
+class Log(SqliteLog):
     TAIL = 256
 
     @classmethod
@@ -110,20 +104,8 @@ class Log(SessionLog):
             if shared.in_directory(agent, cwd)
         ]
 
-    @property
-    def session(self) -> str:
-        return self.place.rpartition("#")[2]
-
-    @property
-    def _path(self) -> Path:
-        return Path(self.place.rpartition("#")[0])
-
     def end(self) -> int:
         return self.with_calls(self._newest())[1]
-
-    def after(self, position: int) -> tuple[Sequence[LogEvent], int]:
-        said, end = self.with_calls(position)
-        return [each for each in said if isinstance(each, LogEvent)], end
 
     def last(self) -> LogEvent | None:
         events = self.after(self._newest())[0] or self.recent()

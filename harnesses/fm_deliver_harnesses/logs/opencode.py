@@ -12,11 +12,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from fm_deliver.plugin import Cause, LogEvent, Record, RunningAgent, SessionLog, ToolCall, Usage
+from fm_deliver.plugin import Cause, LogEvent, Record, RunningAgent, ToolCall, Usage
 from fm_deliver_harnesses.logs import _shared as shared
 from fm_deliver_harnesses.logs._failures import failed
 from fm_deliver_harnesses.logs._metered import Meter, changed_model, usage_of
-from fm_deliver_harnesses.logs._sqlite import reading
+from fm_deliver_harnesses.logs._sqlite import SqliteLog, reading
 
 ANSWERS = """
     SELECT seq, json_extract(data, '$.info') FROM event
@@ -74,7 +74,7 @@ def _ending(answer: Record, parts: list[Record], time: float | None) -> Iterator
                 yield LogEvent(kind="finished", time=time)
 
 
-class Log(SessionLog):
+class Log(SqliteLog):
     """`place` is the file's path, `#` and the conversation's id."""
 
     TAIL = 256
@@ -102,21 +102,9 @@ class Log(SessionLog):
             )
             return [cls(f"{path}#{name}") for name, cwd in rows if shared.in_directory(agent, cwd)]
 
-    @property
-    def session(self) -> str:
-        return self.place.rpartition("#")[2]
-
-    @property
-    def _path(self) -> Path:
-        return Path(self.place.rpartition("#")[0])
-
     def end(self) -> int:
         with reading(self._path) as database:
             return self._end(database)
-
-    def after(self, position: int) -> tuple[Sequence[LogEvent], int]:
-        said, end = self.with_calls(position)
-        return [each for each in said if isinstance(each, LogEvent)], end
 
     def with_calls(self, position: int) -> tuple[Sequence[LogEvent | ToolCall], int]:
         with reading(self._path) as database:
