@@ -276,8 +276,16 @@ def test_a_server_that_cannot_be_reached_is_not_an_agent_that_has_gone(
         away.rename(socket)
 
 
-def test_a_message_that_is_the_last_word_of_an_ended_agent_is_not_proven(agent, pane):
+@pytest.mark.parametrize("lingers", [False, True])
+def test_a_message_that_is_the_last_word_of_an_ended_agent_is_not_proven(
+    agent, pane, monkeypatch, lingers
+):
+    # On a loaded machine, the log would be read between the agent's record and its end.
+    monkeypatch.setattr("fm_deliver.sending.driver._LOG_EVERY_SECONDS", float("inf"))
     agent.on("after_submit", "die")
-    receipt = pane.send("hello")
+    with monkeypatch.context() as during:
+        if lingers:
+            during.setattr("fm_deliver.model.capture.is_running", lambda pid: True)
+        receipt = pane.send("hello")
     assert (agent.messages(), agent.replies()) == (["hello"], [])
     assert (receipt.outcome, fm_deliver.resolve(receipt.id).outcome) == ("unconfirmed",) * 2
