@@ -66,6 +66,7 @@ def prune_records(database: Database, keep_days: float) -> None:
         ("events", "time", cutoff),
         ("inbox_ids", "time", cutoff),
         ("answers", "time", cutoff),
+        ("workers", "time", cutoff),
         ("sightings", "confirmed", min(cutoff, time.time() - _DAY)),
     )
     with suppress(Error):

@@ -157,6 +157,19 @@ _FORMAT_2 = (
         OR kind = 'when_ended' AND reason NOT IN ('fired', 'interrupted')
         OR kind IN ('message_held', 'message_expired', 'message_failed', 'message_unconfirmed')
             AND reason NOT IN ('busy', 'relaunching')""",
+    """CREATE TABLE workers (
+        lead TEXT NOT NULL,         -- the agent that has sent work
+        session TEXT,               -- its conversation
+        pane TEXT NOT NULL,         -- the target, with its backend and server
+        since REAL NOT NULL,        -- when the work began
+        owed INTEGER NOT NULL,      -- how many more ends of turns may wake the lead
+        heard INTEGER NOT NULL,     -- the last event that the lead is known to have
+        offered INTEGER NOT NULL DEFAULT 0,     -- the last that its hook has handed over
+        pays INTEGER NOT NULL DEFAULT 0,        -- what that offer takes from owed
+        tries INTEGER NOT NULL DEFAULT 0,
+        time REAL NOT NULL,         -- of the lead's latest message
+        PRIMARY KEY (lead, pane)
+    )""",
 )
 MIGRATIONS = (_FORMAT_1, _FORMAT_2)
 _YEAR_9999 = 253_370_000_000

@@ -49,6 +49,11 @@ def since(journal: Journal, pane_key: str, run: AgentRun, activity: Activity) ->
     return None
 
 
+def of_pane(journal: Journal, pane_key: str) -> Sighting | None:
+    query = "SELECT pane, sighting FROM sightings WHERE pane = ?"
+    return _decoded(journal.database.query(query, pane_key)).get(pane_key)
+
+
 def on_server(journal: Journal, server: str) -> dict[str, Sighting]:
     """By `Endpoint.key`. `server` is such a key without its address."""
     query = "SELECT pane, sighting FROM sightings WHERE server = ?"
