@@ -47,6 +47,7 @@ SECTIONS = {
         "watch": "watch",
         "events": "watch",
         "when": "watch",
+        "hook": "hook",
         "mcp": "installation",
     },
     FIRSTMATE: {

@@ -28,7 +28,8 @@ class Worker(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def newest_event(database: Database) -> int:
-    return int(database.query("SELECT coalesce(max(seq), 0) FROM events")[0][0])
+    rows = database.query("SELECT seq FROM events ORDER BY seq DESC LIMIT 1")
+    return int(rows[0]["seq"]) if rows else 0
 
 
 def add(database: Database, worker: Worker) -> None:

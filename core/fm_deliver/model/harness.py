@@ -90,6 +90,28 @@ class ExitRules(Rules, frozen=True, kw_only=True):
     """For an agent that then asks whether to quit."""
 
 
+class HookRules(Rules, frozen=True, kw_only=True):
+    wakes: Literal["exit_code", "channel"]
+    """The agent runs the hook in the background, and wakes when it exits 2 with text on stderr.
+    Or it would wait for the hook, which therefore ends at once, and uses `past_draft.channel`."""
+    folder: str
+    """The agent's folder, under the user's home."""
+    variable: str = ""
+    """The variable that names another folder."""
+    file: str
+    """What `hook --install` edits or writes, under that folder."""
+    event: str = "Stop"
+    """The list under `hooks` in that JSON file."""
+    entry: str = ""
+    """The JSON object to add to that list. `{command}` stands for the command, as a string."""
+    script: str = ""
+    """In place of `entry`, the whole file. `{argv}` stands for the command, as a JSON list."""
+    session_variable: str = ""
+    """Gives a command the id of the calling conversation, so a resumed lead keeps its workers."""
+    next_step: str = ""
+    """What the user has to do after `hook --install`."""
+
+
 class Harness(Rules, frozen=True, kw_only=True):
     name: str
     """What `--harness` takes. It defaults to the file's name."""
@@ -117,6 +139,8 @@ class Harness(Rules, frozen=True, kw_only=True):
     launch: LaunchRules = LaunchRules()
     interrupt: InterruptRules = InterruptRules()
     exit: ExitRules = ExitRules()
+    hook: HookRules | None = None
+    """How `fm-deliver hook` wakes it as a lead."""
 
     @property
     def program_names(self) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ from fm_deliver.model import lazy_modules
 if TYPE_CHECKING:
     from fm_deliver.sending import channel as channel
     from fm_deliver.sending import holds as holds
+    from fm_deliver.sending import leads as leads
     from fm_deliver.sending import send as send
     from fm_deliver.sending import signature as signature
     from fm_deliver.sending import stored as stored

@@ -35,10 +35,17 @@ def hand_in(endpoint: Endpoint, look: Look, text: str, timeout: float) -> bool:
     if not (rules and log and program and look.occupant.pid):
         return False
     endpoint.before_write()
-    fields = {"session": log.session, "text": text, "id": new_id()}
+    return say(rules, program, look.occupant.pid, log.session, text, timeout)
+
+
+def say(
+    rules: ChannelRules, program: str, pid: int, session: str, text: str, timeout: float
+) -> bool:
+    """As `hand_in`. The program runs in the directory and the environment of the process `pid`."""
+    fields = {"session": session, "text": text, "id": new_id()}
     may_have_it = False
     with suppress(OSError), ExitStack() as running:
-        cwd, env, _ = facts_of(look.occupant.pid)
+        cwd, env, _ = facts_of(pid)
         child = running.enter_context(
             subprocess.Popen(
                 [program, *rules.arguments],

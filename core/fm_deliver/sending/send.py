@@ -3,10 +3,12 @@
 Every route ends in `deliver`. Whatever stops it, the receipt is what the journal has under the id.
 """
 
+import os
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import partial
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -38,10 +40,18 @@ def deliver(
     """Never raises. `prepare` may wait for something first, and gives the terms that are left."""
     started = time.monotonic()
     send = partial(_deliver, endpoint, prepare, started)
+    # An asker collects the reply itself.
+    if prepare is None and os.path.isdir(hooks_folder(endpoint.setup)):
+        send = partial(sending.leads.noting_the_lead, endpoint, send)
     try:
         return send_under(endpoint.alias, request, send, asking=prepare is not None)
     except Error as error:
         return outcome_after(error, endpoint.setup, endpoint.target, request, started)
+
+
+def hooks_folder(setup: Setup) -> Path:
+    """It exists once a hook is in use. Until then, no send spends time on finding its sender."""
+    return setup.state / "hooks"
 
 
 def _deliver(

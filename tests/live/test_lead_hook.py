@@ -1,0 +1,130 @@
+"""A lead sends work and ends its turn. Its hook wakes it once, when the worker's turn ends."""
+
+import json
+import shlex
+from contextlib import contextmanager, suppress
+
+import psutil
+import pytest
+
+from tests.live.lab import Lab
+from tests.live.lab.protocols import Reply
+from tests.live.lab.session import START_TIMEOUT
+from tests.live.staging import happens, token
+
+WAKE = "News of the agents that you gave work to"
+DRAFT = "half a thought"
+ARGUMENTS = {"claude": ("--allowedTools", "Bash")}
+
+
+def shell(name, command):
+    if name == "codex":
+        return Reply("", "exec_command", {"cmd": command, "login": False, "yield_time_ms": 30_000})
+    return Reply("", "Bash" if name == "claude" else "bash", {"command": command})
+
+
+@contextmanager
+def team(name):
+    """The worker has the hook too, as every agent does after an install."""
+    with Lab(name, args=ARGUMENTS.get(name, ()), autostart=False) as lead:
+        for harness in {name, "pi"}:
+            assert lead.home.fm("hook", harness, "--install").exit_code == 0
+        if name == "codex":
+            start_codex(lead)
+        else:
+            lead.start()
+        with Lab("pi", beside=lead) as worker:
+            yield lead, worker
+
+
+def start_codex(lab):
+    def selects_trust():
+        if "› 2. Trust all" not in lab.screen():
+            lab.keys("Down")
+        return happens(lambda: "› 2. Trust all" in lab.screen(), within=3)
+
+    config = lab.home.path / ".codex/config.toml"
+    config.write_text(config.read_text().replace("read-only", "danger-full-access"))
+    lab.type(shlex.join(lab.agent.argv) + "\r")
+    lab.wait_for("Hooks need review", START_TIMEOUT)
+    lab.wait(selects_trust, "the choice to trust the hook")
+    lab.keys("Enter")
+    lab.wait_for(lab.agent.recipe.ready, START_TIMEOUT)
+
+
+def hand_out(lead, worker, task):
+    last = token()
+    command = shlex.join(["fm-deliver", "send", "--wait", "60", worker.target, task])
+    lead.model.calls.append(shell(lead.name, command))
+    lead.model.replies.append(last)
+    lead.submit(f"Hand out the work, {token()}.")
+    lead.wait_for(last, 180)
+    assert "Traceback" not in json.dumps(last_request(lead)), lead.screen()
+    lead.wait(lambda: task in worker.model.turns(), "the worker's task")
+
+
+def last_request(lab):
+    return next(each.body for each in reversed(lab.model.requests) if each.main)
+
+
+def wakes(lab):
+    bodies = (json.dumps(each.body) for each in lab.model.requests if each.main)
+    return max((body.count(WAKE) for body in bodies), default=0)
+
+
+def hooks_of(lab):
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if "hook" in process.cmdline() and process.environ()["HOME"] == str(lab.home.path):
+                found.append(process)
+    return found
+
+
+def rests(lab):
+    lab.wait(lambda: lab.steady_reading().activity == "idle", "idle")
+
+
+@pytest.mark.parametrize("name", ["claude", "codex", "pi"])
+def test_a_lead_is_woken_once_and_keeps_its_draft(name):
+    with team(name) as (lead, worker):
+        hand_out(lead, worker, f"SLOW 600 {token()}")
+        lead.wait(lambda: hooks_of(lead), "the hook to wait")
+
+        rests(lead)
+        meanwhile = f"Are you there? {token()}"
+        assert lead.send(meanwhile, wait=30, when_busy="refuse").outcome == "delivered"
+        lead.wait(lambda: meanwhile in lead.model.turns(), "the message")
+        rests(lead)
+        lead.type(DRAFT)
+        lead.wait_for(DRAFT)
+        assert wakes(lead) == 0
+
+        answer = token()
+        lead.model.replies.append(answer)
+        worker.model.release()
+        lead.wait_for(answer, 120)
+        rests(lead)
+        lead.wait(lambda: not hooks_of(lead), "the hooks to end", 60)
+
+        assert (wakes(lead), wakes(worker)) == (1, 0)
+        assert "turn_finished" in json.dumps(last_request(lead))
+        assert lead.steady_reading().text == DRAFT
+        assert not any(DRAFT in json.dumps(each.body) for each in lead.model.requests)
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("name", ["claude", "codex", "pi"])
+def test_quick_work_wakes_the_lead_and_no_hook_outlives_it(name):
+    with team(name) as (lead, worker):
+        hand_out(lead, worker, f"Be quick, {token()}")
+        lead.wait(lambda: wakes(lead), "the wake", 120)
+        rests(lead)
+
+        hand_out(lead, worker, f"SLOW 600 {token()}")
+        lead.wait(lambda: hooks_of(lead), "the hook to wait")
+        rests(lead)
+        ended = lead.home.fm("exit", lead.target, "--json")
+        assert ended.exit_code == 0, (ended, lead.screen())
+        lead.wait(lambda: not hooks_of(lead), "the hooks to end", 60)
+        assert wakes(lead) == 1
