@@ -152,9 +152,7 @@ def test_somebody_elses_extension_is_untouched():
         ("pi", "PI_CODING_AGENT_DIR", "extensions/fm-deliver.js"),
     ],
 )
-def test_a_new_file_comes_and_goes_in_the_chosen_folder(
-    name, variable, file, tmp_path, monkeypatch
-):
+def test_a_new_file_comes_and_goes_in_that_folder(name, variable, file, tmp_path, monkeypatch):
     monkeypatch.setenv(variable, str(tmp_path))
     settings = Settings(name)
     assert (settings.install(), settings.install()) == (True, False)

@@ -125,6 +125,19 @@ CREATE TABLE whens (
         time REAL NOT NULL          -- of the latest step
     );
 INSERT INTO "whens" VALUES('fired','7da2d6e24af2cb6fdc18b36f59f1c7aa5d9ffadb67288a76a359a6a14186f980','tmux@/example/tmux/socket:%0','ended','{"outcome":"done","reason":"fired","target":"tmux:%0","host":null,"harness":"practice","activity":"unknown","source":"screen","dialog":null,"elapsed_ms":31,"detail":"The action ran, and succeeded.","id":"fired","fired":true,"status":0,"replayed":false}',1.79854226063424348829e+09);
+CREATE TABLE workers (
+        lead TEXT NOT NULL,         -- the agent that has sent work
+        session TEXT,               -- its conversation
+        pane TEXT NOT NULL,         -- the target, with its backend and server
+        since REAL NOT NULL,        -- when the work began
+        owed INTEGER NOT NULL,      -- how many more ends of turns may wake the lead
+        heard INTEGER NOT NULL,     -- the last event that the lead is known to have
+        offered INTEGER NOT NULL DEFAULT 0,     -- the last that its hook has handed over
+        pays INTEGER NOT NULL DEFAULT 0,        -- what that offer takes from owed
+        tries INTEGER NOT NULL DEFAULT 0,
+        time REAL NOT NULL,         -- of the lead's latest message
+        PRIMARY KEY (lead, pane)
+    );
 CREATE INDEX unsettled ON messages (pane, seq) WHERE text IS NOT NULL;
 CREATE INDEX written ON messages (pane, seq)
         WHERE outcome IN ('delivered', 'queued', 'unconfirmed');
