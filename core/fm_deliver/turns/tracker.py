@@ -210,7 +210,9 @@ class Tracker:
         if self.reading.activity != "idle" or self._expects_a_turn():
             return False
         if is_running(self.last):
-            return self.has_stood(GAP_SECONDS)
+            # Where the screen overrules the log at once, the turn's end may be yet to be written.
+            hasty = self.reading.layout.shows_every_turn
+            return self.has_stood(LOG_LAG_SECONDS if hasty else GAP_SECONDS)
         if self.last and self.last.kind == "failed":
             return self.has_stood(_RETRY_SECONDS)
         return True
