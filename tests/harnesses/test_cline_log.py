@@ -7,7 +7,9 @@ from contextlib import closing
 
 import pytest
 
+from fm_deliver.delivery.echo import Echo, Pasted
 from fm_deliver.plugin import Process, RunningAgent
+from tests.composer.screens import HARNESSES
 from tests.harnesses.recordings import FOLDER, reader, told, write
 
 MESSAGES = json.loads((FOLDER / "cline-turns.json").read_bytes())["messages"]
@@ -86,3 +88,18 @@ def test_a_turn_in_the_shared_daemon(tmp_path, client, registered, owned, busy):
         owned,
         busy,
     )
+
+
+@pytest.mark.parametrize(
+    ("start", "typed", "echo"),
+    [
+        ("x = [", "", Echo.WHOLE),
+        ("a[0] ] [[", "", Echo.WHOLE),
+        ("x", "[", Echo.AFTER_FOREIGN),
+        ("x = [", "[", Echo.AFTER_FOREIGN),
+        ("x = [", "hi ", Echo.AFTER_FOREIGN),
+    ],
+)
+def test_a_chip_is_known_by_the_start_that_it_quotes(start, typed, echo):
+    pasted = Pasted(f"{start}\n1\n2\n3\n4", HARNESSES["cline"].paste)
+    assert pasted.compare(f"{typed}[{start} 1 2 3 4... Pasted +5 lines]", clipped=False) is echo

@@ -46,3 +46,7 @@ def test_text_like_a_command_or_a_file_is_sent_and_sought_with_its_lead(text):
     harness = HARNESSES["vibe"]
     sent = payload_for(text, harness, command=False).strip()
     assert sent == as_taken(text, harness) == f"\u2800{text}"
+
+
+def test_a_pictures_path_goes_in_as_a_chip():
+    assert len(payload_for("see /tmp/a.png now", HARNESSES["vibe"], command=False)) > 1000

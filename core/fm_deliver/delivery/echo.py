@@ -195,9 +195,10 @@ class Pasted:
         return self._squeezed.endswith(words)
 
     def _fits(self, chip: re.Match[str]) -> bool:
-        return all(
+        sizes = chip.groupdict()
+        return self._squeezed.startswith(sizes.pop("start", None) or "") and all(
             any(self._has_size(unit, size) for size in _readings_of(chip, unit))
-            for unit, count in chip.groupdict().items()
+            for unit, count in sizes.items()
             if count
         )
 
