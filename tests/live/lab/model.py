@@ -39,6 +39,7 @@ from tests.live.lab.requests import (
     Request,
     is_main,
     shell_tool,
+    takes_shell_blocks,
     unanswered,
     unjoined,
     user_turns,
@@ -164,6 +165,8 @@ class FakeModel(ThreadingHTTPServer):
         self.hold(request, "SLOW")
         if "TOOL" in unanswered(request.body) and (tool := shell_tool(request.body)):
             return shell_call(tool)
+        if "TOOL" in unanswered(request.body) and takes_shell_blocks(request.body):
+            return Reply(f"```bash\n{TOOL_COMMAND}\n```\n")
         if self.calls:
             return self.calls.popleft()
         if asked := re.search(r"LINES (\d+)", unanswered(request.body)):

@@ -25,7 +25,7 @@ INJECTED = re.compile(
     r"\s*(<(system-reminder|environment_context|user_instructions|user_info|turn_aborted"
     r"|session_context|local-command-caveat"
     r"|environment_details|system_reminder)\b|# AGENTS\.md instructions"
-    r"|\[Request interrupted by user)"
+    r"|\[Request interrupted by user|I am not sharing any files that you can edit)"
 )
 # Gemini appends the files named by @-mentions to the message, after this line.
 ATTACHMENTS = "\n--- Content from referenced files ---"
@@ -133,5 +133,12 @@ def shell_tool(body: Json) -> Json | None:
     return next((t for t in _tools(body.get("tools")) if t.get("name") in SHELL_TOOLS), None)
 
 
+def takes_shell_blocks(body: Json) -> bool:
+    """Aider offers no tools, and finds commands in the reply's text."""
+    first = "".join(part.get("text", "") for each in _messages(body)[:1] for part in _parts(each))
+    return "*SEARCH/REPLACE block*" in first
+
+
 def is_main(body: Json) -> bool:
-    return bool(shell_tool(body)) and not SIDE_PROMPT.search(json.dumps(_messages(body)[-2:]))
+    acts = bool(shell_tool(body)) or takes_shell_blocks(body)
+    return acts and not SIDE_PROMPT.search(json.dumps(_messages(body)[-2:]))
