@@ -72,6 +72,9 @@ def find_dialog(grid: Grid, harness: Harness, above: int | None = None) -> Sight
 def _sight(
     grid: Grid, rows: dict[int, str], kind: str, rule: DialogRule
 ) -> Iterator[tuple[int, Sighting]]:
+    if rule.line:
+        yield from _sight_on_a_line(grid, kind, rule, rule.line)
+        return
     if rule.footer:
         yield from _sight_by_footer(grid, rows, kind, rule, rule.footer)
         return
@@ -104,6 +107,34 @@ def _sight(
     )
     seen = _sighting(kind, rule, question, choices, text, cut=lost_its_top)
     yield asked, seen
+
+
+def _sight_on_a_line(
+    grid: Grid, kind: str, rule: DialogRule, line: Pattern
+) -> Iterator[tuple[int, Sighting]]:
+    """Earlier questions stay on the screen, so only the last line counts."""
+    asked = last = grid.last_row()
+    # The space that ends a question can put the cursor on the next row.
+    wraps = width(grid.row(last)) + 1 >= (grid.cols or WIDEST_ROW)
+    if grid.cursor and not last <= grid.cursor[1] <= last + wraps:
+        return
+    shown = grid.row(last)[:WIDEST_ROW]
+    while not (found := line.fullmatch(shown)):
+        asked -= 1
+        spare = (grid.cols or WIDEST_ROW) - width(grid.row(asked))
+        if spare not in (0, 1) or len(shown) > WIDEST_ROW:
+            return
+        shown = grid.row(asked) + " " * spare + shown
+    offered = found["choices"].replace("(", "").replace(")", "").split("/")
+    labels = [label for label in offered if label in rule.shortcuts]
+    upwards = range(asked - 1, -1, -1)
+    marked = (lambda y: grid.reversed_cells(y, 0)) if grid.styled else grid.row
+    above = sorted(takewhile(marked, upwards))
+    text = tuple(grid.rows[y] for y in above)
+    cut = not grid.styled or len(above) == asked
+    choices = _Choices(labels, None, asked, asked)
+    seen = _sighting(kind, rule, found["question"], choices, text, cut=cut)
+    yield asked, replace(seen, question_rows=(shown,))
 
 
 def _box_around(rows: dict[int, str], asked: int, question: str) -> dict[int, str]:

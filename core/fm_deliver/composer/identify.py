@@ -96,6 +96,14 @@ def agent_process(foreground: Sequence[Process] | None, harness: Harness) -> Pro
     return next((each for each in processes if is_agent(each, harness)), None)
 
 
+def has_the_terminal(foreground: Sequence[Process] | None, harness: Harness) -> bool:
+    """Whether the agent is seen to run, and to run nothing that could be reading in its place."""
+    if not (foreground and agent_process(foreground, harness)):
+        return False
+    # Parents come first.
+    return is_agent(foreground[-1], harness) and not any(each.relays_to for each in foreground)
+
+
 def is_agent(process: Process, harness: Harness) -> bool:
     return _runs(_paths(process), harness)
 

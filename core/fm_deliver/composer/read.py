@@ -6,7 +6,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from fm_deliver.composer.content import Content
-from fm_deliver.composer.identify import Occupant, identify, is_agent
+from fm_deliver.composer.identify import Occupant, has_the_terminal, identify, is_agent
 from fm_deliver.composer.locate import Located, locate
 from fm_deliver.composer.marks import Surroundings
 from fm_deliver.composer.prompts import is_shell_row, waiting_prompt
@@ -45,7 +45,7 @@ def read(
         evidence.append(_how_known(occupant, named))
         # A fork may draw just what its parent does, and of equals the first is taken.
         candidates = [harnesses[name]] if name else sorted(harnesses.values(), key=_is_fork)
-        reading = _read_screen(grid, capture.title, candidates, name, occupant, evidence)
+        reading = _read_screen(grid, capture, candidates, name, occupant, evidence)
         reading = _heed_multiplexer(reading, capture, evidence)
         reading = _heed_pane(reading, capture, harnesses.get(name or ""), evidence)
     return replace(reading, evidence=tuple(evidence))
@@ -63,13 +63,15 @@ def _how_known(occupant: Occupant, named: str | None) -> str:
 
 def _read_screen(
     grid: Grid,
-    title: str | None,
+    capture: Capture,
     candidates: list[Harness],
     name: str | None,
     occupant: Occupant,
     evidence: list[str],
 ) -> Reading:
+    title = capture.title
     found = [each for harness in candidates if (each := locate(grid, harness, title, evidence))]
+    found = [each for each in found if not _lacks_its_process(each, capture, evidence)]
     if occupant.kind != "agent":
         found = [each for each in found if not _may_be_a_shell(each)]
     if located := (found[0] if name and found else _recognise(found, candidates)):
@@ -84,7 +86,30 @@ def _read_screen(
         return _no_composer(grid, None, Reason.NO_AGENT)
     if view := other_conversation(candidates[0].composer, Surroundings(grid, None, "", title)):
         return _in_other_conversation(candidates[0], view, evidence)
+    if occupant.kind == "agent" and (mark := _turn_mark(grid, capture, candidates[0])):
+        evidence.append(f"busy mark '{mark}' shows")
+        return _no_composer(grid, name, Reason.BUSY, "busy")
     return _no_composer(grid, name, Reason.NO_COMPOSER)
+
+
+def _lacks_its_process(located: Located, capture: Capture, evidence: list[str]) -> bool:
+    harness = located.harness
+    if located.frame.rule.shape != "repeated" or has_the_terminal(capture.foreground, harness):
+        return False
+    evidence.append(f"no process shows that {harness.name} itself is reading at that prompt")
+    return True
+
+
+def _turn_mark(grid: Grid, capture: Capture, harness: Harness) -> str | None:
+    """For an agent that takes its input box away during a turn."""
+    rules, around = harness.activity, Surroundings(grid, None, "", None)
+    if any(each.relays_to for each in capture.foreground or ()):
+        return None
+    for name, mark in rules.busy.items():
+        if mark.where == "screen" and around.show(mark):
+            return name
+    hidden = rules.hides_cursor and grid.cursor_visible is False
+    return "hidden cursor" if hidden and has_the_terminal(capture.foreground, harness) else None
 
 
 def _read_dialog(

@@ -358,7 +358,9 @@ class _Answering:
         grip, now = self._grip, self._now(label)
         if label and label not in self.rule.shortcuts and _selected(now) != label:
             raise NotNowError(Reason.DIALOG_CHANGED, _CHANGED)
-        grip.press([key])
+        if self.rule.line and self._shows(self.rule.typing, grip.seen):
+            raise NotNowError(Reason.DIALOG_CHANGED, _CHANGED)
+        grip.press([key, self.rule.confirm_key] if self.rule.line else [key])
 
         def has_gone(look: Look) -> bool:
             if _has_gone(self._first, look.reading):

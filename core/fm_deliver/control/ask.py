@@ -187,6 +187,8 @@ class Collector:
                 raise Error(Reason.TURN_FAILED, f"{failure_cause(turn.end)} Mend that; ask anew.")
             return None
         quiet = time.monotonic() - self._logged_at >= _AFTERMATH_SECONDS
+        # An agent that has yet to draw its input box again may ask its model once more.
+        quiet &= not (tracker and tracker.reading.reason is Reason.BUSY)
         idle = tracker and tracker.reading.activity == "idle"
         return turn.reply if over or idle or quiet else None
 

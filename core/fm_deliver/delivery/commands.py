@@ -30,7 +30,7 @@ class Command:
         """For a command that has left the composer, and is not rejected so far."""
         if held is Sight.GONE or reading.reason in (Reason.DIALOG, Reason.OTHER_CONVERSATION):
             return Sight.PROVEN
-        covered = reading.reason is Reason.NO_COMPOSER
+        covered = reading.reason in (Reason.NO_COMPOSER, Reason.BUSY)
         if not (covered or reading.composer == "empty"):
             return None
         if not self._may_be_unknown:

@@ -170,7 +170,7 @@ class Outgoing:
 
     def _before_paste(self, reading: Reading) -> Sight:
         if reading.composer != "empty":
-            return _obstacle(reading)
+            return Sight.EMPTY_BUT_BUSY if reading.reason is Reason.BUSY else _obstacle(reading)
         self.pasted.debris = self._knock.debris = reading.layout.debris
         if self.pasted.payload[0] in reading.layout.stolen_keys:
             return Sight.DIALOG
@@ -302,9 +302,10 @@ class Outgoing:
         if reading.composer != "unknown":
             gained = proof.gained_message(before, now, emptied=reading.composer == "empty")
             return Sight.PROVEN if gained else None
-        # The turn that we started may raise a dialog before we ever see the empty composer.
-        own_dialog = held is Sight.DIALOG and progress.presses and before.idle
-        return Sight.PROVEN if own_dialog and proof.gained_a_head(before, now) else None
+        # The turn that we started may raise a dialog, or take the composer away, at once.
+        in_turn = held is Sight.DIALOG or reading.reason is Reason.BUSY
+        own_turn = in_turn and progress.presses and before.idle
+        return Sight.PROVEN if own_turn and proof.gained_a_head(before, now) else None
 
     def _key_was_early(self, reading: Reading) -> bool:
         said = self.harness.submit.too_early

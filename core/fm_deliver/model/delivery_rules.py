@@ -51,6 +51,8 @@ class PasteRules(Rules, frozen=True, kw_only=True):
     mode_lapses: bool = False
     """The agent turns bracketed paste off while it prints, but still reads the brackets. A
     backend that can then always writes them."""
+    completes_words: bool = False
+    """Any last word can open a popup that covers the text, so a space follows every message."""
     max_bytes: Count = MAX_MESSAGE_BYTES
     """The largest message that reaches the model whole."""
     split: SplitRules | None = None

@@ -24,10 +24,14 @@ class ProcessRules(Rules, frozen=True, kw_only=True):
 class FrameRule(Rules, frozen=True, kw_only=True):
     """One way in which the agent draws its composer."""
 
-    shape: Literal["rules", "band", "barred-band", "box", "margin", "bar", "bare", "line"]
+    shape: Literal[
+        "rules", "band", "barred-band", "box", "margin", "bar", "bare", "line", "repeated"
+    ]
     """`rules`: between two rows of `─`. `band`: between a row of `▄` and one of `▀`. `box`: with
     corners and sides. `bar`: right of `┃`, over a status row and `╹`. `bare`: only a glyph.
     `line`: a `prompt` and unindented rows at the end of the screen, as for a screen reader.
+    `repeated`: under one row of `─`, with the same `prompt` on every row. A shell can look like
+    that, so it counts only while the agent's process is seen, and runs no other program.
     `margin`: a `prompt`, then rows that start with a `margin`, however few hold text.
     `barred-band`: right of `┃`, between a row of `╻▄` and one of `╹▀`."""
     glyphs: str = ""
@@ -205,6 +209,9 @@ class ActivityRules(Rules, frozen=True, kw_only=True):
     has the cause."""
     interrupted: Mark | None = None
     """For a log that records no interrupt: says that the latest turn was interrupted."""
+    hides_cursor: bool = False
+    """For an agent that draws no input box during a turn: a hidden cursor shows one too. So does
+    a mark in `busy` whose place is `screen`. Both count only while its process is seen."""
     always_marked: bool = False
     """Every turn shows a busy mark, so an idle screen overrules a turn that the log leaves open."""
 
@@ -216,6 +223,10 @@ class DialogRule(Rules, frozen=True, kw_only=True):
     footer: Pattern | None = None
     """For a dialog in the model's own words: matches its row of key hints, among the last four on
     the screen. `choice` then reads its choices, if `top` and `question` match where given."""
+    line: Pattern | None = None
+    """For a question that is answered by typing: matches the whole of the screen's last line. Its
+    groups are `question` and `choices`, such as `(Y)es/(N)o`. A key from `shortcuts` is typed, and
+    then `confirm_key`. What it asks about stands above it, in reverse video."""
     marks: str = ""
     """The characters that can stand before the selected choice. Its neighbours are the others."""
     choice: Pattern | None = None

@@ -8,6 +8,7 @@ from fm_deliver.composer.frames.edged import find_barred_band, find_between_edge
 from fm_deliver.composer.frames.frame import Frame
 from fm_deliver.composer.frames.line import find_line
 from fm_deliver.composer.frames.margin import find_margin
+from fm_deliver.composer.frames.repeated import find_repeated
 from fm_deliver.model.screen_rules import ComposerRules, FrameRule
 from fm_deliver.screen.grid import Grid
 
@@ -22,5 +23,6 @@ FINDERS: dict[str, Finder] = {
     "bar": find_bar,
     "bare": find_bare,
     "line": find_line,
+    "repeated": find_repeated,
 }
 """The last argument is the cursor's row. With it a finder looks there, and else at the bottom."""
