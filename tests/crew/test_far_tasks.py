@@ -5,6 +5,7 @@ import pytest
 import fm_deliver
 from fm_deliver.crew import send
 from fm_deliver.crew.tasks import read_fields
+from tests.crew.test_secondmates import DELIVERY, MARKER, pending
 from tests.crew.test_sending import BELL, fm_send
 from tests.launching.pupil import Pupil
 from tests.support.command import report, run
@@ -25,7 +26,9 @@ def place_far(write_task, tmux_server, config_folder, tmp_path, monkeypatch):
     with Sshd(env) as sshd:
         for name, value in sshd.client_env.items():
             monkeypatch.setenv(name, value)
-        yield lambda pane: write_task("t1", window="remote:t1", remote_target=pane, **far)
+        yield lambda pane, **more: write_task(
+            "t1", window="remote:t1", remote_target=pane, **far, **more
+        )
 
 
 def test_text_commands_and_keys_reach_it(place_far, tmux_pane_id, agent, tmp_path):
@@ -42,6 +45,22 @@ def test_text_commands_and_keys_reach_it(place_far, tmux_pane_id, agent, tmp_pat
     agent.open_dialog()
     until(lambda: fm_deliver.attach("t1").read().dialog, "the dialog")
     assert f"No watch is running on {HOST}" in run("send", "--durable", "t1", "later").stderr
+
+
+def test_a_secondmate_there_owes_its_replies_here(home, place_far, tmux_pane_id, agent, tmp_path):
+    place_far(tmux_pane_id, kind="secondmate")
+    assert fm_deliver.send("t1", "typed")
+    assert send("t1", "stored", inbox=True, wait=30)
+    for _ in range(2):
+        assert fm_send("t1", "--fire-and-forget", DELIVERY, "nudge").returncode == 0
+    corr = {each["request_summary"]: name for name, each in pending(home).items()}
+    assert [bool(each["delivered_epoch"]) for each in pending(home).values()] == [True, True]
+    assert agent.messages()[0] == f"{MARKER}corr={corr['typed']} typed"
+    records = sorted((tmp_path / "far").rglob("*.msg"))
+    assert [record.read_text().splitlines()[-1] for record in records] == [
+        f"{MARKER}corr={corr['stored']} stored",
+        f"{MARKER}delivery={DELIVERY} nudge",
+    ]
 
 
 def test_a_relaunch_there_rewrites_the_record_here(place_far, tmp_path, config_folder, tmux_server):

@@ -197,3 +197,9 @@ def test_an_address_in_firstmates_form(home, write_task, word, target, owner):
     write_task("t2", backend="orca", terminal="term_9")
     found = find_address(Setup(), home, word)
     assert (found.target, found.owner and found.owner.id) == (target, owner)
+
+
+def test_a_herdr_pane_without_its_session_is_not_tried_in_tmux(home, write_task):
+    write_task("t1", backend="herdr", window="default:wB:p2", herdr_pane_id="wB:p2")
+    with pytest.raises(Error, match="Use t1"):
+        find_address(Setup(), home, "wB:p2")

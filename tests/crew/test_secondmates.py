@@ -116,6 +116,14 @@ def test_a_slash_command_goes_as_chat(home, paneless):
     assert bodies(home) == [f"{MARKER}corr={corr} /compact\n"]
 
 
+def test_fire_and_forget_is_typed_once_where_there_is_no_inbox(home, mate, agent):
+    (home.root / "bin").mkdir()
+    (home.root / "bin/fm-spawn.sh").touch()
+    assert [in_process("t1", "--fire-and-forget", DELIVERY, "hi") for _ in range(2)] == [0, 0]
+    assert agent.messages() == [f"{MARKER}delivery={DELIVERY} hi"]
+    assert (bodies(home), pending(home)) == ([], {})
+
+
 def test_a_repost_keeps_its_record_and_is_marked_once(home, paneless, monkeypatch):
     send("t1", "hi", inbox=True)
     (corr,) = pending(home)

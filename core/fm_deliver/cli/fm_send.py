@@ -83,7 +83,7 @@ def _send(target: str, keys: list[str], delivery: str | None, rest: list[str]) -
         refuse_gate_agent()
         home = Home.from_env()
         if home is None:
-            raise InputError(Reason.BAD_ARGUMENT, "Set FM_HOME to firstmate's home.")
+            raise InputError(Reason.BAD_ARGUMENT, "FM_HOME is not set. Set it to firstmate's home.")
         setup, task = options.load_setup(), find_task(home, target)
         address = Address(target, task) if task else find_address(setup, home, target)
         output.warn(watcher_warning())
@@ -117,7 +117,7 @@ def _send(target: str, keys: list[str], delivery: str | None, rest: list[str]) -
         if not receipt.ok:
             code = output.receipt(receipt, json=False)
             return _GUARD_CODES.get(receipt.reason, code)
-        output.warn(doorbell_warning(receipt))
+        output.warn(receipt.detail if receipt.altered else doorbell_warning(receipt))
     return 0
 
 

@@ -22,6 +22,10 @@ def find_address(setup: Setup, home: Home, word: str) -> Address:
         recorded = task.fields.get(address_key(task.fields.get("backend", "")))
         if recorded == word and task.remote_host is None:
             return Address(task.target, task)
+        # As a tmux address, it could be some other pane.
+        if task.fields.get("herdr_pane_id") == word:
+            detail = f"{word!r} is the herdr pane of {task.id}, without its session. Use {task.id}."
+            raise InputError(Reason.BAD_TARGET, detail)
     if ":" not in word and not word.startswith("%"):
         raise InputError(
             Reason.NO_PANE,

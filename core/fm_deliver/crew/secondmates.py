@@ -53,8 +53,10 @@ def send_marked(
     try:
         receipt = send(f"{MARKER}corr={reply.corr} {request}")
     except Error as error:
-        if new and error.outcome != "unconfirmed":
-            with suppress(Error):
+        with suppress(Error):
+            if error.outcome == "unconfirmed":  # The host was lost.
+                reply.doubt()
+            elif new:
                 reply.discard()
         raise
     try:
