@@ -29,8 +29,11 @@ LONGEST_TEXT = 500
 _END_COMPARED = 20
 _LONGEST_SUBJECT_LOGGED = 200
 _KEYS_MISS_THE_AGENT = (Reason.COPY_MODE, Reason.INPUT_OFF, Reason.SUSPENDED)
-_NO_SELECTION = "No choices with a selection can be read. Use `fm-deliver peek` and `key`."
-_CHANGED = "The dialog changed or closed. Read it with `fm-deliver state`, and try again."
+_NO_SELECTION = (
+    "The dialog's choices can't be read. See it with `fm-deliver peek TARGET`, and press keys "
+    "with `fm-deliver key TARGET KEY`."
+)
+_CHANGED = "The dialog changed or closed. Read it with `fm-deliver state TARGET`, and try again."
 
 
 class _Wish(Struct, frozen=True, kw_only=True):
@@ -92,7 +95,9 @@ def _checked(
     if bool(choices) + yes + no + (text is not None) != 1:
         raise InputError(Reason.BAD_ARGUMENT, "Give one of a choice, `yes`, `no` and `text`.")
     if expect is not None and not (isinstance(expect, str) and expect):
-        raise InputError(Reason.BAD_ARGUMENT, "Expect a dialog's id, as `state` shows it.")
+        raise InputError(
+            Reason.BAD_ARGUMENT, "Give the dialog's id, as `fm-deliver state` shows it."
+        )
     if text is not None:
         text = clean(text).strip()
         if not 0 < len(text) <= LONGEST_TEXT or "\n" in text or "\t" in text:
@@ -116,7 +121,7 @@ def label_for(choice: str, labels: Sequence[str]) -> str:
     listed = ", ".join(f'"{label}"' for label in labels)
     if fits:
         raise InputError(
-            Reason.AMBIGUOUS_CHOICE, f"That fits several options. Use one of {listed}."
+            Reason.AMBIGUOUS_CHOICE, f"That matches several options. Use one of {listed}."
         )
     raise InputError(Reason.NO_SUCH_CHOICE, f"No option has that label. Use one of {listed}.")
 
@@ -166,7 +171,7 @@ class _Answering:
             if not (field and self._shows(rule.scrolls, self._grip.seen)):
                 self._only(field, "takes no answer in words")
             if field is None or dialog.ticked is not None:
-                raise InputError(Reason.UNSUPPORTED, "This question takes choices, and no words.")
+                raise InputError(Reason.UNSUPPORTED, "This question needs a choice, not text.")
             return lambda: self._write(field, text)
         if wish.yes or wish.no:
             pattern = None if self._needs_a_label() else rule.yes if wish.yes else rule.no
@@ -178,7 +183,7 @@ class _Answering:
         if rule.other and any(map(rule.other.fullmatch, labels)) and not rule.other_stands_alone:
             raise InputError(
                 Reason.NO_SUCH_CHOICE,
-                "That option asks for words. Give them with `fm-deliver answer --text`.",
+                "That option asks for text. Give it with `fm-deliver answer TARGET --text TEXT`.",
             )
         if dialog.ticked is not None:
             if rule.done_choice and any(map(rule.done_choice.fullmatch, labels)):
@@ -259,7 +264,10 @@ class _Answering:
         grip.paste(text)
         try:
             if not grip.watch(shows, steady=DRAWN_SECONDS):
-                raise Error(Reason.NO_EFFECT, "The words did not show, so nothing was confirmed.")
+                raise Error(
+                    Reason.NO_EFFECT,
+                    "Your text did not appear in the dialog, so nothing was confirmed.",
+                )
             stop_if_called_off()
         except Error as error:
             with tidying_up():
@@ -280,7 +288,7 @@ class _Answering:
         if self.rule.deaf_ms and not self._grip.watch(
             lambda look: look.time >= heard or not _is_same(self._first, look.reading)
         ):
-            raise NotNowError(Reason.TIMED_OUT, "The dialog takes no keys yet. Try again.")
+            raise NotNowError(Reason.TIMED_OUT, "The dialog is not accepting keys yet. Try again.")
 
     def _now(self, label: str | None = None) -> Dialog:
         """A fresh look, which has to show the same dialog, and `label` once in it."""
@@ -326,7 +334,9 @@ class _Answering:
         if now.selected is None:
             raise NotNowError(Reason.DIALOG_CHANGED, _CHANGED)
         if self._grip.seen.time >= self._grip.deadline:
-            raise NotNowError(Reason.TIMED_OUT, "The option was not reached. Try again.")
+            raise NotNowError(
+                Reason.TIMED_OUT, "Time ran out before the option was selected. Try again."
+            )
         self._step(
             self.rule.previous_key if back else self.rule.next_key,
             lambda after: (
@@ -371,7 +381,7 @@ class _Answering:
 
         if not grip.watch(has_gone, steady=DRAWN_SECONDS):
             what = _quoted(label) if label else "The answer"
-            raise Error(Reason.NO_EFFECT, f"{what} was confirmed, and the dialog still shows.")
+            raise Error(Reason.NO_EFFECT, f"{what} was confirmed, but the dialog is still open.")
 
 
 def _rule_in_view(grip: Grip) -> DialogRule | None:
@@ -432,12 +442,16 @@ def _open_dialog(grip: Grip) -> Dialog:
     if reading.reason in (*_KEYS_MISS_THE_AGENT, Reason.AGENT_GONE, Reason.NO_AGENT):
         raise obstacle(grip.seen)
     if reading.layout.beside_dialog:
-        detail = "A draft beside the dialog has the keyboard. Try again once it is sent or cleared."
+        detail = (
+            "There is a draft in the input box, and keys would go there instead of to the "
+            "dialog. Try again once it is sent or cleared."
+        )
         raise NotNowError(Reason.DRAFT, detail)
     if reading.composer == "unknown":
         raise Error(Reason.NO_DIALOG, _NO_SELECTION)
     raise Error(
-        Reason.NO_DIALOG, "No dialog is open. `fm-deliver wait --until blocked` awaits one."
+        Reason.NO_DIALOG,
+        "No dialog is open. To wait for one, run `fm-deliver wait TARGET --until blocked`.",
     )
 
 
