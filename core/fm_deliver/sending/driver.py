@@ -191,9 +191,7 @@ class Driver:
         """A farewell screen `covered` the composer, for all that we know."""
         if not self._is_in_log():
             return False
-        # A process that is ending lets go of its terminal a moment before it counts as ended.
-        left = covered or (self._reading is not None and self._reading.activity == "gone")
-        return (self._occupant.lives() and not left) or self._witness.has_sequel()
+        return (self._occupant.lives() and not covered) or self._witness.has_sequel()
 
     def _is_in_log(self, *, shown: bool = False) -> bool:
         progress = self._machine.progress
