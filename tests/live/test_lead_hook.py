@@ -52,9 +52,9 @@ def start_codex(lab):
     lab.wait_for(lab.agent.recipe.ready, START_TIMEOUT)
 
 
-def hand_out(lead, worker, task):
+def hand_out(lead, worker, task, verb=("send", "--wait", "60")):
     last = token()
-    command = shlex.join(["fm-deliver", "send", "--wait", "60", worker.target, task])
+    command = shlex.join(["fm-deliver", *verb, worker.target, task])
     lead.model.calls.append(shell(lead.name, command))
     lead.model.replies.append(last)
     lead.submit(f"Hand out the work, {token()}.")
@@ -127,4 +127,23 @@ def test_quick_work_wakes_the_lead_and_no_hook_outlives_it(name):
         ended = lead.home.fm("exit", lead.target, "--json")
         assert ended.exit_code == 0, (ended, lead.screen())
         lead.wait(lambda: not hooks_of(lead), "the hooks to end", 60)
+        assert wakes(lead) == 1
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("name", ["claude", "codex", "pi"])
+def test_news_for_a_busy_lead_comes_once_after_its_turn(name):
+    with team(name) as (lead, worker):
+        hand_out(lead, worker, f"SLOW 600 {token()}", verb=("queue", "add"))
+        lead.wait(lambda: hooks_of(lead), "the hook to wait")
+        rests(lead)
+        lead.submit(f"SLOW 600 {token()}")
+        lead.wait(lambda: lead.model.held, "the lead's turn")
+        worker.model.release()
+        lead.wait(lambda: "turn_finished" in lead.home.fm("events").stdout, "the worker's end")
+
+        lead.model.release()
+        lead.wait(lambda: wakes(lead), "the wake", 120)
+        lead.wait(lambda: not hooks_of(lead) and not lead.model.held, "the hooks to end", 90)
+        rests(lead)
         assert wakes(lead) == 1
