@@ -35,6 +35,7 @@ def keep_stored_files(anew):
         shutil.copytree(newest / "config", kept / "config")
     with toured() as tour:
         tour.leave_one_unconfirmed()
+        stored.add_a_worker()
         (kept / "journal.sql").write_text(stored.dump_journal(tour), encoding="utf-8")
     stored.put_in_place(kept)
     contents = stored.contents()

@@ -9,7 +9,7 @@ import msgspec
 
 import fm_deliver
 from fm_deliver.fleet.when_claims import Claim
-from fm_deliver.journal import launches, queues, sightings
+from fm_deliver.journal import launches, queues, sightings, workers
 from fm_deliver.journal.inboxes import Bell, inbox_receipt, inboxes_rung
 from fm_deliver.journal.outbox import Outbox
 from fm_deliver.places.setup import Setup
@@ -17,6 +17,7 @@ from fm_deliver.plugin.files import config_folder, state_folder
 
 FOLDER = Path(__file__).parent / "stored"
 JOURNAL = "journal.sqlite3"
+LEAD = "claude 1 1"
 
 
 def dump_journal(tour):
@@ -31,6 +32,12 @@ def dump_journal(tour):
     for real, name in places.items():
         text = text.replace(str(real), f"/example/{name}")
     return text
+
+
+def add_a_worker():
+    """Only a real agent can be a lead, and the tour has none."""
+    worker = workers.Worker(lead=LEAD, pane="tmux:%0", since=0, owed=1, heard=0)
+    workers.add(Setup().journal.database, worker)
 
 
 def put_in_place(kept):
@@ -82,6 +89,7 @@ def contents():
             sightings.on_server(journal, server)
             for server in column("SELECT DISTINCT server FROM sightings")
         ],
+        "workers": workers.of(journal.database, LEAD),
         "paused": queues.paused(journal),
         "when": Claim(journal, "fired").earlier(),
         "inbox": msgspec.structs.replace(inbox_receipt(journal, "posted"), detail=""),
