@@ -2,6 +2,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -58,6 +59,12 @@ def test_a_stopped_leader_has_lost_the_keyboard(shell, read):
     os.kill(pid, signal.SIGSTOP)
     until(lambda: read(pid)[0].stopped, "the stop")
     assert leader_changed(before, read(pid))
+
+
+@readers
+def test_a_child_on_a_terminal_of_its_own_is_seen(shell, read):
+    pid = shell('exec "$0" -c "$1"', sys.executable, "import pty; pty.spawn(['sleep', '60'])")
+    until(lambda: commands(read(pid)[0].relays_to) == [("sleep", "60")], "the child")
 
 
 def test_brackets_in_a_name_are_not_taken_for_fields(shell, tmp_path):

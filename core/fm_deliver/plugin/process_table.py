@@ -27,6 +27,16 @@ def members_of(group: int) -> tuple[Process, ...]:
     return tuple(members)
 
 
+def session_leaders() -> dict[int, int]:
+    """By its parent, each process that leads a session, and so may have a terminal of its own."""
+    leaders = {}
+    for pid in filter(None, psutil.pids()):
+        with suppress(*_UNREADABLE):
+            if os.getsid(pid) == pid:
+                leaders[psutil.Process(pid).ppid()] = pid
+    return leaders
+
+
 def _describe(process: psutil.Process) -> Process | None:
     if (status := process.status()) == psutil.STATUS_ZOMBIE:
         return None

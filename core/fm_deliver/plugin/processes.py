@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from fm_deliver import plugin
 from fm_deliver.model.capture import Process
 from fm_deliver.model.errors import BackendError
@@ -76,7 +78,16 @@ def foreground_by_ps(pid: int) -> tuple[Process, ...] | None:
         group = int(run_program(["ps", "-o", "tpgid=", "-p", str(pid)], timeout=2).stdout)
     except (BackendError, ValueError):
         return None
-    return (plugin.process_table.members_of(group) or None) if group > 0 else None
+    if group <= 0:
+        return None
+    hosted = plugin.process_table.session_leaders()
+    members = (
+        replace(each, relays_to=foreground_by_ps(hosted[each.pid]) or ())
+        if each.pid in hosted
+        else each
+        for each in plugin.process_table.members_of(group)
+    )
+    return tuple(members) or None
 
 
 def _walk_group(leader: _Stat, hosted: dict[int, int]) -> list[_Stat]:
