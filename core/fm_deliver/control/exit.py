@@ -54,7 +54,7 @@ def refusal_to_exit(endpoint: Endpoint, look: Look) -> Error | None:
         return refusal
     # An exit that was cut short may have left its command. Only the journal can tell.
     left = reading.composer == "pending" and (reading.text or "").strip() == harness.exit.command
-    if reading.composer != "empty" and not left:
+    if reading.composer != "empty" and not left and reading.reason is not Reason.BUSY:
         return obstacle(look)
     if shows_stash(endpoint, look):
         detail = (
@@ -93,7 +93,7 @@ def _exit(grip: Grip, journal: Journal) -> Result:
         )
     processes, told = _processes(endpoint, grip.seen), None
     earlier = ""
-    in_turn = grip.seen.reading.activity == "busy" and grip.seen.reading.composer == "empty"
+    in_turn = grip.seen.reading.activity == "busy" and grip.seen.reading.composer != "pending"
     if in_turn and Interrupter(grip).end().reason is Reason.TURN_ENDED:
         earlier = " Its turn was interrupted first."
         grip.so_far = "The turn was interrupted, and the agent is still running."

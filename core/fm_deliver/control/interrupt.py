@@ -124,6 +124,8 @@ def refusal_to_interrupt(harness: Harness, look: Look) -> Error | None:
         detail = f"No interrupt key is known for {harness.name}. Set `interrupt.keys` for it."
         return Error(Reason.UNSUPPORTED, detail)
     composer = look.reading.composer
+    if look.reading.reason is Reason.BUSY:  # It draws no input box during a turn.
+        return None
     if composer == "unknown" or (composer == "pending" and not harness.interrupt.spares_draft):
         return obstacle(look)
     return None
@@ -188,7 +190,7 @@ class Interrupter:
         def shows_turn(look: Look) -> bool:
             now = look.reading
             if now.activity == "busy" or not may_hide_turn(now):
-                return now.activity == "busy" and now.composer != "unknown"
+                return _takes_keys_in_a_turn(now)
             # The log stays open when a prompt is put back, but that prompt leaves the screen.
             prompt = _unanswered([log.last])
             on_screen = prompt is None or is_last_sent(prompt, now, grip.harness)
@@ -196,7 +198,7 @@ class Interrupter:
                 on_screen or now.layout.history != first.layout.history
             )
 
-        if grip.expect(shows_turn):
+        if grip.expect(shows_turn) and self._outlasts_a_first_press():
             return True
         now = grip.seen.reading
         if now.composer == "unknown":
@@ -208,6 +210,24 @@ class Interrupter:
             )
             raise NotNowError(Reason.DRAFT, detail)
         return False
+
+    def _outlasts_a_first_press(self) -> bool:
+        """Whether the turn still runs, once our press could no longer be somebody's second."""
+        grip = self._grip
+        if not grip.harness.interrupt.quits_within_ms:
+            return True
+        lasting = grip.harness.interrupt.quits_within_ms / 1000
+        safe_at = grip.seen.time + lasting
+
+        def is_decided(look: Look) -> bool:
+            if _takes_keys_in_a_turn(look.reading):
+                return look.time >= safe_at
+            return look.reading.reason is not Reason.NO_COMPOSER
+
+        if not grip.watch(is_decided):
+            detail = f"This agent is only interrupted once a turn has shown for {lasting:g} s."
+            raise NotNowError(Reason.TIMED_OUT, f"{detail} Try again with more time.")
+        return _takes_keys_in_a_turn(grip.seen.reading)
 
     def _press(self, harness: Harness) -> None:
         if harness.interrupt.again is None:
@@ -269,6 +289,10 @@ class Interrupter:
                 )
                 raise Error(Reason.NO_EFFECT, cause)
             self.prompt = "cleared"
+
+
+def _takes_keys_in_a_turn(now: Reading) -> bool:
+    return now.activity == "busy" and (now.composer != "unknown" or now.reason is Reason.BUSY)
 
 
 def _is_closed(log: Tracker) -> bool:

@@ -62,6 +62,8 @@ class InterruptRules(Rules, frozen=True, kw_only=True):
     """The keys that end a turn."""
     again: Pattern | None = None
     """Shows on the screen while the agent wants the keys a second time."""
+    quits_within_ms: int = 0
+    """A second press this soon ends the agent. So a turn has to show for this long first."""
     notice: Pattern | None = None
     """What the agent adds to the conversation on screen when a turn is interrupted."""
     spares_draft: bool = False
