@@ -8,7 +8,11 @@ PERMISSION = {
     "kimi": r"Approve once",
     "gemini": r"Allow execution of",
 }
-REJECT_KEY = dict.fromkeys(PERMISSION, "Escape") | {"grok": "C-c", "hermes": "4"}
+REJECT_KEY = dict.fromkeys(PERMISSION, "Escape") | {
+    "grok": "C-c",
+    "hermes": "4",
+    "aider": "n Enter",
+}
 
 # The command that opens a picker, and words in it. Grok's /model is only a completion popup.
 PICKER = {

@@ -60,7 +60,7 @@ def press_until_gone(lab, key, pattern):
     Not soon: if the agent is only slow, the second key lands in its composer.
     """
     for _ in range(3):
-        lab.keys(key)
+        lab.keys(*key.split())
         with suppress(LabError):
             return lab.wait_gone(pattern, timeout=10, looks=5)
     return lab.wait_gone(pattern, looks=5)

@@ -36,7 +36,7 @@ RECIPE = Extra(
     launch=_launch,
     registry="pypi",
     ready=r"─\n>\s*\Z",
-    busy=r"Waiting for ",
+    busy=r"Waiting for .*\s*\Z",
     permission=r"\(Y\)es/\(N\)o.*: *\n*\Z",
     quit="/exit",
 )
