@@ -230,7 +230,7 @@ def test_without_a_log_only_a_whole_reply_is_printed(agent, tmux_target):
     agent.release()
     tall = run("ask", tmux_target, "SLOW 99", "--id", "q")
     assert (tall.code, tall.stdout) == (3, "")
-    assert "whole" in tall.stderr
+    assert "only part" in tall.stderr
 
 
 def test_a_pane_out_of_reach_is_not_an_agent_that_has_gone(agent, tmux_target, monkeypatch):

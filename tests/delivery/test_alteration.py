@@ -23,8 +23,8 @@ CHANGED = {
     "→\ufe0f": "removes U+FE0F",
     "שלום\na\u200e b": "removes U+200E",
     "\u2067שלום\u2069": "removes U+2067, U+2069",
-    "cafe\u0301": "normalises it to NFC",
-    "e\u0301\u00ad": "removes U+00AD and normalises it to NFC",
+    "cafe\u0301": "joins accents to their letters (Unicode NFC)",
+    "e\u0301\u00ad": "removes U+00AD and joins accents to their letters (Unicode NFC)",
 }
 
 

@@ -159,7 +159,7 @@ def test_a_command_is_killed_at_its_limit_with_its_children(hook, config_folder,
         ({"exec": "sh -c 'open"}, "not closed"),
         ({"exec": " "}, "blank"),
         ({"exec": "cat", "kind": "dialog"}, "dialog_opened"),
-        ({"kind": "dialog_opened"}, "goes with"),
+        ({"kind": "dialog_opened"}, "where events of that kind"),
         ({"digest_to": "nobody"}, "nobody"),
     ],
 )

@@ -16,7 +16,7 @@ from fm_deliver.model.errors import Error, NotNowError
 from fm_deliver.model.harness import Harness
 from fm_deliver.model.reading import Reading, Source
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import ms_since
+from fm_deliver.model.receipt import ms_since, with_target
 from fm_deliver.model.request import Request, Terms, limits
 from fm_deliver.model.result import Reply
 from fm_deliver.model.session_log import LogEvent, SessionLog
@@ -25,16 +25,16 @@ from fm_deliver.places.locks import lock
 from fm_deliver.places.setup import Setup
 from fm_deliver.places.waiting import SLOW_PACE, is_called_off, looks
 from fm_deliver.sending.send import deliver, earlier
-from fm_deliver.turns.tracker import Tracker, failure_cause
+from fm_deliver.turns.tracker import Tracker, failure_cause, failure_remedy
 from fm_deliver.turns.witness import Witness
 
 _AFTERMATH_SECONDS = 1
 """A screen that stays busy for longer after the log's end of a turn is busy with something else."""
 _SLOWEST_LOG_SECONDS = 30
-_MAY_HAVE_ACTED = "no log shows whether it replied. Check its work before you ask anew."
+_MAY_HAVE_ACTED = "no session log shows whether it replied. Check its work before you ask again."
 _NOT_WHOLE = (
-    "No log that is certain to be this agent's has it, and the screen can't be shown to hold the "
-    "whole reply. `fm-deliver peek` shows what it holds."
+    "The reply was not found in a session log, and the screen may show only part of it. Read it "
+    "with `fm-deliver peek TARGET`."
 )
 
 
@@ -116,7 +116,7 @@ class Collector:
         self._position = 0
         self._logged_at = time.monotonic()
         self._again = (
-            f"the same `ask` with the id {shlex.quote(entry.receipt.id)} collects the reply"
+            f"repeat the `ask` with the id {shlex.quote(entry.receipt.id)} to get the reply"
         )
 
     def run(self, given: AskConfig) -> tuple[str, Source]:
@@ -134,8 +134,8 @@ class Collector:
                         return reply, "screen"
                     raise Error(Reason.NO_REPLY, _NOT_WHOLE)
                 if waited >= _SLOWEST_LOG_SECONDS:
-                    cause = "The agent looks idle, and has not logged the message."
-                    raise Error(Reason.NO_REPLY, f"{cause} If it does, {self._again}.")
+                    cause = "The agent looks idle, but the message is not in its session log."
+                    raise Error(Reason.NO_REPLY, f"{cause} If that changes, {self._again}.")
             if is_called_off():
                 raise Error(Reason.INTERRUPTED, f"Interrupted. Later, {self._again}.")
             if waited >= given.timeout:
@@ -175,16 +175,26 @@ class Collector:
     def _from_log(self, turn: Turn) -> str | None:
         if turn.end is None:
             if turn.followed:
-                cause = "Another message entered its turn, so no reply is its own. Ask anew."
+                cause = (
+                    "Another message arrived during the same turn, so the reply may not be to "
+                    "yours. Read it with `fm-deliver reply TARGET`, or send a new `ask`."
+                )
                 raise Error(Reason.NO_REPLY, cause)
             return None
         tracker = self._tracker
         over = turn.followed or tracker is None or tracker.reading.activity == "gone"
         if turn.end.kind == "interrupted":
-            raise Error(Reason.TURN_INTERRUPTED, "Its turn was interrupted. Ask anew.")
+            raise Error(
+                Reason.TURN_INTERRUPTED,
+                "The agent was interrupted before it replied. Send a new `ask`.",
+            )
         if turn.end.kind == "failed":
             if over or (tracker and (tracker.failure() or tracker.is_idle())):
-                raise Error(Reason.TURN_FAILED, f"{failure_cause(turn.end)} Mend that; ask anew.")
+                raise Error(
+                    Reason.TURN_FAILED,
+                    f"{failure_cause(turn.end)} Your message got no reply. "
+                    f"{failure_remedy(turn.end)}, then send a new `ask`.",
+                )
             return None
         quiet = time.monotonic() - self._logged_at >= _AFTERMATH_SECONDS
         # An agent that has yet to draw its input box again may ask its model once more.
@@ -195,8 +205,12 @@ class Collector:
     def _has_stopped(self, dialog: float) -> bool:
         tracker = self._tracker
         if tracker is None or tracker.reading.activity == "gone":
-            cause = "left no reply. Ask anew." if self._turn else _MAY_HAVE_ACTED
-            raise Error(Reason.AGENT_GONE, f"The agent has gone, and {cause}")
+            cause = (
+                "left no reply. Start it again, then send a new `ask`."
+                if self._turn
+                else _MAY_HAVE_ACTED
+            )
+            raise Error(Reason.AGENT_GONE, f"The agent has ended, and {cause}")
         if self._turn and self._turn.end:
             return False
         if tracker.reading.activity == "blocked" and tracker.has_stood(dialog):
@@ -204,8 +218,8 @@ class Collector:
         if self._turn:
             quiet = time.monotonic() - self._logged_at >= _AFTERMATH_SECONDS
             if quiet and tracker.is_idle():
-                cause = "The agent is idle, and has logged no end of that turn."
-                raise Error(Reason.NO_REPLY, f"{cause} If it does, {self._again}.")
+                cause = "The agent is idle, but its session log does not show the turn as finished."
+                raise Error(Reason.NO_REPLY, f"{cause} If that changes, {self._again}.")
             return False
         return tracker.is_idle()
 
@@ -248,7 +262,10 @@ def ask(endpoint: Endpoint, request: Request, sent: Callable[[], None] = lambda:
         if got is not None and got.ok:
             return got
     if receipt.ok:
-        detail = "The message went in, and the journal can't be read. Collect the reply later."
+        detail = (
+            "The message arrived, but the journal can't be read. To get the reply, repeat the "
+            "`ask` later with the same id."
+        )
         receipt = replace(receipt, outcome="unconfirmed", reason=Reason.NO_REPLY, detail=detail)
     return Reply(**asdict(receipt))
 
@@ -264,7 +281,8 @@ def without_pane(setup: Setup, target: str, request: Request, error: Error) -> R
     may_run = entry.occupant.lives() if entry.occupant.pid else error.reason is not Reason.NO_PANE
     if got.reason is Reason.AGENT_GONE and may_run:
         detail = (
-            f"The message went in. {error.detail} Then ask again with the same id, to collect it."
+            f"The message arrived. {error.detail} Then repeat the `ask` with the same id to get "
+            "the reply."
         )
         return replace(got, reason=error.reason, detail=detail)
     return got
@@ -282,7 +300,10 @@ def _collect(
 ) -> Reply:
     asked = Reply(**asdict(entry.receipt))
     if asked.outcome == "stored":
-        detail = f"{asked.detail} Once it has gone in, this `ask` with its id collects the reply."
+        detail = (
+            f"{asked.detail} Once it has arrived, repeat the `ask` with the same id to get the "
+            "reply."
+        )
         return replace(asked, outcome="deferred", detail=detail)
     try:
         collector = Collector(setup, endpoint, entry, request.text)
@@ -293,7 +314,7 @@ def _collect(
         ended = replace(asked, outcome="delivered", reason=Reason.REPLIED, detail=detail)
         ended = replace(ended, reply=reply, source=source)
     except Error as error:
-        detail = f"The message went in. {error.detail}"
+        detail = f"The message arrived. {with_target(error.detail, asked.target)}"
         ended = replace(asked, outcome="unconfirmed", reason=error.reason, detail=detail)
     return replace(ended, elapsed_ms=ms_since(started))
 
@@ -315,6 +336,6 @@ def _await_idle(endpoint: Endpoint, text: str, deadline: float, dialog: float) -
         if late and (reading.activity == "unknown" or elsewhere):
             return
         if late:
-            raise NotNowError(Reason.BUSY, "The agent is in a turn. Try again after it.")
+            raise NotNowError(Reason.BUSY, "The agent is busy. Try again when it has finished.")
         if reading.reason is Reason.NO_AGENT:
             return

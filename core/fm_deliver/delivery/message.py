@@ -182,5 +182,5 @@ def alteration(text: str, harness: Harness) -> str | None:
         names = ", ".join(f"U+{ord(character):04X}" for character in removed[:_MOST_NAMED])
         changes.append(f"removes {names}" + (" and others" if removed[_MOST_NAMED:] else ""))
     if harness.paste.composes and not all(unicodedata.is_normalized("NFC", w) for w in words):
-        changes.append("normalises it to NFC")
+        changes.append("joins accents to their letters (Unicode NFC)")
     return "the agent " + " and ".join(changes) if changes else None
