@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import signal
 from contextlib import contextmanager, suppress
 
 import psutil
@@ -147,3 +148,25 @@ def test_news_for_a_busy_lead_comes_once_after_its_turn(name):
         lead.wait(lambda: not hooks_of(lead) and not lead.model.held, "the hooks to end", 90)
         rests(lead)
         assert wakes(lead) == 1
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("name", ["claude", "codex"])
+def test_a_worker_that_replies_is_not_woken_and_a_killed_lead_leaves_no_hook(name):
+    with team(name) as (lead, worker):
+        reply = f"It is done, {token()}"
+        command = shlex.join(["fm-deliver", "send", "--wait", "60", lead.target, reply])
+        worker.model.calls.append(shell("pi", command))
+        hand_out(lead, worker, f"SLOW 600 {token()}")
+        rests(lead)
+        worker.model.release()
+        lead.wait(lambda: wakes(lead) and lead.model.times_received(reply), "both", 120)
+        rests(lead)
+        lead.wait(lambda: not hooks_of(lead), "the hooks to end", 60)
+        assert (wakes(lead), wakes(worker)) == (1, 0)
+
+        hand_out(lead, worker, f"SLOW 600 {token()}")
+        lead.wait(lambda: hooks_of(lead), "the hook to wait")
+        rests(lead)
+        lead.signal(signal.SIGKILL)
+        lead.wait(lambda: not hooks_of(lead), "the hooks to end", 60)
