@@ -7,8 +7,9 @@ from contextlib import closing
 
 import pytest
 
+from fm_deliver.composer.read import read
 from fm_deliver.delivery.echo import Echo, Pasted
-from fm_deliver.plugin import Process, RunningAgent
+from fm_deliver.plugin import Capture, Process, RunningAgent
 from tests.composer.screens import HARNESSES
 from tests.harnesses.recordings import FOLDER, reader, told, write
 
@@ -103,3 +104,10 @@ def test_a_turn_in_the_shared_daemon(tmp_path, client, registered, owned, busy):
 def test_a_chip_is_known_by_the_start_that_it_quotes(start, typed, echo):
     pasted = Pasted(f"{start}\n1\n2\n3\n4", HARNESSES["cline"].paste)
     assert pasted.compare(f"{typed}[{start} 1 2 3 4... Pasted +5 lines]", clipped=False) is echo
+
+
+@pytest.mark.parametrize("column", [1, 26, 300])
+def test_its_first_input_box_is_found_in_a_pane_of_any_width(column):
+    rows = (" " * column + row for row in ("─" * 68, "❯ a draft", "─" * 68))
+    capture = Capture(screen="\n".join(rows), cursor=(column + 9, 1), cursor_visible=True)
+    assert read(capture, HARNESSES, "cline").text == "a draft"

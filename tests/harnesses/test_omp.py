@@ -21,10 +21,16 @@ def test_its_dialog_names_the_command():
     assert (dialog.choices, dialog.subject) == (("Approve", "Deny"), "touch made-by-tool.txt")
 
 
-@pytest.mark.parametrize("text", ["$ print(1)", "!ls", "c", "well done :)", "see\n8) this"])
-def test_text_that_it_would_run_or_rewrite_is_refused(text):
+def test_text_that_it_would_run_in_a_shell_is_refused():
     with pytest.raises(InputError, match="omp would"):
-        payload_for(text, HARNESSES["omp"], command=False)
+        payload_for("!ls", HARNESSES["omp"], command=False)
+
+
+@pytest.mark.parametrize("sent", ["\x85$ make", "\x85c", "done :)\x85", "f(a, 8)\x85 <3\x85 it"])
+def test_text_that_it_would_act_on_or_rewrite_gains_white_space(sent):
+    assert (
+        payload_for(sent.replace("\x85", ""), HARNESSES["omp"], command=False).rstrip(" ") == sent
+    )
 
 
 @pytest.mark.parametrize("text", ["$HOME is unset", "call f(18) now", "see http://a.example now"])

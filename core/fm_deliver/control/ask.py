@@ -8,7 +8,7 @@ from textwrap import dedent
 
 from msgspec.structs import asdict, replace
 
-from fm_deliver.delivery.message import as_kept, payload_for
+from fm_deliver.delivery.message import as_taken, payload_for
 from fm_deliver.journal.marks import Mark, fingerprint
 from fm_deliver.journal.messages import Entry
 from fm_deliver.model.config import AskConfig
@@ -229,7 +229,7 @@ class Collector:
         ours = latest and latest.receipt.id == self._entry.receipt.id
         if endpoint and name and ours and self._tracker:
             harness = endpoint.registry.harness(name)
-            digest = fingerprint(as_kept(self._text, harness))
+            digest = fingerprint(as_taken(self._text, harness))
             return reply_on_screen(self._tracker.reading, digest, harness)
         return None
 

@@ -59,6 +59,8 @@ def payload_for(text: str, harness: Harness, *, command: bool) -> str:
     listed = name in {each.casefold() for each in harness.commands.names}
     if listed or (name and harness.commands.files and not lead.strip(" \n")):
         raise _unsafe(harness, "run it as a command")
+    if rewrites := harness.paste.rewrites:
+        text = rewrites.pattern.compiled.sub(lambda words: words[0] + rewrites.guard, text)
     # A last word such as `@main.py`, `$x` or `a\` opens a popup or escapes the submit key.
     trail = "" if _PLAIN_WORD.fullmatch(text.rsplit(None, 1)[-1]) else " "
     payload, split = lead + text + trail, harness.paste.split

@@ -24,10 +24,20 @@ class SplitRules(Rules, frozen=True, kw_only=True):
     """A message that can't go in as 256 pieces or fewer is refused."""
 
 
+class Rewrite(Rules, frozen=True, kw_only=True):
+    """Words that the agent would replace, anywhere in a message."""
+
+    pattern: Pattern
+    """Finds them."""
+    guard: str
+    """White space that goes after each match, so that the agent doesn't know them."""
+
+
 class PasteRules(Rules, frozen=True, kw_only=True):
     chips: tuple[Pattern, ...] = ()
     """What stands for a collapsed paste. A group named `lines`, `newlines`, `chars`, `kb` or `mb`
-    must fit the text. The composer's white space is removed first, so write the pattern without."""
+    must fit the text, and one named `start` must begin it. The composer's white space is removed
+    first, so write the pattern without."""
     chip_backspaces: Count = 1
     """How many presses of Backspace remove a chip."""
     chip_spaces: Count | None = None
@@ -59,6 +69,8 @@ class PasteRules(Rules, frozen=True, kw_only=True):
     """When and how to paste in pieces."""
     strips: Pattern | None = None
     """Invisible characters, outside ASCII, that the agent won't submit. None is pasted."""
+    rewrites: Rewrite | None = None
+    """How to keep the agent from changing the text as it submits it."""
     composes: bool = False
     """The agent normalises a message to NFC."""
     collapse_chars: Count | None = None

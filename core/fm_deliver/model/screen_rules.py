@@ -44,6 +44,8 @@ class FrameRule(Rules, frozen=True, kw_only=True):
     """It is padded with blank rows to this height."""
     columns: tuple[Column, ...] = (0,)
     """Where the glyph can be, from 0. With no glyph, where the text starts. `bar` ignores it."""
+    centred: bool = False
+    """It stands in the middle of the pane, so the glyph can be in any column but the first."""
     footer: Pattern | None = None
     """Matches the first row under a `bare` composer, for when no blank row parts the two."""
     needs_footer: bool = False
@@ -212,6 +214,8 @@ class ActivityRules(Rules, frozen=True, kw_only=True):
     hides_cursor: bool = False
     """For an agent that draws no input box during a turn: a hidden cursor shows one too. So does
     a mark in `busy` whose place is `screen`. Both count only while its process is seen."""
+    mark_scrolls_away: bool = False
+    """A turn may show no busy mark at all, so an interrupt goes by the agent's status and log."""
     always_marked: bool = False
     """Every turn shows a busy mark, so an idle screen overrules a turn that the log leaves open."""
 

@@ -43,5 +43,6 @@ def glyph_column(row: str, rule: FrameRule, margin: int = 0) -> int | None:
     """The column of the rule's glyph, if that is the first thing in the row after `margin`."""
     column = len(row) - len(row[margin:].lstrip(" "))
     found = row[column : column + 1]
-    fits = found and found in rule.glyphs + rule.shell_glyphs and column in rule.columns
+    placed = column > margin if rule.centred else column in rule.columns
+    fits = found and found in rule.glyphs + rule.shell_glyphs and placed
     return column if fits else None
