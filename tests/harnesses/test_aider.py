@@ -85,7 +85,7 @@ def test_a_question_may_wrap(cols):
 
 @pytest.mark.parametrize("text", ["/tmp is full", "!ls", "{", "{python"])
 def test_a_space_keeps_text_from_running(text):
-    assert payload_for(text, HARNESSES["aider"], command=False).rstrip() == f" {text}"
+    assert payload_for(text, HARNESSES["aider"], command=False) == f" {text} "
 
 
 def test_the_history_tells_each_turn(tmp_path):
@@ -121,4 +121,6 @@ def test_a_history_that_another_run_writes_is_nobodys(tmp_path):
     assert log_in(tmp_path, HISTORY + later) is None
     with pytest.raises(OSError, match="Another run"):
         log.last()
+    with pytest.raises(OSError, match="alone"):
+        log.candidates(RunningAgent(processes=(), cwd=str(tmp_path), env={}, since=STARTED))
     assert log_in(tmp_path, HISTORY + later, since=STARTED + 59).last() is None

@@ -62,7 +62,8 @@ def payload_for(text: str, harness: Harness, *, command: bool) -> str:
     if rewrites := harness.paste.rewrites:
         text = rewrites.pattern.compiled.sub(lambda words: words[0] + rewrites.guard, text)
     # A last word such as `@main.py`, `$x` or `a\` opens a popup or escapes the submit key.
-    trail = "" if _PLAIN_WORD.fullmatch(text.rsplit(None, 1)[-1]) else " "
+    plain = _PLAIN_WORD.fullmatch(text.rsplit(None, 1)[-1])
+    trail = "" if plain and not harness.paste.completes_words else " "
     payload, split = lead + text + trail, harness.paste.split
     if split and split.required and _small_pieces(payload, harness) is None:
         raise InputError(

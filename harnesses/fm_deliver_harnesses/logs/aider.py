@@ -47,7 +47,10 @@ class Log(SessionLog):
 
     @classmethod
     def candidates(cls, agent: RunningAgent) -> Sequence[Self]:
-        return [log] if (log := cls.owned_by(agent)) else []
+        if log := cls.owned_by(agent):
+            return [log]
+        # With no candidates, a log that was this run's earlier would still be waited for.
+        raise OSError("No chat history is this run's alone")
 
     @property
     def session(self) -> str:
