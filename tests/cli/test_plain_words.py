@@ -1,5 +1,8 @@
 """What people read is in their words, and the commands that it advises can be pasted."""
 
+import ast
+import re
+
 import pytest
 
 from fm_deliver.delivery.details import detail_for
@@ -9,7 +12,13 @@ from fm_deliver.model.reading import Dialog, Reading
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import with_target
 from fm_deliver.model.result import Result
+from tests.support.needs import ROOT
+from tests.support.sentences import sentences
 
+PRIVATE = re.compile(
+    r"(?i)(?<![\w`.])(?:mend(?:s|ed|ing)?|composers?|anew|ties?|couriers?|sights?)(?![\w`=]|\.\w)"
+)
+"""Users say "fix", "input box" and "again". A field, a code or a key may still have such a name."""
 TRUST = Dialog(kind="trust")
 
 
@@ -52,3 +61,26 @@ def test_the_target_is_quoted_and_fills_in_nothing_but_commands():
     detail = "Chose 'Set TARGET'. See `fm-deliver peek TARGET`."
     filled = with_target(detail, r"zellij:a b\1:2")
     assert filled == r"Chose 'Set TARGET'. See `fm-deliver peek 'zellij:a b\1:2'`."
+
+
+def private_words_in(path):
+    source = path.read_text(encoding="utf-8")
+    found = sentences(ast.parse(source)) if PRIVATE.search(source) else ()
+    return [(path.name, text) for text in found if PRIVATE.search(text)]
+
+
+def test_no_message_uses_a_word_that_only_the_source_knows():
+    folders = (ROOT / name for name in ("core", "backends", "harnesses"))
+    paths = [path for folder in folders for path in folder.rglob("*.py")]
+    assert paths
+    assert [found for path in paths for found in private_words_in(path)] == []
+
+
+def test_no_reason_is_explained_in_such_a_word():
+    assert PRIVATE.findall((ROOT / "docs/reference/codes.md").read_text(encoding="utf-8")) == []
+
+
+def test_the_search_finds_a_private_word_only_in_a_message(tmp_path):
+    path = tmp_path / "sample.py"
+    path.write_text('"""The composer."""\nx = f"{a} Mend that."\ny = "Set `composer.frames` now."')
+    assert private_words_in(path) == [("sample.py", "X Mend that.")]

@@ -13,9 +13,9 @@ from fm_deliver.crew.home import warning
         (198, "free", None),
         (0, "live", None),
         (0, "dead", "has ended"),
-        (301, "free", "last beat"),
-        (301, "live", "last beat"),
-        (None, "free", "no beat"),
+        (301, "free", "last heartbeat"),
+        (301, "live", "last heartbeat"),
+        (None, "free", "no heartbeat"),
     ],
 )
 def test_it_warns_only_when_supervision_is_down(home, write_task, age, lock, expected):

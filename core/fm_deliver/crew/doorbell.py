@@ -97,8 +97,8 @@ class Door:
         if not root.is_absolute():
             raise InputError(
                 Reason.BAD_FILE,
-                f"The record of {task.id} has no absolute {key}, so its inbox on "
-                f"{self.host} can't be found. Mend the record.",
+                f"The record of {task.id} has no absolute {key}, so its inbox on {self.host} "
+                "can't be found. Fix the record.",
             )
         self.inbox = str(root / state / f"{task.id}.inbox")
         self._pane = {"target": task.target, "harness": task.harness}

@@ -70,8 +70,8 @@ def _trouble(home: Home) -> str | None:
     try:
         age = time.time() - (home.state / ".last-watcher-beat").stat().st_mtime
     except FileNotFoundError:
-        return "it has left no beat"
-    return f"its last beat was {age:.0f} s ago" if age > _STALE_SECONDS else None
+        return "it has written no heartbeat"
+    return f"its last heartbeat was {age:.0f} s ago" if age > _STALE_SECONDS else None
 
 
 def watcher_warning() -> str | None:

@@ -54,8 +54,8 @@ def write_record(inbox: Path, text: str, *, fire_and_forget: bool = False) -> Pa
         except OSError as error:
             raise Error(
                 Reason.BAD_FILE,
-                f"Can't write in {inbox}: {error.strerror}. Nothing was recorded. "
-                "Put that right and send again.",
+                f"Can't write in {inbox}: {error.strerror}. Nothing was recorded. Fix that and "
+                "send again.",
             ) from error
     return path
 
@@ -200,6 +200,6 @@ def _body(record: Path) -> bytes | None:
     except FileNotFoundError:
         return None
     except OSError as error:
-        detail = f"Can't read {record}: {error.strerror}. Mend that, and repeat the same id."
+        detail = f"Can't read {record}: {error.strerror}. Fix that, and repeat the same id."
         raise BackendError(Reason.BAD_FILE, detail, maybe_written=True) from error
     return body.removesuffix(b"\n")

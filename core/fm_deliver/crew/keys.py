@@ -23,8 +23,8 @@ def press(setup: Setup, home: Home, task: Task, key: str) -> str | None:
         _record_idle(home, task)
     if task.harness == "muse":
         return (
-            "muse puts an interrupted prompt back in its input box. We can't tell that from a "
-            f"person's draft, so it stays. `fm-send {task.id} --key C-u` clears it."
+            "muse puts an interrupted prompt back in its input box. That looks like a person's "
+            f"draft, so it is left there. `fm-send {task.id} --key C-u` clears it."
         )
     return None
 

@@ -170,7 +170,7 @@ def _generation() -> str:
 def reason_fields(home: Home, code: str | None, item: str | None) -> dict[str, str | None]:
     if code is not None and code not in _CODES:
         raise InputError(
-            Reason.BAD_ARGUMENT, f"{code!r} is no reason code. Use one of: {', '.join(_CODES)}."
+            Reason.BAD_ARGUMENT, f"{code!r} is not a reason code. Use one of: {', '.join(_CODES)}."
         )
     if (code == TOOLING_GAP) != (item is not None):
         raise InputError(

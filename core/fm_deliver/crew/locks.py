@@ -43,7 +43,9 @@ def holding_link(lock: Path, *, wait: float | None = None) -> Iterator[None]:
             folder.mkdir(exist_ok=True)
             while not (_take(lock, stack) or _take_over(lock, stack)):
                 if time.monotonic() >= deadline:
-                    detail = f"Another writer held {lock} for {wait:g} s. Nothing was recorded."
+                    detail = (
+                        f"Another program kept {lock} locked for {wait:g} s. Nothing was recorded."
+                    )
                     raise Error(Reason.LOCKED, f"{detail} Try again.")
                 time.sleep(_POLL_SECONDS)
         except OSError as error:

@@ -114,7 +114,7 @@ def _escalate(
     setup: Setup, task: Task, door: Door, counts: Counts, obstacle: Reason | None
 ) -> None:
     record = counts.record
-    why = "its agent has gone" if obstacle in GONE else "ringing has not helped"
+    why = "its agent has ended" if obstacle in GONE else "reminders have not helped"
     event = Event(
         kind="inbox_unread",
         target=task.id,

@@ -99,7 +99,8 @@ def send(
 def _no_task(target: str, home: Home | None) -> InputError:
     advice = f"{home.state} has no record of it" if home else "FM_HOME is not set"
     return InputError(
-        Reason.BAD_TARGET, f"An inbox or a decision needs a task, and {target!r} is none: {advice}."
+        Reason.BAD_TARGET,
+        f"An inbox or a decision needs a task, and {target!r} is not one: {advice}.",
     )
 
 

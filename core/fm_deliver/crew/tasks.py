@@ -65,7 +65,7 @@ def find_task(home: Home, word: str) -> Task | None:
     if len(found) > 1:
         raise InputError(
             Reason.AMBIGUOUS_TARGET,
-            f"{word!r} fits two tasks. Use {found[1].id} or fm-{found[0].id}.",
+            f"{word!r} matches two tasks. Use {found[1].id} or fm-{found[0].id}.",
         )
     return found[0] if found else None
 
@@ -172,7 +172,7 @@ def check_value(key: str, value: str) -> None:
 
 
 def malformed(path: Path, fault: str) -> InputError:
-    return InputError(Reason.BAD_FILE, f"The task record {path} {fault}. Mend it.")
+    return InputError(Reason.BAD_FILE, f"The task record {path} {fault}. Fix it.")
 
 
 def _lines(path: Path) -> list[str] | None:
