@@ -34,8 +34,8 @@ def hook_command(name: str, install: bool, uninstall: bool, detached: bool, json
 
     \b
     Examples:
-      fm-deliver hook claude --install
-      fm-deliver hook claude --uninstall
+      fm-deliver hook HARNESS --install
+      fm-deliver hook HARNESS --uninstall
     """
     if install and uninstall:
         raise click.UsageError("Give --install or --uninstall, not both.")
