@@ -13,8 +13,8 @@ ROOT = Path(__file__).parents[2]
 CORE = ROOT / "core" / "fm_deliver"
 # firstmate's files and the arguments of its `fm-send.sh` are defined in terms of these programs.
 FIRSTMATE = ("crew/", "cli/fm_send.py")
-# These are plain words too: a screen has a cursor, and the core ships the practice agent.
-PLAIN_WORDS = {"cursor", "pty", "practice"}
+# These are plain words too: a screen has a cursor, loops continue, and the practice agent is ours.
+PLAIN_WORDS = {"continue", "cursor", "pty", "practice"}
 
 
 @pytest.fixture(scope="module")
