@@ -188,7 +188,7 @@ class Interrupter:
             return now.composer == "pending" and grip.harness.interrupt.draft_hides_turn
 
         def shows_turn(look: Look) -> bool:
-            now = look.reading
+            now = log.note(look) if grip.harness.activity.mark_scrolls_away else look.reading
             if now.activity == "busy" or not may_hide_turn(now):
                 return _takes_keys_in_a_turn(now)
             # The log stays open when a prompt is put back, but that prompt leaves the screen.
