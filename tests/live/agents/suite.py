@@ -76,6 +76,16 @@ def test_text_like_a_command(agent):
     assert not (agent.home.project / "ran").exists()
 
 
+def test_a_lone_word_is_no_command(agent):
+    for word in ("exit", "quit", "help"):
+        receipt = agent.send(word, **PATIENT)
+        if receipt.reason != "unsafe_text":
+            assert receipt.ok, receipt
+            agent.wait(lambda word=word: word in "".join(agent.model.turns()[-1:]), "the message")
+            wait_idle(agent)
+        wait_empty(agent)
+
+
 def test_draft(agent):
     wait_empty(agent)
     agent.paste(draft := f"half a thought {token()}")
