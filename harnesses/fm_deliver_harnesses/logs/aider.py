@@ -4,7 +4,6 @@ A place is the offset of the run's heading, a colon and the file. Positions are 
 Nothing says which run wrote a line, so a file that another run also writes is nobody's log.
 """
 
-import mmap
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -21,6 +20,8 @@ from fm_deliver_harnesses.logs._failures import failed
 
 _OPTION = "--chat-history-file"
 _HEADING = b"\n# aider chat started at "
+_MOST_SEARCHED = 8 * 1024**2
+"""In bytes. A run that has written more has no log."""
 _STAMP = len("2026-01-01 00:00:00")
 # Aider ends its own lines and the user's with two spaces. A reply stands as the model wrote it.
 _MESSAGE = re.compile(rb"(?:(?<=  \n)|(?<=\n\n))\n((?:####(?: .*)?  \n)+)")
@@ -83,17 +84,15 @@ def _history(cwd: str, words: Sequence[str], variable: str | None = None) -> Pat
 def _start(path: Path, agent: RunningAgent) -> int | None:
     """Where the last heading is, if no other run has begun since the agent started."""
     stamps: dict[bytes, int] = {}
-    with (
-        suppress(FileNotFoundError, ValueError),
-        path.open("rb") as file,
-        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
-    ):
+    with suppress(FileNotFoundError, ValueError), path.open("rb") as file:
+        skipped = file.seek(max(path.stat().st_size - _MOST_SEARCHED, 0))
+        data = file.read()
         at = len(data)
         while (at := data.rfind(_HEADING, 0, at)) >= 0:
             stamp = data[at + len(_HEADING) : at + len(_HEADING) + _STAMP]
             if not shared.during(agent, datetime.fromisoformat(stamp.decode()).timestamp()):
                 break
-            stamps.setdefault(stamp, at)
+            stamps.setdefault(stamp, skipped + at)
     return stamps.popitem()[1] if len(stamps) == 1 else None
 
 
