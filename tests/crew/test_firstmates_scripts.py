@@ -10,6 +10,7 @@ from fm_deliver import Error
 from fm_deliver.crew import decisions, keys, scripts, send
 from fm_deliver.crew.addresses import find_address
 from fm_deliver.crew.tasks import find_task
+from fm_deliver.model.reasons import Reason
 from fm_deliver.places.setup import Setup
 from tests.crew.test_sending import fm_send
 from tests.support.command import EXECUTABLE
@@ -179,6 +180,21 @@ def test_escape_to_claude_ends_its_busy_record(home, script, crewmate, write_tas
     with pytest.raises(Error, match="Escape was pressed") as failure:
         press("Escape")
     assert failure.value.outcome == "unconfirmed"
+
+
+def test_an_interrupt_ends_the_busy_record_before_its_message(crewmate, agent, monkeypatch):
+    def record_idle(home, task):
+        recorded.append((task.id, agent.messages()))
+        raise Error(Reason.BAD_FILE, "It is still listed as busy.")
+
+    recorded = []
+    monkeypatch.setattr(keys, "record_idle", record_idle)
+    assert (crewmate.interrupt().reason, recorded) == ("already_idle", [])
+    agent.busy()
+    until(lambda: crewmate.read().activity == "busy", "the turn")
+    result = crewmate.interrupt(message="next")
+    assert (result.ok, "still listed" in result.detail) == (True, True)
+    assert (recorded, agent.messages()) == ([("t1", [])], ["next"])
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,7 @@ def test_a_gate_agent_steers_nothing(home, crewmate, agent, tmux_target, monkeyp
     assert (done.returncode, "Nothing was sent" in done.stderr) == (3, True)
     assert in_process("t1", "--key", "Enter") == 3
     reasons = {send("t1", "hi", inbox=True).reason, crewmate.send("hi").reason}
+    reasons.add(fm_deliver.broadcast("hi", all=True)[0].reason)
     assert (reasons, bodies(home), agent.pastes(), agent.keys()) == ({"gate_agent"}, [], [], [])
     monkeypatch.setenv("FM_GATE_REFUSE_BYPASS", "1")
     assert crewmate.send("hi")
@@ -64,6 +65,23 @@ def test_a_lease_holds_for_keys_and_typed_text(crewmate, agent, lease, write_tas
     receipt = fm_deliver.send("t1", "hi")
     assert (receipt.outcome, receipt.reason) == ("deferred", "leased")
     assert (agent.pastes(), agent.keys()) == ([], [])
+
+
+def test_a_lease_holds_for_a_pane_that_is_not_named_by_its_id(
+    crewmate, agent, lease, write_task, tmux_pane_id, monkeypatch
+):
+    write_task("t1", window=tmux_pane_id, harness="practice")
+    monkeypatch.setenv("FM_SUPERVISION_ACTOR", "main")
+    assert in_process(tmux_pane_id, "hi") == 6
+    receipts = [*fm_deliver.broadcast("hi", all=True), fm_deliver.send("practice", "hi")]
+    assert ([receipt.reason for receipt in receipts], agent.pastes()) == (["leased"] * 2, [])
+
+
+def test_a_refusal_is_the_first_line_although_the_watcher_is_down(lease, monkeypatch, capsys):
+    monkeypatch.setenv("FM_SUPERVISION_ACTOR", "main")
+    assert in_process("t1", "hi") == 6
+    cause, warning = capsys.readouterr().err.splitlines()
+    assert ("leased" in cause, "Nothing was sent" in cause, "watcher" in warning) == (True,) * 3
 
 
 @pytest.mark.parametrize("fault", ["ended", "other session", "torn"])

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 
 import click
@@ -23,6 +24,7 @@ from fm_deliver.crew.sending import doorbell_warning, send
 from fm_deliver.crew.tasks import Task, find_task
 from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
+from fm_deliver.model.receipt import Receipt
 from fm_deliver.model.request import clean
 from fm_deliver.places.setup import Setup
 from fm_deliver.places.waiting import heeding_signals
@@ -74,8 +76,15 @@ def command(target: str, words: tuple[str, ...]) -> int:
     try:
         return _send(target, keys, next(iter(deliveries), None), rest)
     except Error as error:
-        code = output.failure(error, json=False)
-        return _GUARD_CODES.get(error.reason, code)
+        return _exit_code(error, output.failure(error, json=False))
+    finally:
+        # Last, since firstmate's scripts report our first line as the cause of a failure.
+        output.warn(watcher_warning())
+
+
+def _exit_code(ended: Error | Receipt, usual: int) -> int:
+    """A guard's code says that nothing was sent."""
+    return usual if ended.outcome == "unconfirmed" else _GUARD_CODES.get(ended.reason, usual)
 
 
 def _send(target: str, keys: list[str], delivery: str | None, rest: list[str]) -> int:
@@ -86,7 +95,6 @@ def _send(target: str, keys: list[str], delivery: str | None, rest: list[str]) -
             raise InputError(Reason.BAD_ARGUMENT, "FM_HOME is not set. Set it to firstmate's home.")
         setup, task = options.load_setup(), find_task(home, target)
         address = Address(target, task) if task else find_address(setup, home, target)
-        output.warn(watcher_warning())
         if rest[0] == "--key":
             _press(setup, home, address, rest[1])
             return 0
@@ -101,7 +109,7 @@ def _send(target: str, keys: list[str], delivery: str | None, rest: list[str]) -
         if address.owner and not inbox:
             Door(setup, home, address.owner).check_gets_through(by_watcher=False)
     message = os.fsencode(text)
-    attempt = partial(
+    send_it = partial(
         send,
         address.target,
         message,
@@ -112,21 +120,30 @@ def _send(target: str, keys: list[str], delivery: str | None, rest: list[str]) -
         id=_id_of(home, task, message, delivery) if task and is_text else None,
         setup=setup,
     )
+
+    def attempt() -> Receipt:
+        with output.stated("Nothing was sent."), _steering(home, address):
+            return send_it()
+
     with heeding_signals(then_end=False):
         receipt = outwait_turn(setup, address.target, attempt, output.warn)
         if not receipt.ok:
-            code = output.receipt(receipt, json=False)
-            return _GUARD_CODES.get(receipt.reason, code)
+            return _exit_code(receipt, output.receipt(receipt, json=False))
         output.warn(receipt.detail if receipt.altered else doorbell_warning(receipt))
     return 0
 
 
+def _steering(home: Home, address: Address) -> AbstractContextManager[None]:
+    """A lease also covers the address in its task's record."""
+    return steering(home, address.owner.id) if address.owner else nullcontext()
+
+
 def _press(setup: Setup, home: Home, address: Address, key: str) -> None:
-    if address.owner is None:
-        attach(address.target, setup=setup).key(key)
-        return
-    with steering(home, address.owner.id):
-        output.warn(press(setup, home, address.owner, key))
+    with _steering(home, address):
+        if address.owner:
+            output.warn(press(setup, home, address.owner, key))
+        else:
+            attach(address.target, setup=setup).key(key)
 
 
 def main() -> None:

@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Literal, TypeVar
 
+from msgspec.structs import replace
+
 from fm_deliver.delivery.machine import STEADY_SECONDS
 from fm_deliver.model.errors import BackendError, Error, NotNowError
 from fm_deliver.model.harness import Harness
@@ -57,7 +59,7 @@ class Grip:
         try:
             with pane_lock(self.endpoint.key, self.deadline):
                 self._first = self.seen = self.endpoint.look()
-                return verb()
+                return self._told(verb())
         except Error as error:
             if self.in_doubt:
                 advice = (
@@ -68,6 +70,17 @@ class Grip:
                 "deferred" if error.outcome == "deferred" else "failed"
             )
             return self.result(outcome, error.reason, f"{error.detail} {self.so_far}")
+
+    def _told(self, result: Result) -> Result:
+        """The alias hears of an ended turn under the lock, before a send can start the next."""
+        alias = self.endpoint.alias
+        is_stopped = result.reason is Reason.TURN_ENDED and result.activity == "idle"
+        if is_stopped and alias and alias.interrupted:
+            try:
+                alias.interrupted()
+            except Error as error:
+                return replace(result, detail=f"{result.detail} {error.detail}")
+        return result
 
     def look(self) -> Look:
         self.seen = self.endpoint.look()

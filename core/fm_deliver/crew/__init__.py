@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from fm_deliver.crew import decisions as decisions
     from fm_deliver.crew import doorbell as doorbell
     from fm_deliver.crew import home as home
+    from fm_deliver.crew import keys as keys
     from fm_deliver.crew import launch as launch
     from fm_deliver.crew import ringing as ringing
     from fm_deliver.crew import sending as sending

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from fm_deliver import crew
 from fm_deliver.crew.guards import check_may_steer
 from fm_deliver.crew.home import Home
 from fm_deliver.crew.secondmates import send_marked
@@ -33,7 +34,12 @@ def _alias(home: Home, task: Task) -> Alias:
         wrap_send=partial(send_marked, home, task.id) if task.is_secondmate else None,
         host=task.remote_host,
         check=partial(_check, home, task),
+        interrupted=partial(_interrupted, home, task),
     )
+
+
+def _interrupted(home: Home, task: Task) -> None:
+    crew.keys.record_idle(home, task)  # Loaded late: most commands only look a name up.
 
 
 def _check(home: Home, task: Task) -> None:

@@ -58,7 +58,7 @@ def warning(home: Home) -> str | None:
         trouble = _trouble(home) if any(home.state.glob("[!.]*.meta")) else None
     except OSError as error:
         return f"Can't check on firstmate's watcher: {error.filename}: {error.strerror}."
-    return trouble and f"firstmate's watcher is down: {trouble}. Restart it. The send goes ahead."
+    return trouble and f"firstmate's watcher is down: {trouble}. Restart it. Sends still work."
 
 
 def _trouble(home: Home) -> str | None:

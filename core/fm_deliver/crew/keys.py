@@ -19,8 +19,7 @@ def press(setup: Setup, home: Home, task: Task, key: str) -> str | None:
     pane.key(key)
     if parse_key(key) != "Escape":
         return None
-    if task.harness == "claude":
-        _record_idle(home, task)
+    record_idle(home, task)
     if task.harness == "muse":
         return (
             "muse puts an interrupted prompt back in its input box. That looks like a person's "
@@ -29,9 +28,9 @@ def press(setup: Setup, home: Home, task: Task, key: str) -> str | None:
     return None
 
 
-def _record_idle(home: Home, task: Task) -> None:
-    """An interrupted turn runs none of the hooks that keep firstmate's busy record."""
-    if not home.path(task.id, ".busy-gen").is_file():
+def record_idle(home: Home, task: Task) -> None:
+    """Interrupted, Claude runs none of the hooks that keep firstmate's busy record."""
+    if task.harness != "claude" or not home.path(task.id, ".busy-gen").is_file():
         return
     generation = task.fields.get("busy_gen")
     done = scripts.run(

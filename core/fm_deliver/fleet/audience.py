@@ -65,9 +65,7 @@ def choose(setup: Setup, audience: Audience) -> Chosen:
                 if caller.is_in(endpoint, look):
                     chosen.passed_over[endpoint.key] = endpoint
                 else:
-                    # Nobody gave this pane's address, so a name that takes no messages holds.
-                    names = (found.alias for found in aliased.get(endpoint.key, ()))
-                    endpoint.alias = next((name for name in names if name.no_messages), None)
+                    aliases.adopt(endpoint, aliased)
                     consider(endpoint, look)
             except Error as error:
                 chosen.missed[endpoint.target] = error

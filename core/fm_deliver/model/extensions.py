@@ -29,6 +29,8 @@ class Alias(Struct, frozen=True, kw_only=True):
     wrap_send: Callable[[str, str, Callable[[str], Receipt]], Receipt] | None = None
     """With `no_messages`, it lets a plain `send` through. It gets the text, the message's id and a
     function that sends text, and gives the receipt."""
+    interrupted: Callable[[], None] | None = None
+    """Called once `interrupt` has left the agent idle. An `Error` from it is only a warning."""
 
 
 def send_under(

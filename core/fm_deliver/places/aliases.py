@@ -1,6 +1,6 @@
 """The names that plugins give to panes: from a word to its pane, and back."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
@@ -23,13 +23,21 @@ class Found(NamedTuple):
     alias: Alias
 
     def check(self) -> None:
+        self._call("check", self.alias.check)
+
+    def guarded(self) -> Alias:
+        """The alias, with functions that raise only `Error`."""
+        interrupted = partial(self._call, "`interrupted` function", self.alias.interrupted)
+        return replace(self.alias, check=self.check, interrupted=interrupted)
+
+    def _call(self, what: str, function: Callable[[], None] | None) -> None:
         try:
-            if self.alias.check:
-                self.alias.check()
+            if function:
+                function()
         except Error:
             raise
         except FAULTS as fault:
-            detail = f"The check of {self.alias.name!r} {described(fault)}. {remedy(self.plugin)}"
+            detail = f"The {what} of {self.alias.name!r} {described(fault)}. {remedy(self.plugin)}"
             raise PluginError(Reason.BAD_PLUGIN, detail) from fault
 
     def check_relaunch(self, successor: str | None) -> None:
@@ -65,7 +73,7 @@ def pane_of(setup: Setup, found: Found, harness: str | None = None) -> Endpoint:
     """The alias decides backend and harness. No other pane is tried."""
     alias = found.alias
     endpoint = _endpoint(setup, alias, harness_of(alias, harness))
-    endpoint.alias = replace(alias, check=found.check)
+    endpoint.alias = found.guarded()
     return endpoint
 
 
@@ -99,6 +107,12 @@ def by_pane(setup: Setup, among: Iterable[Found] | None = None) -> ByPane:
         except Error:
             continue
     return panes
+
+
+def adopt(endpoint: Endpoint, aliased: ByPane) -> None:
+    """For a pane whose address nobody gave: the rules of its alias hold, as if that was given."""
+    if known_as := aliased.get(endpoint.key):
+        endpoint.alias = max(known_as, key=lambda found: bool(found.alias.no_messages)).guarded()
 
 
 def _endpoint(setup: Setup, alias: Alias, harness: str | None) -> Endpoint:

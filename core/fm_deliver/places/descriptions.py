@@ -96,9 +96,7 @@ def _agents(setup: Setup) -> tuple[list[_Agent], list[Error]]:
     found, errors = survey(setup, remembered=True)
     aliased, agents = aliases.by_pane(setup) if found else {}, []
     for endpoint, look in found:
-        # Nobody gave this pane's address, so a name that takes no messages holds.
-        known_as = (each.alias for each in aliased.get(endpoint.key, ()))
-        endpoint.alias = next((alias for alias in known_as if alias.no_messages), None)
+        aliases.adopt(endpoint, aliased)
         folder, name = directory_of(look), name_of(setup, endpoint, look, aliased)
         folder = os.path.realpath(folder) if folder and os.path.isabs(folder) else None
         capture, registry = look.capture, setup.registry
