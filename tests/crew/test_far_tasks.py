@@ -4,7 +4,7 @@ import pytest
 
 import fm_deliver
 from fm_deliver.crew import send
-from fm_deliver.crew.tasks import read_fields
+from fm_deliver.crew.records import read_fields
 from tests.crew.test_secondmates import DELIVERY, MARKER, pending
 from tests.crew.test_sending import BELL, fm_send
 from tests.launching.pupil import Pupil

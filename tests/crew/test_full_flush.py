@@ -7,8 +7,7 @@ import os
 import pytest
 
 from fm_deliver.crew import decisions as status
-from fm_deliver.crew import inbox
-from fm_deliver.crew import tasks as record
+from fm_deliver.crew import inbox, records
 from fm_deliver.remote import server as ledger
 from fm_deliver.remote import wire
 
@@ -33,7 +32,7 @@ def test_records_lines_and_requests_are_flushed_in_full(tmp_path, monkeypatch, s
         patch.setattr(fcntl, "fcntl", control)
         message = inbox.write_record(tmp_path / "t1.inbox", "Rebase.")
         status.append(log, ["resolved: answered: Yes."])
-        record.write_fields(meta, {"kind": "ship"}, new=True)
+        records.write_fields(meta, {"kind": "ship"}, new=True)
         ledger.once(tmp_path, request, wire.Answer, resumable=False)
 
     written = (message, message.parent, log, meta, *tmp_path.glob("requests/*-*"))

@@ -14,7 +14,7 @@ from fm_deliver.cli import fm_send as cli
 from fm_deliver.crew import pending_replies, send, sending
 from fm_deliver.crew.doorbell import Door
 from fm_deliver.crew.inbox import post, unread
-from fm_deliver.crew.tasks import read_fields, write_fields
+from fm_deliver.crew.records import read_fields, write_fields
 from fm_deliver.model.errors import BackendError, InputError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.places.setup import Setup

@@ -6,7 +6,7 @@ import pytest
 import fm_deliver
 from fm_deliver.crew import locks as seq_lock
 from fm_deliver.crew.launch import launch_task
-from fm_deliver.crew.tasks import read_fields
+from fm_deliver.crew.records import read_fields
 from tests.launching.pupil import Pupil
 from tests.support.command import report
 from tests.support.git import git, new_repository

@@ -1,7 +1,7 @@
 """A real agent is launched as a firstmate task, and relaunched by the task's id."""
 
 from fm_deliver.crew.launch import launch_task
-from fm_deliver.crew.tasks import read_fields
+from fm_deliver.crew.records import read_fields
 from tests.live.test_launch_and_relaunch import history_after, user_of
 from tests.live.tiers import in_ci
 from tests.support.git import new_repository

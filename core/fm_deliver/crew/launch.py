@@ -11,15 +11,14 @@ from fm_deliver.api.pane import Pane
 from fm_deliver.control.worktrees import checkout_of, worktree_beside
 from fm_deliver.crew.home import Home
 from fm_deliver.crew.locks import holding_link
+from fm_deliver.crew.records import check_value, write_fields
 from fm_deliver.crew.tasks import (
     RECORDABLE,
     Task,
     address_key,
-    check_value,
     find_task,
     read_task,
     recorded_form,
-    write_fields,
 )
 from fm_deliver.journal.launches import Profile
 from fm_deliver.model.errors import BackendError, Error, InputError

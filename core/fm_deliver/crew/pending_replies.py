@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, suppress
 
 from fm_deliver.crew.home import Home
 from fm_deliver.crew.locks import holding_link
-from fm_deliver.crew.tasks import read_fields, write_fields
+from fm_deliver.crew.records import read_fields, write_fields
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.reasons import Reason
 
