@@ -32,7 +32,7 @@ def test_a_broken_plugin_is_named_and_the_others_still_work(
     listed = run("list", "--json", env=env)
     watched = run("watch", "--once", env=env)
     assert (agent.messages(), listed.object["name"]) == (["hello"], "pet")
-    for result, part in ((sent, "find_alias"), (listed, "list_aliases"), (watched, "duty")):
+    for result, part in ((sent, "find_alias"), (listed, "list_aliases"), (watched, "job")):
         assert result.code == 0
         assert result.stderr.count(f"Skipped the plugin broken: Its {part}") == 1
     assert "duty_failed" in [event["kind"] for event in run("events", "--json").objects]
