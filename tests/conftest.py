@@ -20,6 +20,7 @@ INHERITED = (
     *("FM_DELIVER", "FM_HOME", "FM_STATE", "FM_SEND", "FM_TASK"),
     *("COLUMNS", "LINES", "FORCE_COLOR", "NO_COLOR", "TTY_COMPATIBLE", "TTY_INTERACTIVE"),
     *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "XDG_DATA_HOME"),
+    *("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "CODEX_SESSION_ID", "PI_SESSION_ID"),
 )
 # Default servers are looked for in the last two, and `send --all` must not find a person's.
 OWN_FOLDERS = (

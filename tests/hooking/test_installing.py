@@ -82,6 +82,16 @@ def test_uninstall_keeps_an_edit_that_came_later(before):
     assert kept in (before, before.replace("1, //", "1 //"))
 
 
+def test_install_completes_a_hook_that_would_make_the_agent_stand_still():
+    settings = Settings()
+    settings.write(json.dumps({"hooks": {"Stop": [{"hooks": [{"command": COMMAND}]}]}}))
+    assert settings.install()
+    assert settings.commands() == [COMMAND]
+    assert "asyncRewake" in settings.read()
+    settings.write(settings.read().replace("604800", "3600"))
+    assert not settings.install()
+
+
 def test_uninstall_keeps_a_hook_that_was_put_beside_ours():
     settings = Settings()
     hooks = [{"command": COMMAND}, {"command": "theirs"}]

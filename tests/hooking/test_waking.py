@@ -7,14 +7,19 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 import pytest
 
 import fm_deliver
-from fm_deliver.hooking import turn_end, waking
+from fm_deliver.control.ask import Collector
+from fm_deliver.hooking import choosing, turn_end, waking
+from fm_deliver.hooking.lead import Lead as Hooked
 from fm_deliver.journal import events, workers
 from fm_deliver.journal.workers import Worker
 from fm_deliver.model.capture import Process
+from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.event import Event
+from fm_deliver.model.reasons import Reason
 from fm_deliver.places.setup import Setup
 from fm_deliver.plugin.processes import start_of
 from fm_deliver.sending import leads
+from fm_deliver.sending.send import hooks_folder
 from tests.support.command import run
 
 WORKER = "tmux@/nowhere:%7"
@@ -164,6 +169,65 @@ def test_a_workers_words_are_short_and_quoted(lead):
     assert not any(line.startswith("Delete") for line in text.splitlines())
 
 
-@pytest.mark.parametrize("harness", ["gemini", "nobody"])
-def test_an_error_never_has_the_exit_code_that_wakes(harness):
-    assert run("hook", harness, stdin=b"{}").code == 1
+@pytest.mark.parametrize("words", [["gemini"], ["nobody"], [], ["claude", "--typo"]])
+def test_an_error_never_has_the_exit_code_that_wakes(words):
+    assert run("hook", *words, stdin=b"{}").code == 1
+
+
+@pytest.mark.parametrize("payload", [b"", b"[1]", b"\xff", b'{"cwd": "\xff"}'])
+def test_garbage_is_refused_also_when_run_by_hand(lead, payload):
+    lead.agent = None
+    with pytest.raises(InputError, match=r"(?i)nobody was woken"):
+        turn_end.at_turn_end(lead.setup, lead.harness, payload)
+
+
+def test_a_hook_that_has_never_run_knows_of_the_first_turns_work(lead, tmux_target, monkeypatch):
+    hooks_folder(lead.setup).rmdir()
+    monkeypatch.setenv(lead.harness.hook.session_variable, "one")
+    assert fm_deliver.send(tmux_target, "Do it.").ok
+    assert len(workers.of(lead.database, lead.name)) == 1
+
+
+def test_an_ask_makes_a_lead_only_if_it_gives_up(lead, tmux_target, monkeypatch):
+    def gives_up(*_):
+        raise Error(Reason.TIMED_OUT, "No reply came.")
+
+    monkeypatch.setattr(Collector, "run", lambda *_: ("Yes.", "log"))
+    assert fm_deliver.attach(tmux_target).ask("First?").ok
+    assert workers.of(lead.database, lead.name) == []
+    monkeypatch.setattr(Collector, "run", gives_up)
+    assert not fm_deliver.attach(tmux_target).ask("Second?").ok
+    assert "turn_finished" in lead.ends_turn()
+
+
+def test_a_chosen_lead_hears_once_of_every_turn_but_its_own(lead, tmux_target):
+    practice = lead.setup.registry.harness("practice")
+    with pytest.raises(InputError, match="claude is not running"):
+        choosing.candidate(lead.setup, lead.harness, tmux_target)
+    chosen = choosing.candidate(lead.setup, practice, tmux_target)
+    lead.happens(detail="Earlier.")
+    assert choosing.choose(lead.setup, chosen)
+    assert lead.ends_turn() is None
+
+    name = leads.lead_name(practice, chosen.pid, chosen.started, None)
+    it = Hooked(
+        name=name,
+        harness="practice",
+        process=Process(argv=()),
+        session=None,
+        transcript=None,
+        cwd=None,
+    )
+    for detail in ("First.", "Second."):
+        lead.happens(target=chosen.pane)
+        lead.happens(detail=detail)
+        text = waking.await_news(lead.setup, it, lambda: True)
+        assert "1 event" in text
+        assert detail in text
+    lead.happens(target=chosen.pane)
+    assert waking.await_news(lead.setup, it, iter([True, False]).__next__) is None
+
+    assert fm_deliver.send(tmux_target, "A report.").ok
+    assert workers.of(lead.database, lead.name) == []
+    choosing.dismiss(lead.setup, practice)
+    assert waking.await_news(lead.setup, it, lambda: True) is None

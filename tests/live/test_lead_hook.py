@@ -151,6 +151,23 @@ def test_news_for_a_busy_lead_comes_once_after_its_turn(name):
 
 
 @pytest.mark.soak
+@pytest.mark.parametrize("name", ["claude", "codex", "pi"])
+def test_a_chosen_lead_is_woken_for_work_that_a_person_sent(name):
+    with team(name) as (lead, worker):
+        assert lead.home.fm("hook", name, "--install", "--lead", lead.target).exit_code == 0
+        lead.submit(f"You are the lead, {token()}.")
+        lead.wait(lambda: hooks_of(lead), "the hook to wait")
+        for count in (1, 2):
+            rests(lead)
+            assert worker.send(f"Be quick, {token()}", wait=30).outcome == "delivered"
+            lead.wait(lambda count=count: wakes(lead) == count, "the wake", 60)
+        rests(lead)
+        assert lead.home.fm("hook", name, "--uninstall").exit_code == 0
+        lead.wait(lambda: not hooks_of(lead), "the hooks to end", 60)
+        assert (wakes(lead), wakes(worker)) == (2, 0)
+
+
+@pytest.mark.soak
 @pytest.mark.parametrize("name", ["claude", "codex"])
 def test_a_worker_that_replies_is_not_woken_and_a_killed_lead_leaves_no_hook(name):
     with team(name) as (lead, worker):

@@ -8,6 +8,7 @@ from textwrap import dedent
 
 from msgspec.structs import asdict, replace
 
+from fm_deliver import sending
 from fm_deliver.delivery.message import as_taken, payload_for
 from fm_deliver.journal.marks import Mark, fingerprint
 from fm_deliver.journal.messages import Entry
@@ -24,10 +25,11 @@ from fm_deliver.places.endpoint import Endpoint
 from fm_deliver.places.locks import lock
 from fm_deliver.places.setup import Setup
 from fm_deliver.places.waiting import SLOW_PACE, is_called_off, looks
-from fm_deliver.sending.send import deliver, earlier
+from fm_deliver.sending.send import deliver, earlier, may_come_from_a_lead
 from fm_deliver.turns.tracker import Tracker, failure_cause, failure_remedy
 from fm_deliver.turns.witness import Witness
 
+_GOES_ON = (Reason.TIMED_OUT, Reason.DIALOG, Reason.INTERRUPTED)
 _AFTERMATH_SECONDS = 1
 """A screen that stays busy for longer after the log's end of a turn is busy with something else."""
 _SLOWEST_LOG_SECONDS = 30
@@ -256,7 +258,10 @@ def ask(endpoint: Endpoint, request: Request, sent: Callable[[], None] = lambda:
         with suppress(Error):
             if receipt.ok:
                 entry = replace(setup.journal.get(receipt.id), receipt=receipt)
-                return _collect(setup, endpoint, entry, request, started)
+                reply = _collect(setup, endpoint, entry, request, started)
+                if reply.reason in _GOES_ON and may_come_from_a_lead(endpoint):
+                    sending.leads.note_unanswered(endpoint, receipt)
+                return reply
     if receipt.reason is Reason.PANE_REPLACED:  # The earlier agent's log may have the reply.
         got = without_pane(setup, endpoint.key, request, Error(Reason.NO_PANE, receipt.detail))
         if got is not None and got.ok:

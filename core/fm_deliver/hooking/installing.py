@@ -48,11 +48,10 @@ def install(setup: Setup, harness: Harness, program: Sequence[str]) -> bool:
             _check_own_script(rules, old)
             new = rules.script.replace("{argv}", json.dumps(argv))
         else:
-            command = shlex.join(argv)
-            if old is not None and _commands_in(old, rules, harness) == [command]:
+            entry = json.loads(rules.entry.replace("{command}", json.dumps(shlex.join(argv))))
+            if old is not None and _is_whole(_hooks_in(old, rules, harness), entry["hooks"][0]):
                 return False
             rest = None if old is None else _without_hook(old, rules, harness, note)
-            entry = json.loads(rules.entry.replace("{command}", json.dumps(command)))
             additions = _additions(rest or "", rules.event, entry)
             new = added(rest or "", additions)
             _write(note, msgspec.json.encode(_Undo(digest_of(new), additions, rest is None)))
@@ -155,9 +154,16 @@ def _ways_to_ours(document: Document, event: str, harness: Harness) -> Iterator[
                 yield [*way, group, hooks, hook]
 
 
-def _commands_in(text: str, rules: HookRules, harness: Harness) -> list[str]:
+def _is_whole(found: list[dict[str, object]], wanted: dict[str, object]) -> bool:
+    """One that was written by hand may lack what lets it wait. Its time limit is the user's."""
+    if len(found) != 1 or not wanted.keys() <= found[0].keys():
+        return False
+    return all(found[0][key] == wanted[key] for key in wanted.keys() - {"timeout"})
+
+
+def _hooks_in(text: str, rules: HookRules, harness: Harness) -> list[dict[str, object]]:
     ways = () if _is_blank(text) else _ways_to_ours(Document(text), rules.event, harness)
-    return [way[-1].value["command"] for way in ways]
+    return [way[-1].value for way in ways]
 
 
 def _without_hook(text: str, rules: HookRules, harness: Harness, note: Path) -> str | None:
@@ -166,7 +172,7 @@ def _without_hook(text: str, rules: HookRules, harness: Harness, note: Path) -> 
         undo = msgspec.json.decode(note.read_bytes(), type=_Undo)
         if undo.digest == digest_of(text):
             return None if undo.created else taken_back(text, undo.additions)
-    while _commands_in(text, rules, harness):
+    while _hooks_in(text, rules, harness):
         document = Document(text)
         way = next(_ways_to_ours(document, rules.event, harness))
         if len(way[-2].value) == 1:  # Its group goes with it, and so does whatever that empties.

@@ -12,6 +12,7 @@ from fm_deliver.model.errors import InputError, unusable
 from fm_deliver.model.harness import Harness, HookRules
 from fm_deliver.model.reasons import Reason
 from fm_deliver.places.setup import Setup
+from fm_deliver.sending import chosen_lead
 from fm_deliver.sending.leads import calling_agent, lead_name
 from fm_deliver.sending.send import hooks_folder
 
@@ -37,15 +38,17 @@ def at_turn_end(setup: Setup, harness: Harness, payload: bytes) -> str | None:
     """The text for a lead that wakes by the hook's exit code. It can take days to come."""
     rules, agent = rules_of(setup, harness), calling_agent(setup.registry)
     # Some agents run the hooks in another's settings.
-    if agent is None or agent.harness.name != harness.name:
+    if agent and agent.harness.name != harness.name:
         return None
     try:
         told = msgspec.json.decode(payload, type=_Payload)
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, UnicodeError) as error:
         detail = (
             f"The hook's input is not what {harness.name} gives it ({error}). Nobody was woken."
         )
         raise InputError(Reason.BAD_ARGUMENT, detail) from None
+    if agent is None:
+        return None
     note_hook(setup)
     lead = Lead(
         name=lead_name(harness, agent.process.pid, agent.process.started, told.session_id),
@@ -56,7 +59,8 @@ def at_turn_end(setup: Setup, harness: Harness, payload: bytes) -> str | None:
         cwd=told.cwd,
     )
     workers.adopt(setup.journal.database, lead.name, lead.session)
-    if not workers.of(setup.journal.database, lead.name):
+    team = workers.of(setup.journal.database, lead.name)
+    if not (team or hooking.choosing.is_chosen(setup, lead, chosen_lead.read(setup))):
         return None
     if rules.wakes == "exit_code":
         return hooking.waking.await_news(setup, lead, lead.lives)

@@ -16,6 +16,7 @@ from fm_deliver.fleet.digest import digest_text
 from fm_deliver.fleet.duties import Servers
 from fm_deliver.fleet.observer import Observation
 from fm_deliver.fleet.watch import AliasExcuse
+from fm_deliver.hooking.choosing import is_chosen
 from fm_deliver.hooking.lead import Lead
 from fm_deliver.journal import events, sightings, workers
 from fm_deliver.journal.outbox import Outbox
@@ -26,6 +27,8 @@ from fm_deliver.model.reasons import Reason
 from fm_deliver.places.locks import lock
 from fm_deliver.places.setup import Setup
 from fm_deliver.places.waiting import looks
+from fm_deliver.sending import chosen_lead
+from fm_deliver.sending.chosen_lead import ChosenLead
 
 MOST_TRIES = 3
 REST_SECONDS = 15
@@ -68,13 +71,22 @@ def _offers(
     setup: Setup, lead: Lead, lives: Callable[[], bool], observation: Observation
 ) -> Iterator[str]:
     database, began, read = setup.journal.database, time.time(), None
-    while lives() and (team := workers.of(database, lead.name)):
+    chosen, is_it = None, False
+    while lives():
+        if (latest := chosen_lead.read(setup)) != chosen:
+            chosen, is_it, read = latest, is_chosen(setup, lead, latest), None
+        if not ((team := workers.of(database, lead.name)) or is_it):
+            return
         observation.tick()
         resting = [each for each in team if _rests(setup, each, began)]
         # The events are read after the rest, so that none comes between the two.
         if (now := (workers.newest_event(database), team)) != read:
             read = now
-            if text := _offer(setup, team):
+            with database.transaction(synced=True):  # An event is either in both steps, or neither.
+                if chosen and is_it:
+                    _enlist(setup, lead, chosen)
+                text = _offer(setup, workers.of(database, lead.name))
+            if text:
                 yield text
                 continue
         for worker in resting:
@@ -82,7 +94,23 @@ def _offers(
         time.sleep(_ROUND_SECONDS)
 
 
+def _enlist(setup: Setup, lead: Lead, chosen: ChosenLead) -> None:
+    """Each agent with news becomes a worker. The lead's own turns would wake it for ever."""
+    database = setup.journal.database
+    known = {chosen.pane, *(each.pane for each in workers.of(database, lead.name))}
+    unheard = events.unacknowledged(database, chosen.consumer)
+    for event in filter(_is_news, unheard):
+        if event.target and event.target not in known:
+            known.add(event.target)
+            worker = Worker(lead=lead.name, pane=event.target, since=0, owed=1, heard=event.seq - 1)
+            workers.add(database, worker)
+    if unheard:
+        events.acknowledge(database, chosen.consumer, unheard[-1].seq)
+
+
 def _offer(setup: Setup, team: list[Worker]) -> str | None:
+    if not team:
+        return None
     database = setup.journal.database
     unheard = events.unacknowledged(database, "", after=min(each.heard for each in team))
     told, offers = [], []
@@ -103,9 +131,13 @@ def _news(setup: Setup, worker: Worker, unheard: list[Event]) -> list[Event]:
     # An event may be recorded long after its turn has ended, even after the lead's message.
     current = seen is None or seen.accounted >= worker.since
     last_end = [each for each in own if each.kind in _ENDS and current][-1:]
-    others = (each for each in own if each.kind not in (*_ENDS, "digest_stuck"))
-    wanted = [each for each in others if each.needs_person or _has_gone(each)]
-    return sorted([*last_end, *wanted], key=lambda event: event.seq)
+    others = [each for each in own if each.kind not in _ENDS and _is_news(each)]
+    return sorted([*last_end, *others], key=lambda event: event.seq)
+
+
+def _is_news(event: Event) -> bool:
+    needs_help = event.needs_person and event.kind != "digest_stuck"
+    return event.kind in _ENDS or needs_help or _has_gone(event)
 
 
 def _worth(news: list[Event]) -> int:

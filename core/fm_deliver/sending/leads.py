@@ -24,6 +24,8 @@ from fm_deliver.places.find import locate
 from fm_deliver.plugin.process_table import command_of
 from fm_deliver.plugin.processes import start_of
 from fm_deliver.plugin.registry import Registry
+from fm_deliver.sending import chosen_lead
+from fm_deliver.sending.chosen_lead import ChosenLead
 from fm_deliver.turns.binding import bound_log
 from fm_deliver.turns.caller import Caller, caller_of
 
@@ -64,7 +66,15 @@ def noting_the_lead(
     return receipt
 
 
-def _note(endpoint: Endpoint, receipt: Receipt, began: float, heard: int) -> None:
+def note_unanswered(endpoint: Endpoint, receipt: Receipt) -> None:
+    """An asker has stopped waiting for a turn that goes on, so its hook takes that over."""
+    with suppress(Error, OSError):
+        _note(
+            endpoint, receipt, time.time(), workers.newest_event(endpoint.journal.database), owed=1
+        )
+
+
+def _note(endpoint: Endpoint, receipt: Receipt, began: float, heard: int, owed: int = 0) -> None:
     caller = caller_of(endpoint.registry)
     if not (leads := _names_of(endpoint.registry, caller)):
         return
@@ -73,7 +83,7 @@ def _note(endpoint: Endpoint, receipt: Receipt, began: float, heard: int) -> Non
         return
     taken = _taken_at(endpoint, look, began) if receipt.outcome == "delivered" else None
     # Unless its own turn is known to have begun, a running one and a whole line may end first.
-    owed = 1 if taken else 2 + Outbox(journal).waiting().get(endpoint.key, 0)
+    owed = owed or (1 if taken else 2 + Outbox(journal).waiting().get(endpoint.key, 0))
     with journal.database.transaction():
         _have_it_observed(endpoint, look, began, in_a_turn=receipt.outcome != "stored")
         for lead, session in leads.items():
@@ -104,18 +114,27 @@ def _names_of(registry: Registry, caller: Caller) -> dict[str, str | None]:
 
 def _is_a_reply(endpoint: Endpoint, look: Look, caller: Caller) -> bool:
     """Whether the agent in `look` is waiting for the caller's own work."""
-    if not look.reading.harness:
-        return False
-    harness, run = endpoint.registry.harness(look.reading.harness), look.occupant
-    log = bound_log(endpoint, look) if harness.shared.variables else None
-    processes = {(each.pid, each.started) for each in look.capture.foreground or ()}
-    for pid, started in processes | {(run.pid, run.started)}:
-        lead = lead_name(harness, pid, started, log.session if log else None)
+    if chosen_lead.read(endpoint.setup) == ChosenLead.at(endpoint, look):
+        return True
+    for lead in names_in(endpoint, look):
         for worker in workers.of(endpoint.journal.database, lead):
             with suppress(Error):
                 if caller.is_in(locate(endpoint.setup, worker.pane)):
                     return True
     return False
+
+
+def names_in(endpoint: Endpoint, look: Look) -> set[str]:
+    """Each name that the agent in `look` may have as a lead."""
+    if not look.reading.harness:
+        return set()
+    harness, run = endpoint.registry.harness(look.reading.harness), look.occupant
+    log = bound_log(endpoint, look) if harness.shared.variables else None
+    processes = {(each.pid, each.started) for each in look.capture.foreground or ()}
+    return {
+        lead_name(harness, pid, started, log.session if log else None)
+        for pid, started in processes | {(run.pid, run.started)}
+    }
 
 
 def _taken_at(endpoint: Endpoint, look: Look, began: float) -> float | None:

@@ -41,7 +41,7 @@ def deliver(
     started = time.monotonic()
     send = partial(_deliver, endpoint, prepare, started)
     # An asker collects the reply itself.
-    if prepare is None and os.path.isdir(hooks_folder(endpoint.setup)):
+    if prepare is None and may_come_from_a_lead(endpoint):
         send = partial(sending.leads.noting_the_lead, endpoint, send)
     try:
         return send_under(endpoint.alias, request, send, asking=prepare is not None)
@@ -50,8 +50,21 @@ def deliver(
 
 
 def hooks_folder(setup: Setup) -> Path:
-    """It exists once a hook is in use. Until then, no send spends time on finding its sender."""
+    """It exists once a hook has been installed, or has run."""
     return setup.state / "hooks"
+
+
+def may_come_from_a_lead(endpoint: Endpoint) -> bool:
+    """Finding the sender takes time. A hook that was added by hand first runs after the turn."""
+    if os.path.isdir(hooks_folder(endpoint.setup)):
+        return True
+    with suppress(Error):
+        return any(
+            any(map(os.getenv, (harness.hook.session_variable, *harness.shared.variables)))
+            for harness in endpoint.registry.harnesses.values()
+            if harness.hook
+        )
+    return False
 
 
 def _deliver(
