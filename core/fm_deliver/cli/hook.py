@@ -25,10 +25,9 @@ class _HookCommand(click.Command):
         try:
             return super().parse_args(ctx, args)
         except click.UsageError as error:
-            if by_a_person:
-                raise
-            detail = f"{error.format_message()} See `fm-deliver hook --help`."
-            raise InputError(Reason.BAD_ARGUMENT, detail) from None
+            if not by_a_person:
+                error.exit_code = 1  # type: ignore[misc]
+            raise
 
 
 @click.command("hook", cls=_HookCommand)

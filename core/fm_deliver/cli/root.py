@@ -140,7 +140,7 @@ def run(command: click.Command) -> NoReturn:
         path = error.ctx.command_path if error.ctx else command.name
         detail = f"{error.format_message()} See `{path} --help`."
         output.failure(Error(Reason.BAD_ARGUMENT, detail), _wants_json())
-        code = _BAD_SYNTAX
+        code = error.exit_code
     except Error as error:
         code = output.failure(error, _wants_json())
     except (click.Abort, KeyboardInterrupt):
