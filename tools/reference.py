@@ -81,8 +81,9 @@ def harness_keys() -> str:
     return page(
         "Harness keys",
         "[Add a new agent](../new-agent.md) shows these in use. *Composer* is the agent's input\n"
-        "box, and a *chip* is the label that it shows in place of a long paste. An unknown key is an\n"
-        "error. A pattern is a Python regular expression in which `^` and `$` match at every row.",
+        "box, and a *chip* is the label that it shows in place of a long paste.\n"
+        "An unknown key is an error.\n"
+        "A pattern is a Python regular expression in which `^` and `$` match at every row.",
         *sections(Harness),
     )
 
