@@ -8,6 +8,7 @@ import pytest
 
 import fm_deliver
 from fm_deliver.control.ask import Collector
+from fm_deliver.crew.sending import send as send_to_task
 from fm_deliver.hooking import choosing, turn_end, waking
 from fm_deliver.hooking.lead import Lead as Hooked
 from fm_deliver.journal import events, workers
@@ -21,6 +22,7 @@ from fm_deliver.plugin.processes import start_of
 from fm_deliver.sending import leads
 from fm_deliver.sending.send import hooks_folder
 from tests.support.command import run
+from tests.support.waiting import until
 
 WORKER = "tmux@/nowhere:%7"
 
@@ -56,6 +58,11 @@ class Lead:
 
     def happens(self, kind="turn_finished", target=WORKER, **fields):
         events.record(self.database, Event(kind=kind, target=target, **fields))
+
+
+def hooked(name):
+    nothing = dict.fromkeys(("session", "transcript", "cwd"))
+    return Hooked(name=name, harness="practice", process=Process(argv=()), **nothing)
 
 
 @pytest.fixture
@@ -200,6 +207,25 @@ def test_an_ask_makes_a_lead_only_if_it_gives_up(lead, tmux_target, monkeypatch)
     assert "turn_finished" in lead.ends_turn()
 
 
+def test_an_inbox_record_makes_a_lead_although_a_draft_keeps_the_doorbell_out(
+    lead, agent, impatient, tmux_server, tmux_pane_id, tmp_path, monkeypatch
+):
+    (tmp_path / "state").mkdir(exist_ok=True)
+    (tmp_path / "state/t1.meta").write_text(f"window={tmux_pane_id}\nharness=practice\n")
+    monkeypatch.setenv("FM_HOME", str(tmp_path))
+    monkeypatch.setenv("TMUX", f"{tmux_server.socket},{tmux_server.pid},0")
+    agent.type("a draft")
+    until(lambda: fm_deliver.attach("t1").read().text == "a draft", "the draft")
+    assert "deferred" in send_to_task("t1", "Do it.", inbox=True, wait=0).detail
+
+    def has_been_kept():
+        return [each for each in workers.of(lead.database, lead.name) if each.time > noted.time]
+
+    [noted] = workers.of(lead.database, lead.name)
+    assert waking.await_news(lead.setup, hooked(lead.name), lambda: not has_been_kept()) is None
+    assert has_been_kept()
+
+
 def test_a_chosen_lead_hears_once_of_every_turn_but_its_own(lead, tmux_target):
     practice = lead.setup.registry.harness("practice")
     with pytest.raises(InputError, match="claude is not running"):
@@ -210,14 +236,7 @@ def test_a_chosen_lead_hears_once_of_every_turn_but_its_own(lead, tmux_target):
     assert lead.ends_turn() is None
 
     name = leads.lead_name(practice, chosen.pid, chosen.started, None)
-    it = Hooked(
-        name=name,
-        harness="practice",
-        process=Process(argv=()),
-        session=None,
-        transcript=None,
-        cwd=None,
-    )
+    it = hooked(name)
     for detail in ("First.", "Second."):
         lead.happens(target=chosen.pane)
         lead.happens(detail=detail)

@@ -260,7 +260,7 @@ def ask(endpoint: Endpoint, request: Request, sent: Callable[[], None] = lambda:
                 entry = replace(setup.journal.get(receipt.id), receipt=receipt)
                 reply = _collect(setup, endpoint, entry, request, started)
                 if reply.reason in _GOES_ON and may_come_from_a_lead(endpoint):
-                    sending.leads.note_unanswered(endpoint, receipt)
+                    sending.leads.note_open_work(endpoint, receipt)
                 return reply
     if receipt.reason is Reason.PANE_REPLACED:  # The earlier agent's log may have the reply.
         got = without_pane(setup, endpoint.key, request, Error(Reason.NO_PANE, receipt.detail))

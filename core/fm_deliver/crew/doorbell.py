@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from fm_deliver import sending
 from fm_deliver.api.pane import attach, send
 from fm_deliver.crew import scripts
 from fm_deliver.crew.home import Home, warning
@@ -20,9 +21,11 @@ from fm_deliver.model.extensions import Operation
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Receipt
 from fm_deliver.model.request import Request
+from fm_deliver.places.find import locate
 from fm_deliver.places.setup import Setup
 from fm_deliver.remote.host import Host
 from fm_deliver.remote.operations import function_of
+from fm_deliver.sending.send import may_come_from_a_lead
 
 GONE = (Reason.AGENT_GONE, Reason.NO_PANE)
 UNREADABLE = (Reason.UNKNOWN_HARNESS, Reason.NO_AGENT)
@@ -119,6 +122,14 @@ class Door:
         pane = self._pane if self.host else {**self._pane, "line": self._firstmates_line()}
         rung: Receipt = self._call("inbox_ring", Receipt, inbox=self.inbox, wait=wait, **pane)
         return rung
+
+    def note_lead(self, stored: Receipt) -> None:
+        """A doorbell that goes in does this by itself. A later one comes from a watch."""
+        if self.host is None:
+            with suppress(Error):
+                endpoint = locate(self._setup, self._task.id)
+                if may_come_from_a_lead(endpoint):
+                    sending.leads.note_open_work(endpoint, stored)
 
     def obstacle(self) -> Reason | None:
         found: Reason | None = self._call("inbox_obstacle", Reason | None, **self._pane)

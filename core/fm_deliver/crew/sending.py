@@ -150,6 +150,8 @@ def _post(
         return replace(receipt, outcome="unconfirmed", reason=error.reason, detail=detail)
     note(posted.record)
     trouble = _ring(setup, home, door, posted, wait)
+    if trouble and not posted.replayed:
+        door.note_lead(receipt)
     detail = f"It is {posted.record} in the inbox of {task.id}: don't resend it."
     detail += f" {trouble or 'Its doorbell rang.'}"
     receipt = replace(receipt, replayed=posted.replayed, detail=detail)

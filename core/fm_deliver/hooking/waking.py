@@ -8,7 +8,7 @@ that send nothing more come to rest.
 import mmap
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from msgspec.structs import replace
 
@@ -24,6 +24,7 @@ from fm_deliver.journal.workers import Worker
 from fm_deliver.model.errors import Error
 from fm_deliver.model.event import Event
 from fm_deliver.model.reasons import Reason
+from fm_deliver.places.find import locate
 from fm_deliver.places.locks import lock
 from fm_deliver.places.setup import Setup
 from fm_deliver.places.waiting import looks
@@ -90,7 +91,10 @@ def _offers(
                 yield text
                 continue
         for worker in resting:
-            workers.forget(database, worker)
+            if _has_a_draft(setup, worker):  # It may be keeping the lead's work out.
+                workers.add(database, replace(worker, owed=0))
+            else:
+                workers.forget(database, worker)
         time.sleep(_ROUND_SECONDS)
 
 
@@ -156,6 +160,12 @@ def _rests(setup: Setup, worker: Worker, observed_since: float) -> bool:
     if time.time() - stirred < REST_SECONDS:
         return False
     return worker.pane not in Outbox(setup.journal).panes_to_serve()
+
+
+def _has_a_draft(setup: Setup, worker: Worker) -> bool:
+    with suppress(Error):
+        return locate(setup, worker.pane).look().reading.composer == "pending"
+    return False
 
 
 def _settle_last_offer(setup: Setup, lead: Lead) -> None:

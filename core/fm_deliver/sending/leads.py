@@ -66,12 +66,11 @@ def noting_the_lead(
     return receipt
 
 
-def note_unanswered(endpoint: Endpoint, receipt: Receipt) -> None:
-    """An asker has stopped waiting for a turn that goes on, so its hook takes that over."""
+def note_open_work(endpoint: Endpoint, receipt: Receipt) -> None:
+    """For a turn that an asker has stopped waiting for, or text that is stored elsewhere."""
+    owed = 0 if receipt.outcome == "stored" else 1
     with suppress(Error, OSError):
-        _note(
-            endpoint, receipt, time.time(), workers.newest_event(endpoint.journal.database), owed=1
-        )
+        _note(endpoint, receipt, time.time(), workers.newest_event(endpoint.journal.database), owed)
 
 
 def _note(endpoint: Endpoint, receipt: Receipt, began: float, heard: int, owed: int = 0) -> None:
