@@ -2,14 +2,16 @@
 
 import json
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from types import SimpleNamespace
 
 import pytest
 
 import fm_deliver
 from fm_deliver.control.ask import Collector
 from fm_deliver.crew.sending import send as send_to_task
-from fm_deliver.hooking import choosing, turn_end, waking
+from fm_deliver.hooking import choosing, installing, turn_end, waking
 from fm_deliver.hooking.lead import Lead as Hooked
 from fm_deliver.journal import events, workers
 from fm_deliver.journal.workers import Worker
@@ -250,3 +252,18 @@ def test_a_chosen_lead_hears_once_of_every_turn_but_its_own(lead, tmux_target):
     assert workers.of(lead.database, lead.name) == []
     choosing.dismiss(lead.setup, practice)
     assert waking.await_news(lead.setup, it, lambda: True) is None
+
+
+@pytest.mark.parametrize("name", ["claude", "pi"])
+def test_an_uninstall_ends_the_hook_that_is_waiting(lead, monkeypatch, name):
+    def uninstalls_and_then_there_is_news(_):
+        installing.uninstall(lead.setup, lead.harness)
+        lead.happens()
+
+    lead.harness = lead.setup.registry.harness(name)
+    lead.become(name, os.getpid())
+    installing.install(lead.setup, lead.harness, ["fm-deliver"])
+    lead.has_sent()
+    clock = SimpleNamespace(**vars(time) | {"sleep": uninstalls_and_then_there_is_news})
+    monkeypatch.setattr(waking, "time", clock)
+    assert lead.ends_turn() is None

@@ -40,6 +40,11 @@ def settings_file(rules: HookRules) -> Path:
     return Path(anchored(os.path.expanduser(folder)), rules.file)
 
 
+def note_of(setup: Setup, rules: HookRules) -> Path:
+    """It exists from an install until the uninstall."""
+    return hooks_folder(setup) / digest_of(os.path.realpath(settings_file(rules)))[:32]
+
+
 def install(setup: Setup, harness: Harness, program: Sequence[str]) -> bool:
     """`program` starts fm-deliver. False if the hook was there already."""
     rules, argv = rules_of(setup, harness), [*program, "hook", harness.name]
@@ -47,6 +52,7 @@ def install(setup: Setup, harness: Harness, program: Sequence[str]) -> bool:
         if rules.script:
             _check_own_script(rules, old)
             new = rules.script.replace("{argv}", json.dumps(argv))
+            note.touch()
         else:
             entry = json.loads(rules.entry.replace("{command}", json.dumps(shlex.join(argv))))
             if old is not None and _is_whole(_hooks_in(old, rules, harness), entry["hooks"][0]):
@@ -88,7 +94,7 @@ def _editing(setup: Setup, rules: HookRules) -> Iterator[tuple[Path, Path, str |
             if path.exists() and not path.is_file():
                 raise ValueError("it is not a plain file")
             text = path.read_bytes().decode() if path.exists() else None
-            yield path, hooks_folder(setup) / digest_of(str(path))[:32], text
+            yield path, note_of(setup, rules), text
         except (OSError, ValueError, RecursionError) as error:
             detail = f"Can't edit {shown}: {_cause(error)}. Nothing was changed. "
             raise InputError(Reason.BAD_FILE, f"{detail}Fix that and run this again.") from None

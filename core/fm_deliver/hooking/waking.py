@@ -17,6 +17,7 @@ from fm_deliver.fleet.duties import Servers
 from fm_deliver.fleet.observer import Observation
 from fm_deliver.fleet.watch import AliasExcuse
 from fm_deliver.hooking.choosing import is_chosen
+from fm_deliver.hooking.installing import note_of
 from fm_deliver.hooking.lead import Lead
 from fm_deliver.journal import events, sightings, workers
 from fm_deliver.journal.outbox import Outbox
@@ -48,6 +49,7 @@ def await_news(
 
     With `wake`, each text goes to that. It says whether the lead has it, and the waiting goes on.
     """
+    lives = _until_uninstalled(setup, lead, lives)
     with ExitStack() as held:
         try:
             deadline = time.monotonic() + _HANDOVER_SECONDS
@@ -66,6 +68,14 @@ def await_news(
                 break
             workers.confirm(setup.journal.database, lead.name)
     return None
+
+
+def _until_uninstalled(setup: Setup, lead: Lead, lives: Callable[[], bool]) -> Callable[[], bool]:
+    """No agent ends a hook that is already waiting. One that was added by hand has no note."""
+    rules = setup.registry.harness(lead.harness).hook
+    if rules and (note := note_of(setup, rules)).exists():
+        return lambda: note.exists() and lives()
+    return lives
 
 
 def _offers(
