@@ -1,16 +1,28 @@
 """What is particular to Aider: a prompt like a shell's, typed answers, and one log for all runs."""
 
+import sys
 from datetime import datetime
 
 import pytest
 from msgspec.structs import replace
 
 from fm_deliver.composer.read import read
+from fm_deliver.control.pressing import Grip
 from fm_deliver.delivery.message import payload_for
+from fm_deliver.delivery.progress import Progress
+from fm_deliver.delivery.sight import Outgoing
+from fm_deliver.delivery.transitions import Phase, Sight
 from fm_deliver.model.capture import Process
+from fm_deliver.model.request import Terms
 from fm_deliver.model.session_log import RunningAgent
+from fm_deliver.model.target import Target
+from fm_deliver.places.endpoint import Endpoint
+from fm_deliver.places.setup import Setup
+from fm_deliver_pty.backend import Pty
 from tests.composer.screens import EDGE_CASES, HARNESSES, load, processes, with_rows
+from tests.delivery.world import pending
 from tests.harnesses.recordings import FOLDER, reader, told
+from tests.support.waiting import until
 
 AIDER = Process(argv=("python", "/opt/bin/aider"))
 PYTHON = Process(argv=("python3",))
@@ -71,6 +83,65 @@ def test_a_dialog_is_the_last_line(name, question, subject):
     assert dialog.choices == ("Yes", "No", "Don't ask again")
     answered = replace(capture, cursor=(0, capture.cursor[1] + 1))
     assert read(answered, HARNESSES).dialog is None
+
+
+def uncoloured(text, line_mode):
+    rows = text.split("\n")
+    return replace(
+        screen("idle-files"),
+        screen=text,
+        cursor=(len(rows[-1]), len(rows) - 1),
+        foreground=(replace(AIDER, line_mode=line_mode),),
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "line_mode", "composer", "activity"),
+    [
+        ("Aider\n\n> ", False, "empty", "idle"),
+        ("> hi\n\nDone.\n\nmain.py\nask> ", False, "empty", "idle"),
+        ("Aider\n\n> mine\n> ", False, "pending", "idle"),
+        ("Aider\n\n> ", None, "unknown", "unknown"),
+        ("> hi\n\nIt says:\n\n> ", True, "unknown", "unknown"),
+        ("> hi\n\nIt says", True, "unknown", "busy"),
+        ("$ aider\n\nAider\n", True, "unknown", "unknown"),
+    ],
+)
+def test_without_colour_the_terminals_mode_decides(text, line_mode, composer, activity):
+    reading = read(uncoloured(text, line_mode), HARNESSES)
+    assert (reading.composer, reading.activity) == (composer, activity)
+
+
+def test_without_colour_two_commands_are_two_dialogs():
+    asked = "\n\n{}\nRun shell command? (Y)es/(N)o [Yes]: "
+    one, other = (read(uncoloured(asked.format(c), False), HARNESSES).dialog for c in ("ls", "rm"))
+    assert (one.subject, other.subject, one.subject_cut) == ("ls", "rm", True)
+    assert one.id != other.id
+
+
+@pytest.mark.parametrize(("name", "second"), [("aider", "M-Enter"), ("codex", "Enter")])
+def test_a_command_gets_the_second_key_where_enter_adds_a_line(name, second):
+    outgoing = Outgoing("/exit", HARNESSES[name], Terms(wait=1, timeout=1, command=True))
+    left, pressed = pending("/exit \n"), Progress(phase=Phase.SUBMITTED, presses=1)
+    assert (outgoing.sight(left, pressed) is Sight.OURS_AFTER_EARLY_KEY) == (name == "aider")
+    assert outgoing.submit_key(left, pressed) == second
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="The mode is read through /proc.")
+def test_an_interrupt_spares_what_was_typed_ahead():
+    script = "trap 'read -r line; echo \"kept: $line\"' INT; echo ready; while :; do sleep 9; done"
+    pty = Pty()
+    address = pty.open(["sh", "-c", script], cwd="/")
+    try:
+        grip = Grip(Endpoint(Setup(), Target(backend="pty", address=address), pty), None)
+        until(lambda: len(grip.look().capture.foreground or ()) == 2, "the sleep")
+        grip.press(["a", "b"])
+        until(lambda: "ab" in grip.look().capture.screen, "the echo")
+        assert grip.signal_for_ctrl_c()
+        grip.press(["Enter"])
+        until(lambda: "kept: ab" in grip.look().capture.screen, "the line")
+    finally:
+        pty.close(address)
 
 
 @pytest.mark.parametrize("cols", range(20, 60))

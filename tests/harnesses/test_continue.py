@@ -106,3 +106,23 @@ def test_each_backspace_waits_for_the_one_before(monkeypatch, drawn, presses):
     pane = endpoint.Endpoint(Setup(), Target(backend="tmux", address="%0"), backend)
     pane.press(["Backspace"] * 3, pane.look())
     assert writes == [["Backspace"]] * presses
+
+
+@pytest.mark.parametrize(
+    ("recording", "expected"),
+    [
+        ("strangers/continue/draft-short", [["Left"], ["Left"], ["Enter"]]),
+        ("strangers/aider/idle-files", [["Left", "Left", "Enter"]]),
+    ],
+)
+def test_a_users_keys_go_in_one_by_one_only_there(monkeypatch, recording, expected):
+    monkeypatch.setattr(endpoint, "_ANY_KEY_SECONDS", 0)
+    capture, writes = load(EDGE_CASES / f"{recording}.ansi").capture, []
+    backend = SimpleNamespace(
+        server=None,
+        capture=lambda address: capture,
+        press=lambda address, keys, seen: writes.append(keys),
+    )
+    pane = endpoint.Endpoint(Setup(), Target(backend="tmux", address="%0"), backend)
+    endpoint.press_unseen(pane, ["Left", "Left", "Enter"])
+    assert writes == expected

@@ -128,10 +128,12 @@ def _sight_on_a_line(
     offered = found["choices"].replace("(", "").replace(")", "").split("/")
     labels = [label for label in offered if label in rule.shortcuts]
     upwards = range(asked - 1, -1, -1)
-    marked = (lambda y: grid.reversed_cells(y, 0)) if grid.styled else grid.row
+    # An agent that is told to use no colour reverses nothing either.
+    styled = grid.styled and grid.style(asked, 0).fg is not None
+    marked = (lambda y: grid.reversed_cells(y, 0)) if styled else grid.row
     above = sorted(takewhile(marked, upwards))
     text = tuple(grid.rows[y] for y in above)
-    cut = not grid.styled or len(above) == asked
+    cut = not styled or len(above) == asked
     choices = _Choices(labels, None, asked, asked)
     seen = _sighting(kind, rule, found["question"], choices, text, cut=cut)
     yield asked, replace(seen, question_rows=(shown,))

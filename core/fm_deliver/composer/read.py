@@ -93,9 +93,14 @@ def _read_screen(
 
 
 def _lacks_its_process(located: Located, capture: Capture, evidence: list[str]) -> bool:
-    harness = located.harness
-    if located.frame.rule.shape != "repeated" or has_the_terminal(capture.foreground, harness):
+    harness, frame = located.harness, located.frame
+    if frame.rule.shape != "repeated":
         return False
+    if capture.foreground and has_the_terminal(capture.foreground, harness):
+        # With no rule over it, the prompt could be a quotation in a reply that is being printed.
+        line_mode = capture.foreground[-1].line_mode
+        if line_mode is False or (line_mode is None and (frame.top_edge or frame.cut_off)):
+            return False
     evidence.append(f"no process shows that {harness.name} itself is reading at that prompt")
     return True
 
@@ -108,8 +113,17 @@ def _turn_mark(grid: Grid, capture: Capture, harness: Harness) -> str | None:
     for name, mark in rules.busy.items():
         if mark.where == "screen" and around.show(mark):
             return name
-    hidden = rules.hides_cursor and grid.cursor_visible is False
-    return "hidden cursor" if hidden and has_the_terminal(capture.foreground, harness) else None
+    foreground = capture.foreground
+    if not (rules.hides_cursor and foreground and has_the_terminal(foreground, harness)):
+        return None
+    if grid.cursor_visible is False:
+        return "hidden cursor"
+    if not (foreground[-1].line_mode and grid.cursor):
+        return None
+    # It is in line mode while it starts too, and at a prompt that has no editor.
+    sent = [y for y, row in enumerate(grid.rows) if harness.proof.sent.match(f"{row} ")]
+    answering = sent and not all(grid.rows[sent[-1] : grid.cursor[1] + 1])
+    return "line mode under a sent message" if answering else None
 
 
 def _read_dialog(

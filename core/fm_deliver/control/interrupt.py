@@ -230,6 +230,9 @@ class Interrupter:
         return _takes_keys_in_a_turn(grip.seen.reading)
 
     def _press(self, harness: Harness) -> None:
+        unread = self._grip.seen.reading.reason is Reason.BUSY
+        if unread and harness.interrupt.keys == ("C-c",) and self._grip.signal_for_ctrl_c():
+            return
         if harness.interrupt.again is None:
             self._grip.press(harness.interrupt.keys)
             return

@@ -1,5 +1,7 @@
 """What the verbs that press keys share: the pane's lock, a time limit and one run of an agent."""
 
+import os
+import signal
 import time
 from collections.abc import Callable, Sequence
 from typing import Literal, TypeVar
@@ -97,6 +99,20 @@ class Grip:
             self.in_doubt |= error.maybe_written
             raise
         self.in_doubt = True
+
+    def signal_for_ctrl_c(self) -> bool:
+        """In line mode the key only stands for a signal, but it also drops what was typed ahead."""
+        reader = (self.seen.capture.foreground or (None,))[-1]
+        if not (reader and reader.pid and reader.line_mode):
+            return False
+        stop_if_called_off()
+        self.endpoint.before_write()
+        try:
+            os.killpg(os.getpgid(reader.pid), signal.SIGINT)
+        except OSError:
+            return False
+        self.in_doubt = True
+        return True
 
     def paste(self, text: str) -> None:
         stop_if_called_off()

@@ -55,9 +55,9 @@ class Outgoing:
         return rules.mid_turn and not (self._terms.command or refusable)
 
     def submit_key(self, reading: Reading, progress: Progress) -> str:
-        if self._terms.command:
-            return self._submit_key
         second = self._second_key if progress.presses else None
+        if self._terms.command:
+            return second or self._submit_key
         return second or reading.layout.submit_key or self._submit_key
 
     def sight(self, reading: Reading, progress: Progress) -> Sight:
@@ -100,7 +100,8 @@ class Outgoing:
         if progress.phase is Phase.SUBMITTED and self._may_be_back(held, progress):
             self._in_question = True
             return Sight.OURS_AFTER_EARLY_KEY
-        second = None if self._terms.command else self.harness.submit.second_key
+        rules = self.harness.submit
+        second = rules.second_key if self._submit_key == rules.key else None
         if progress.phase is Phase.SUBMITTED and held is Sight.OURS and second:
             self._second_key = second
             return Sight.OURS_AFTER_EARLY_KEY if progress.presses == 1 else held

@@ -16,6 +16,8 @@ class Process(Struct, frozen=True, kw_only=True):
     """The foreground of a terminal that it has opened for a child, as `script` does."""
     redirected: bool = False
     """Its output is known to go to a pipe or a file, and not to a terminal."""
+    line_mode: bool | None = None
+    """Its terminal holds keys back until Enter, so no editor of its own is reading them."""
 
 
 class Capture(Struct, frozen=True, kw_only=True):

@@ -50,8 +50,8 @@ class PasteRules(Rules, frozen=True, kw_only=True):
     """For a mode that the screen doesn't show, in which Backspace only moves the cursor: the keys
     that then remove the row after it. They must do nothing in an empty composer."""
     lone_keys: bool = False
-    """The agent takes keys that arrive together for text. So each key of an erasure waits until
-    the one before it has been drawn."""
+    """The agent takes keys that arrive together for text. So each key of an erasure, or of
+    `fm-deliver key`, waits until the one before it has been drawn."""
     uneven_backspace: bool = False
     """Backspace may remove more or less than one grapheme cluster."""
     tab_width: Count = 1

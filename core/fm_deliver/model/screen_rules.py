@@ -31,7 +31,8 @@ class FrameRule(Rules, frozen=True, kw_only=True):
     corners and sides. `bar`: right of `┃`, over a status row and `╹`. `bare`: only a glyph.
     `line`: a `prompt` and unindented rows at the end of the screen, as for a screen reader.
     `repeated`: under one row of `─`, with the same `prompt` on every row. A shell can look like
-    that, so it counts only while the agent's process is seen, and runs no other program.
+    that, so it counts only while the agent's process is seen, and runs no other program. A
+    blank row will do for the `─` where the terminal is known to give the agent each key at once.
     `margin`: a `prompt`, then rows that start with a `margin`, however few hold text.
     `barred-band`: right of `┃`, between a row of `╻▄` and one of `╹▀`."""
     glyphs: str = ""
@@ -213,7 +214,8 @@ class ActivityRules(Rules, frozen=True, kw_only=True):
     """For a log that records no interrupt: says that the latest turn was interrupted."""
     hides_cursor: bool = False
     """For an agent that draws no input box during a turn: a hidden cursor shows one too. So does
-    a mark in `busy` whose place is `screen`. Both count only while its process is seen."""
+    a mark in `busy` whose place is `screen`. So does a terminal in line mode, under a sent
+    message. All count only while its process is seen."""
     mark_scrolls_away: bool = False
     """A turn may show no busy mark at all, so an interrupt goes by the agent's status and log."""
     always_marked: bool = False

@@ -29,6 +29,8 @@ _KEY_SECONDS = 5
 """How long an agent may take to draw one key of an erasure."""
 _UNSEEN_KEY_SECONDS = 0.3
 """The time that it gets to read a key whose effect doesn't show."""
+_ANY_KEY_SECONDS = 1
+"""The same for a key of the user's choice, which may or may not show."""
 
 
 class Look(Struct, frozen=True):
@@ -111,11 +113,14 @@ class Endpoint:
 
     def press(self, keys: Sequence[str], seen: Look) -> None:
         self.before_write()
-        name = seen.reading.harness
-        if len(keys) > 1 and name and self.registry.harness(name).paste.lone_keys:
+        if len(keys) > 1 and self.takes_lone_keys(seen):
             self._erase_singly(keys, seen)
         else:
             self.backend.press(self.address, keys, seen.capture)
+
+    def takes_lone_keys(self, seen: Look) -> bool:
+        name = seen.reading.harness
+        return bool(name and self.registry.harness(name).paste.lone_keys)
 
     def _erase_singly(self, keys: Sequence[str], seen: Look) -> None:
         """Stops where a key has not shortened the text. The caller's next look finds the rest."""
@@ -172,6 +177,26 @@ def peek(endpoint: Endpoint, styled: bool = False) -> str:
 def press_unseen(endpoint: Endpoint, keys: Sequence[str]) -> None:
     """Whatever the screen shows."""
     parsed = [parse_key(key) for key in keys]
-    capture = endpoint.backend.capture(endpoint.address)
+    singly = len(parsed) > 1 and endpoint.takes_lone_keys(endpoint.look())
+    backend, address = endpoint.backend, endpoint.address
+    capture = backend.capture(address)
     endpoint.before_write()
-    endpoint.backend.press(endpoint.address, parsed, capture)
+    if not singly:
+        backend.press(address, parsed, capture)
+        return
+    for index, key in enumerate(parsed):
+        try:
+            if index:
+                capture = _changed(endpoint, capture)
+            backend.press(address, [key], capture)
+        except BackendError as error:
+            error.maybe_written |= index > 0
+            raise
+
+
+def _changed(endpoint: Endpoint, before: Capture) -> Capture:
+    for waited in looks(stoppable=False):
+        now = endpoint.backend.capture(endpoint.address)
+        if now.screen != before.screen or waited >= _ANY_KEY_SECONDS:
+            break
+    return now

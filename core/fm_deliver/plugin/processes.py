@@ -2,6 +2,7 @@
 
 import os
 import sys
+import termios
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -16,6 +17,7 @@ from fm_deliver.plugin.programs import run_program
 
 _START_FIELD = 19
 """Of /proc/PID/stat, counted from the field after the name: clock ticks since the boot."""
+_TERMINALS = ("/dev/pts/", "/dev/tty", "/dev/console")
 LAUNCH_MARK = "FM_DELIVER_LAUNCH"
 
 
@@ -135,6 +137,9 @@ def _describe(stat: _Stat, hosted: int | None = None) -> Process | None:
     with suppress(OSError):
         link = os.readlink(b"/proc/%d/exe" % stat.pid)
         executable = link.removesuffix(b" (deleted)").decode(errors="replace")
+    output = ""
+    with suppress(OSError):
+        output = os.readlink(f"/proc/{stat.pid}/fd/1")
     return Process(
         argv=tuple(command.decode(errors="replace").split("\0")),
         pid=stat.pid,
@@ -142,15 +147,19 @@ def _describe(stat: _Stat, hosted: int | None = None) -> Process | None:
         executable=executable,
         stopped=stat.state == "T",
         relays_to=(foreground_by_proc(hosted) or ()) if hosted else (),
-        redirected=_is_redirected(stat.pid),
+        redirected=bool(output) and not output.startswith(_TERMINALS),
+        line_mode=_is_in_line_mode(stat.pid) if output.startswith("/dev/pts/") else None,
     )
 
 
-def _is_redirected(pid: int) -> bool:
-    with suppress(OSError):
-        output = os.readlink(f"/proc/{pid}/fd/1")
-        return not output.startswith(("/dev/pts/", "/dev/tty", "/dev/console"))
-    return False
+def _is_in_line_mode(pid: int) -> bool | None:
+    with suppress(OSError, termios.error):
+        terminal = os.open(f"/proc/{pid}/fd/1", os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
+        try:
+            return bool(termios.tcgetattr(terminal)[3] & termios.ICANON)
+        finally:
+            os.close(terminal)
+    return None
 
 
 def _read(path: str) -> bytes:

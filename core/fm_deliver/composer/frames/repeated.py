@@ -1,4 +1,4 @@
-"""An input box like a shell's: under a rule, with the same prompt at the start of every row."""
+"""An input box like a shell's: under a rule or a blank row, with one prompt on every row."""
 
 from fm_deliver.composer.frames.frame import Frame, Line
 from fm_deliver.model.screen_rules import ComposerRules, FrameRule
@@ -22,10 +22,10 @@ def find_repeated(
         top -= 1
     while has_prompt(bottom + 1):
         bottom += 1
-    # A heading may stand under the rule. A blank row or another prompt is from an earlier turn.
+    # A heading may stand under the edge. Another prompt is from an earlier turn.
     edge = top - 1
-    while edge >= 0 and not _is_rule(grid.rows[edge]):
-        if not grid.rows[edge] or (rule.prompt and rule.prompt.match(f"{grid.rows[edge]} ")):
+    while edge >= 0 and grid.rows[edge] and not _is_rule(grid.rows[edge]):
+        if rule.prompt and rule.prompt.match(f"{grid.rows[edge]} "):
             return None
         edge -= 1
     if edge < 0 and top == bottom:
