@@ -267,3 +267,12 @@ def test_an_uninstall_ends_the_hook_that_is_waiting(lead, monkeypatch, name):
     clock = SimpleNamespace(**vars(time) | {"sleep": uninstalls_and_then_there_is_news})
     monkeypatch.setattr(waking, "time", clock)
     assert lead.ends_turn() is None
+
+
+def test_a_message_that_is_logged_late_pays_for_one_turn_only(lead, tmux_target, monkeypatch):
+    """Or the worker's next turn, which somebody else has asked for, would wake the lead too."""
+    times = iter([None, None, time.time()])
+    monkeypatch.setattr(leads, "_keeps_a_log", lambda *_: True)
+    monkeypatch.setattr(leads, "_logged_at", lambda *_: next(times))
+    assert fm_deliver.send(tmux_target, "Do it.").outcome == "delivered"
+    assert [each.owed for each in workers.of(lead.database, lead.name)] == [1]

@@ -21,6 +21,7 @@ from fm_deliver.model.receipt import Receipt
 from fm_deliver.model.request import Request
 from fm_deliver.places.endpoint import Endpoint, Look
 from fm_deliver.places.find import locate
+from fm_deliver.places.waiting import looks
 from fm_deliver.plugin.process_table import command_of
 from fm_deliver.plugin.processes import start_of
 from fm_deliver.plugin.registry import Registry
@@ -28,6 +29,8 @@ from fm_deliver.sending import chosen_lead
 from fm_deliver.sending.chosen_lead import ChosenLead
 from fm_deliver.turns.binding import bound_log
 from fm_deliver.turns.caller import Caller, caller_of
+
+_LOG_LAG_SECONDS = 2
 
 
 class CallingAgent(NamedTuple):
@@ -137,6 +140,21 @@ def names_in(endpoint: Endpoint, look: Look) -> set[str]:
 
 
 def _taken_at(endpoint: Endpoint, look: Look, began: float) -> float | None:
+    """The screen often shows a message before the session log does."""
+    for waited in looks(0.1, stoppable=False):
+        if taken := _logged_at(endpoint, look, began):
+            return taken
+        if waited >= _LOG_LAG_SECONDS or not _keeps_a_log(endpoint, look):
+            break
+    return None
+
+
+def _keeps_a_log(endpoint: Endpoint, look: Look) -> bool:
+    name = look.reading.harness
+    return bool(name and endpoint.registry.harness(name).log.reader)
+
+
+def _logged_at(endpoint: Endpoint, look: Look, began: float) -> float | None:
     with suppress(Exception):  # A reader is a plugin.
         if log := bound_log(endpoint, look):
             times = (event.time or 0 for event in log.recent() if event.kind == "message")
