@@ -189,7 +189,7 @@ class _Answering:
             if rule.done_choice and any(map(rule.done_choice.fullmatch, labels)):
                 raise InputError(Reason.NO_SUCH_CHOICE, "Give the options to tick, and no other.")
             return lambda: self._tick(labels)
-        if labels[0] not in rule.shortcuts and dialog.selected is None:
+        if not rule.shortcut(labels[0]) and dialog.selected is None:
             raise Error(Reason.NO_DIALOG, _NO_SELECTION)
         return lambda: self._choose(labels[0])
 
@@ -217,9 +217,10 @@ class _Answering:
 
     def _choose(self, label: str) -> str:
         self._await_hearing()
-        if label not in self.rule.shortcuts:
+        shortcut = self.rule.shortcut(label)
+        if not shortcut:
             self._reach(label)
-        self._confirm(self.rule.shortcuts.get(label, self.rule.confirm_key), label)
+        self._confirm(shortcut or self.rule.confirm_key, label)
         return f'Chose "{label}".'
 
     def _tick(self, labels: Sequence[str]) -> str:
@@ -366,7 +367,7 @@ class _Answering:
 
     def _confirm(self, key: str, label: str | None = None) -> None:
         grip, now = self._grip, self._now(label)
-        if label and label not in self.rule.shortcuts and _selected(now) != label:
+        if label and not self.rule.shortcut(label) and _selected(now) != label:
             raise NotNowError(Reason.DIALOG_CHANGED, _CHANGED)
         if self.rule.line and self._shows(self.rule.typing, grip.seen):
             raise NotNowError(Reason.DIALOG_CHANGED, _CHANGED)

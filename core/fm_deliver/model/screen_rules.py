@@ -295,3 +295,8 @@ class DialogRule(Rules, frozen=True, kw_only=True):
     """For a dialog that holds a message which a hook has refused: the key that drops it."""
     deaf_ms: Annotated[int, Meta(ge=0, le=5000)] = 0
     """It ignores keys for this long after it opens."""
+
+    def shortcut(self, label: str) -> str | None:
+        """A narrow pane wraps a long label, and only its first row is read."""
+        wrapped = (key for whole, key in self.shortcuts.items() if whole.startswith(f"{label} "))
+        return self.shortcuts.get(label) or next(wrapped, None)
