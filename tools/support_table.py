@@ -27,6 +27,8 @@ The versions are those that a plugin was checked on, or written for if it is not
 
 {harnesses}
 
+[Notes on ten agents](reference/agents.md) says what is different about some of them.
+
 ## Older and newer releases
 
 Claude Code, Codex, OpenCode and Pi are supported from the oldest release in this table on.
