@@ -9,6 +9,7 @@ import pytest
 import fm_deliver
 from fm_deliver import Error
 from tests.support.command import report, run
+from tests.support.waiting import until
 
 # As on another machine, the agent is in the foreground of no terminal here.
 RELAY = """\
@@ -115,6 +116,28 @@ def test_a_folder_or_a_kind_is_a_target_if_one_agent_fits(pupil, start, home, mo
     assert (receipt.outcome, receipt.reason, pupil.messages) == ("failed", "ambiguous_target", [])
     assert f"{shop} (practice in {home}/shop), {web} (practice in {home}/web)" in receipt.detail
     assert fm_deliver.send("./web", "Hello.").target == web
+
+
+def test_only_a_name_that_a_person_gave_settles_which_of_a_kind_is_meant(pupil, start):
+    shop, tmux = start("shop"), pupil.server.run
+    pane = shop.removeprefix("tmux:")
+    tmux("set-option", "-w", "-t", pane, "automatic-rename-format", "practice")
+    tmux("set-option", "-w", "-t", pane, "automatic-rename", "on")
+    until(lambda: tmux("display", "-p", "-t", pane, "#W").strip() == "practice", "its name")
+    assert fm_deliver.attach("practice").target == shop
+
+    writer = fm_deliver.launch("practice", name="writer")
+    receipt = fm_deliver.send("practice", "Hello.")
+    assert (receipt.reason, pupil.messages) == ("ambiguous_target", [])
+    assert shop in receipt.detail
+    assert writer.target in receipt.detail
+    assert fm_deliver.attach("tmux:practice").target == shop
+
+    tmux("rename-session", "-t", pane, "practice")
+    assert fm_deliver.attach("practice").target == shop
+    tmux("rename-session", "-t", pane, "work")
+    tmux("rename-window", "-t", pane, "practice")
+    assert fm_deliver.attach("practice").target == shop
 
 
 def test_the_folder_of_ssh_is_not_that_of_the_agent_behind_it(pupil, home):

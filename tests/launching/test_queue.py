@@ -12,6 +12,7 @@ import pytest
 
 import fm_deliver
 from fm_deliver import queue_add, queue_list
+from fm_deliver.cli import list_table
 from fm_deliver.control import queue
 from fm_deliver.journal import outbox
 from fm_deliver.journal.messages import Journal
@@ -127,6 +128,27 @@ def test_a_good_turn_lifts_a_hold_and_a_cancelled_task_is_not_taken_up(api, pupi
         api.queue_resume()
         until(lambda: not queue_list(), "an empty queue")
     assert pupil.messages == ["FAIL login", "logged in", "FAIL context_full", "last"]
+
+
+def test_cancelling_the_failed_task_does_not_let_in_one_that_was_added_since(api, pupil):
+    add("FAIL login")
+    with watching():
+        event("queue_held")
+    added = queue_add("api", "next", id="next")
+    assert (added.outcome, added.reason) == ("stored", "turn_failed")
+    assert "The queue is stopped" in added.detail
+    assert fm_deliver.cancel("FAIL login")
+    resume = "`fm-deliver queue resume api`"
+    with watching():
+        until(lambda: [i.waits_for for i in queue_list()] == ["turn_failed"], "the hold")
+        assert (row().held_up, pupil.messages) == ("turn_failed", ["FAIL login"])
+        assert f"you: log in, then run {resume}" in run("queue", "list").stdout
+        for width in (80, 120, 200):
+            drawn = list_table.drawn(list_table.table_lines(fm_deliver.overview()), width, Path())
+            assert resume in " ".join(" ".join(map(str, drawn)).split())
+        api.queue_resume()
+        until(lambda: not queue_list(), "an empty queue")
+    assert pupil.messages == ["FAIL login", "next"]
 
 
 def test_a_failed_turn_holds_only_the_durable_messages_from_before_it(api, pupil):
@@ -286,9 +308,11 @@ def test_the_commands_start_one_watch_which_ends_when_nothing_is_left(api, pupil
     assert run("queue", "pause", "api").code == 0
     text = "[bold]two\nlines"
     for words in (["one"], ["--first", "--id", "x", "-"]):
-        assert run("queue", "add", "api", *words, stdin=text.encode()).stderr == ""
+        added = run("queue", "add", "api", *words, stdin=text.encode())
+        assert added.stderr.endswith("paused until you run `fm-deliver queue resume api`.\n")
     assert len(watches()) == 1
-    assert "\t`queue resume`: paused\t[bold]two lines" in run("queue", "list").stdout
+    waits_for = "you: the queue is paused; run `fm-deliver queue resume api`"
+    assert f"\t{waits_for}\t[bold]two lines" in run("queue", "list").stdout
     assert run("queue", "move", "x", "0").code == 1
     assert run("queue", "move", "--json", "x", "2").object["position"] == 2
     assert run("queue", "resume", "api").code == 0

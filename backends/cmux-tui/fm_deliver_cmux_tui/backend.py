@@ -52,6 +52,9 @@ class CmuxTui(Backend):
                 found[address] = PaneInfo(address=address, aliases=tuple(names))
         return list(found.values())
 
+    def is_automatic(self, address: str, alias: str) -> bool:
+        return False  # A title is no alias here.
+
     def capture(self, address: str) -> Capture:
         with self._connect(address) as link:
             tab = _tab(link, address)

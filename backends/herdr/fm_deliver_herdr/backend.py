@@ -106,6 +106,11 @@ class Herdr(Backend):
             )
         return found.terminal.address
 
+    def is_automatic(self, address: str, alias: str) -> bool:
+        # A title is no alias here, but a workspace without a label is called after its folder.
+        seen = self.capture(address)
+        return seen.window != alias and os.path.basename(seen.cwd or "") == alias
+
     def capture(self, address: str) -> Capture:
         pane, terminal, told = self._found(address)
         rows = pane.scroll.viewport_rows if pane.scroll else None

@@ -81,6 +81,14 @@ class Tmux(Backend):
     def find(self, name: str) -> str:
         return name if _PANE_ID.fullmatch(name) else super().find(name)
 
+    def is_automatic(self, address: str, alias: str) -> bool:
+        places = self._list(formats.Query("pane_id", "session_name"))
+        if {"pane_id": address, "session_name": alias} in places:
+            return False
+        # Naming a window sets its own option. With the global one off, it has its first command's.
+        own = self._call(["show-options", "-wqv", "-t", _checked(address), "automatic-rename"])
+        return own.strip() != "off"
+
     def capture(self, address: str) -> Capture:
         return self._capture([address])[address]
 

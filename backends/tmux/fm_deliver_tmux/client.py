@@ -9,6 +9,11 @@ from fm_deliver.plugin import BackendError, Reason, run_program
 Command = Sequence[str]
 
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
+_OTHER_VERSION_SIGNS = ("server exited unexpectedly", "protocol version mismatch")
+_OTHER_VERSION = (
+    "If the server is still running, that usually means that it is another version than the "
+    "`tmux` on PATH. Put the tmux that started it first on PATH, or restart the server."
+)
 
 
 def socket_folder() -> str:
@@ -89,6 +94,7 @@ def _failure(socket: str, complaint: str, writes: bool) -> BackendError:
         )
     return BackendError(
         Reason.BACKEND_ERROR,
-        f"tmux at {socket} failed: {complaint or 'it gave no reason'}.",
+        f"tmux at {socket} failed: {complaint or 'it gave no reason'}."
+        + (f" {_OTHER_VERSION}" if complaint.startswith(_OTHER_VERSION_SIGNS) else ""),
         maybe_written=writes,
     )

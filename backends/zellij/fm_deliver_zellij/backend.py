@@ -70,6 +70,9 @@ class Zellij(Backend):
         found = _ADDRESS.fullmatch(name)
         return name if found and found[1] in sessions_in(self._folder) else super().find(name)
 
+    def is_automatic(self, address: str, alias: str) -> bool:
+        return False  # A title is no alias here.
+
     def capture(self, address: str) -> Capture:
         session, number = self._locate(address)
         rows = self._client.rows(session.name, number)

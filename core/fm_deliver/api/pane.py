@@ -10,7 +10,7 @@ from fm_deliver import control, remote, sending, turns
 from fm_deliver.model.errors import Error
 from fm_deliver.model.reading import Reading, Until
 from fm_deliver.model.reasons import PANE_GONE
-from fm_deliver.model.receipt import Receipt, WhenBusy, ms_since, receipt_for
+from fm_deliver.model.receipt import Receipt, WhenBusy, ms_since, receipt_for, with_target
 from fm_deliver.model.request import Request, new_id, request_for
 from fm_deliver.model.result import (
     Interruption,
@@ -272,7 +272,11 @@ class Pane:
     def _call(self, operation: str, returns: type[T], /, **arguments: object) -> T:
         if isinstance(self._place, Far):
             return remote.host.on_pane(self._place, operation, returns, arguments)
-        value: T = function_of(OPERATIONS[operation])(self._place, **arguments)
+        try:
+            value: T = function_of(OPERATIONS[operation])(self._place, **arguments)
+        except Error as error:
+            error.detail = with_target(error.detail, self.target)
+            raise
         return value
 
     def _verb(self, operation: str, kind: type[V], /, **arguments: object) -> V:

@@ -77,9 +77,10 @@ def hook_command(
         raise InputError(Reason.BAD_ARGUMENT, hint)
     given = sys.stdin.buffer.read()
     if detached:
+        waiting = hooking.detached.lead_in(given)
         if os.fork() == 0:  # The hook waits for the parent only.
             os.chdir("/")
-            hooking.detached.serve(setup, given)
+            hooking.detached.serve(setup, waiting)
     elif text := at_turn_end(setup, harness, given):
         click.echo(text, err=True)
         return _WAKE

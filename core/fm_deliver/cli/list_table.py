@@ -1,5 +1,6 @@
 """The table of `list`: its lines, and how they are fitted to the width of a terminal."""
 
+import textwrap
 from pathlib import PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,6 +21,8 @@ _GAP = "  "
 _SHRINKING = ("DIRECTORY", "TARGET", "HOST", "NAME", "HARNESS")
 _NARROWEST = 10
 _LEAST_NOTE = 32
+_INDENT = "    "
+_MOST_NOTE_ROWS = 3
 STYLES = {"blocked": "red", "unreachable": "red", "unreadable": "red", "unknown": "yellow"}
 STYLES |= {"gone": "red", "idle": "green", "busy": "cyan"}
 
@@ -28,14 +31,13 @@ _HELD_UP = {
     "no_watch": "no `fm-deliver watch` is running",
     "unconfirmed": "a message is unconfirmed; see `fm-deliver log`",
     "failed": "a message can't be sent; see `fm-deliver queue list`",
-    "paused": "the queue is paused; run `fm-deliver queue resume`",
-    "turn_failed": "run `fm-deliver queue resume`",
-    "turn_interrupted": "its turn was interrupted; run `fm-deliver queue resume`",
+    "paused": "the queue is paused; run {resume}",
+    "turn_failed": "fix that, then run {resume}",
+    "turn_interrupted": "its turn was interrupted; run {resume}",
     "agent_gone": "the agent that had the tasks has ended",
 }
 
 
-_CRASHED = "crashed; `fm-deliver relaunch --resume` resumes it"
 _OBSTACLES = {
     Reason.COPY_MODE: "scrolled back",
     Reason.NO_COMPOSER: "the input box is hidden",
@@ -46,6 +48,8 @@ class Line(NamedTuple):
     cells: dict[str, str | None]
     note: str
     needs_person: bool = True
+    advises: bool = True
+    """The note says what to do, so it is folded where another would be cut."""
 
 
 def table_lines(found: Overview) -> list[Line]:
@@ -108,14 +112,22 @@ def drawn(shown: list[Line], width: int, home: PurePath) -> list["Text"]:
     for line, row in zip(shown, rows, strict=True):
         result.append(Text.assemble(("! ", "bold red") if line.needs_person else "  ", cells(row)))
         note = harmless(line.note)
-        if note and beside:
+        if note and beside and (not line.advises or cell_len(_GAP + note) <= spare()):
             result[-1].append(_GAP + note, "yellow")
         elif note:
-            result.append(Text(f"    {note}", "yellow"))
+            below = _folded(note, width - len(_INDENT)) if line.advises else [note]
+            result += [Text(_INDENT + each, "yellow") for each in below]
     for text in result:
         text.rstrip()
         text.truncate(width, overflow="ellipsis")
     return result
+
+
+def _folded(note: str, width: int) -> list[str]:
+    """The last row has all the rest, which may be a long draft."""
+    rows = textwrap.wrap(note, max(width, _NARROWEST), break_on_hyphens=False)
+    last = _MOST_NOTE_ROWS - 1
+    return [*rows[:last], " ".join(rows[last:])] if rows[last:] else rows
 
 
 def _line(row: AgentRow) -> Line:
@@ -130,7 +142,8 @@ def _line(row: AgentRow) -> Line:
         "STORED": str(row.stored) if row.stored else None,
         "DIRECTORY": row.cwd,
     }
-    return Line(cells, note(row), row.needs_person)
+    advises = row.held_up in _HELD_UP or reading.activity == "gone"
+    return Line(cells, note(row), row.needs_person, advises)
 
 
 def note(row: AgentRow, *, dialog: bool = True) -> str:
@@ -138,7 +151,8 @@ def note(row: AgentRow, *, dialog: bool = True) -> str:
     reading = row.reading
     notes = [_obstacle(row)] if dialog or not reading.dialog else []
     if row.held_up in _HELD_UP:
-        notes.insert(0, f"held up: {_HELD_UP[row.held_up]}")
+        advice = _HELD_UP[row.held_up].format(resume=_command(row, "queue resume"))
+        notes.insert(0, f"held up: {advice}")
     if (turn := reading.last_turn) and turn.outcome == "failed":
         until = f" until {output.clock(turn.retry_at)}" if turn.retry_at else ""
         then = f", retrying at {output.clock(row.retry_at)}" if row.retry_at else until
@@ -146,10 +160,16 @@ def note(row: AgentRow, *, dialog: bool = True) -> str:
     return "; ".join(filter(None, notes))
 
 
+def _command(row: AgentRow, verb: str, *more: str) -> str:
+    target = row.name or row.reading.target or row.full_target
+    return output.command(verb, target, row.reading.host, *more)
+
+
 def _obstacle(row: AgentRow) -> str:
     reading = row.reading
     if reading.activity == "gone":
-        return "`fm-deliver relaunch --resume` resumes it" if row.held_up else _CRASHED
+        advice = f"{_command(row, 'relaunch', '--resume')} resumes it"
+        return advice if row.held_up else f"crashed; {advice}"
     if dialog := reading.dialog:
         return f"{dialog.kind} dialog: {dialog.question}".removesuffix(": ")
     if reading.composer == "pending":

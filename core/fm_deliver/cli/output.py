@@ -3,6 +3,7 @@
 import io
 import os
 import select
+import shlex
 import stat
 import sys
 import threading
@@ -19,7 +20,7 @@ from fm_deliver.model.hints import with_hint
 from fm_deliver.model.obstacles import summary
 from fm_deliver.model.reading import Reading, reported_fields
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import EXIT_CODES, Receipt
+from fm_deliver.model.receipt import EXIT_CODES, Receipt, with_target
 from fm_deliver.model.result import Result
 
 _CONTROLS = (*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A))
@@ -67,6 +68,12 @@ def called(name: str | None, where: str) -> str:
 def place(target: object, host: str | None) -> str:
     """The words that address a pane again."""
     return str(target) if host is None else f"{target} --host {host}".lstrip()
+
+
+def command(verb: str, target: str, host: str | None, *more: str) -> str:
+    """A command to advise, ready to paste."""
+    there = () if host is None else ("--host", host)
+    return f"`fm-deliver {verb} {shlex.join([target, *there, *more])}`"
 
 
 def clock(moment: float) -> str:
@@ -210,7 +217,7 @@ def reading(subject: Mapping[str, object], reading: Reading, json: bool, explain
             box = "" if dialog.ticked is None else "[x] " if index in dialog.ticked else "[ ] "
             lines.append(f"  {'*' if index == dialog.selected else '-'} {box}{choice}")
         if dialog.id:
-            lines.append(f"  id {dialog.id}")
+            lines.append(f"  id {dialog.id} (`answer --expect ID` answers only this dialog)")
     if explain:
         codes = f"composer={reading.composer} reason={reading.reason} source={reading.source}"
         lines += [f"  . {step}" for step in (*reading.evidence, codes)]
@@ -281,7 +288,14 @@ def stated(
         yield
     except Error as error:
         error.detail += f" {doubt if error.outcome == 'unconfirmed' else untouched}"
+        error.detail = _with_given_target(error.detail)
         raise
     except KeyboardInterrupt:
-        detail = f"Interrupted. {doubt}"
+        detail = _with_given_target(f"Interrupted. {doubt}")
         raise BackendError(Reason.INTERRUPTED, detail, maybe_written=True) from None
+
+
+def _with_given_target(detail: str) -> str:
+    context = click.get_current_context(silent=True)
+    given = context.params if context else {}
+    return with_target(detail, given.get("target"), given.get("host"))

@@ -22,13 +22,21 @@ _WAITS_FOR = {
     Reason.DRAFT: "a draft to be sent or cleared",
     Reason.DIALOG: "an answer to a dialog",
     Reason.TYPING: "somebody to stop typing",
-    Reason.PAUSED: "`queue resume`: paused",
-    Reason.TURN_INTERRUPTED: "`queue resume`: interrupted",
-    Reason.TURN_FAILED: "a retry: the turn failed",
     Reason.AGENT_GONE: "the agent to be relaunched",
     Reason.RELAUNCHING: "a relaunch to finish",
 }
 """Any other reason is shown as its code."""
+_STOPS = {
+    Reason.PAUSED: "the queue is paused; run",
+    Reason.TURN_INTERRUPTED: "the turn was interrupted; run",
+    Reason.TURN_FAILED: "the turn failed; fix the cause, then run",
+}
+_FIXES: dict[str | None, str] = {
+    "login": "log in, then run",
+    "context_full": "compact or clear the conversation, then run",
+    "rate_limit": "wait for the usage limit to reset, then run",
+    "overloaded": "the model was overloaded; run",
+}
 
 
 @click.group("queue")
@@ -38,7 +46,7 @@ def queue_command() -> None:
     Each task is sent when the agent has finished the one before. If a turn fails, the rest wait for
     `fm-deliver queue resume`. After a rate limit, the queue continues by itself.
 
-    To drop a task, run `fm-deliver cancel ID`.
+    To drop a task, run `fm-deliver cancel ID`. That does not restart a queue that has stopped.
 
     \b
     Examples:
@@ -108,6 +116,8 @@ def add_command(
         receipt = queue_add(target, text, id=id, setup=setup, **given)
         if receipt.ok:
             options.warn_if_unwatched(receipt, setup)
+        if receipt.outcome == "stored" and receipt.reason in _STOPS:
+            output.tell(receipt.detail)
         return output.receipt(receipt, json)
 
 
@@ -136,18 +146,22 @@ def list_command(target: str | None, host: str | None, json: bool) -> None:
         output.tell("No tasks or stored messages are waiting.")
 
 
-def _cells(item: QueueItem) -> tuple[object, ...]:
-    waits_for = str(item.waits_for)
-    if item.state in ("waiting", "running", "held"):
-        waits_for = _WAITS_FOR.get(item.waits_for, waits_for)
-    if item.cause:
-        waits_for += f" ({item.cause})"
+def _waits_for(item: QueueItem) -> str:
+    if item.state not in ("waiting", "running", "held"):
+        return str(item.waits_for)
     if item.retry_at:
-        waits_for += f", until {output.clock(item.retry_at)}"
+        return f"a retry at {output.clock(item.retry_at)}: the turn failed ({item.cause})"
+    if item.waits_for in _STOPS:
+        resume = output.command("queue resume", item.name or item.target, item.host)
+        return f"you: {_FIXES.get(item.cause, _STOPS[item.waits_for])} {resume}"
+    return _WAITS_FOR.get(item.waits_for, str(item.waits_for))
+
+
+def _cells(item: QueueItem) -> tuple[object, ...]:
     text = " ".join(item.text[: 4 * _TEXT_SHOWN].split())
     text = text if len(text) <= _TEXT_SHOWN else f"{text[: _TEXT_SHOWN - 1]}…"
     agent = output.place(item.name or item.target, item.host)
-    return agent, item.position, item.id, item.state, waits_for, text
+    return agent, item.position, item.id, item.state, _waits_for(item), text
 
 
 @queue_command.command("move")

@@ -8,6 +8,7 @@ import click
 from fm_deliver.api.receipts import cancel, log, resolve, stored_text
 from fm_deliver.cli import options, output
 from fm_deliver.cli.sections import SectionedCommand
+from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import Outcome
 from fm_deliver.places.waiting import heeding_signals
 
@@ -135,8 +136,11 @@ def cancel_command(id: str, show: bool, host: str | None, json: bool) -> int:
 
     If its text is still in the input box, it is erased.
 
-    Exit code 0 means that it was not sent and never will be. Exit code 1 means that it has already
-    arrived. Exit code 3 means that it may have.
+    Exit code 0 means that a message was not sent and never will be. Exit code 1 means that it has
+    already arrived. Exit code 3 means that it may have.
+
+    A task that was already sent gives 0 too. It leaves the queue, but the agent is not interrupted.
+    If its turn failed, the queue stays stopped.
 
     \b
     Examples:
@@ -155,6 +159,8 @@ def cancel_command(id: str, show: bool, host: str | None, json: bool) -> int:
     where = output.place(ended.target, host)
     if not ended.ok:
         output.tell(f"{ended.outcome} ({ended.reason}) {where}: {ended.detail}")
+    elif ended.reason is not Reason.CANCELLED and not json:
+        output.tell(ended.detail)
     with output.after(f"The outcome for {id} is {ended.outcome}."):
         if json:
             output.as_json(ended)

@@ -1,5 +1,6 @@
 """`watch`, `events` and `when`."""
 
+import os
 import shlex
 import signal
 import sys
@@ -93,6 +94,8 @@ def watch_command(once: bool, folders: tuple[str, str] | None, json: bool, **giv
     if not once:
         signal.signal(signal.SIGTERM, _end)
     setup = Setup(config=folders[0], state=folders[1]) if folders else options.load_setup()
+    if not once and os.isatty(2):
+        output.tell("Starting to watch. Stored messages are sent from here. Ctrl-C stops it.")
     watch(report, once=once, setup=setup, **given)
     return gravest(codes)
 

@@ -15,7 +15,7 @@ from fm_deliver.journal.launches import Changes
 from fm_deliver.journal.outbox import Outbox
 from fm_deliver.model.errors import Error, unusable
 from fm_deliver.model.reasons import Reason
-from fm_deliver.model.receipt import Receipt
+from fm_deliver.model.receipt import Receipt, with_target
 from fm_deliver.model.request import Request
 from fm_deliver.model.result import Result
 from fm_deliver.places import names
@@ -25,7 +25,7 @@ from fm_deliver.places.setup import Setup
 from fm_deliver.places.waiting import looks
 from fm_deliver.plugin.processes import environment_of
 from fm_deliver.sending.addressee import Away, addressee_in, seek
-from fm_deliver.sending.holds import running_text
+from fm_deliver.sending.holds import outlook, running_text
 from fm_deliver.sending.send import deliver
 
 _START_SECONDS = 20
@@ -39,10 +39,29 @@ def add(endpoint: Endpoint, request: Request) -> Receipt:
             with suppress(Error):
                 if queues.get(endpoint.journal, endpoint.key).origin is None:
                     remember_start(endpoint, endpoint.look(), secrets=False)
+            with suppress(Error):
+                receipt = _with_stop(endpoint, receipt)
             start_watch(endpoint.setup)
     except Error as error:
         return replace(receipt, detail=f"{receipt.detail} {error.detail}")
     return receipt
+
+
+def _with_stop(endpoint: Endpoint, receipt: Receipt) -> Receipt:
+    """Whatever else a stored task waits for, its sender has to know that the queue is stopped."""
+    if receipt.outcome != "stored":
+        return receipt
+    line, target = queues.read_line(endpoint.journal, endpoint.key), endpoint.asked
+    if line.paused and line.paused == endpoint.look().capture.identity:
+        reason = Reason.PAUSED
+        why = with_target(
+            "The queue is paused until you run `fm-deliver queue resume TARGET`.", target
+        )
+    elif (hold := line.queue.hold) and not line.queue.is_asked_to_go_on:
+        reason, why = hold.reason, f"{hold.detail} {outlook(hold, target)}"
+    else:
+        return receipt
+    return replace(receipt, reason=reason, detail=f"The task is stored. {why}")
 
 
 def pause(endpoint: Endpoint) -> Result:

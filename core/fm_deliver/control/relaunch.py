@@ -226,7 +226,7 @@ def origin_of(
         raise InputError(
             Reason.BAD_ARGUMENT,
             f"{profile.harness} hides the arguments that it was started with. Give them after "
-            f"`--`, or start it with none: `fm-deliver relaunch --as {profile.harness}`.",
+            f"`--`, or start it with none: `fm-deliver relaunch TARGET --as {profile.harness}`.",
         )
     env = environment_of(pid) or {**os.environ, **environment_of(_first(look))}
     if kept:
@@ -294,8 +294,8 @@ def observed(endpoint: Endpoint, look: Look, name: str | None) -> Profile:
     if name is None:
         raise InputError(
             Reason.AGENT_GONE,
-            "No agent runs there, and none was launched there. Name one with `fm-deliver "
-            "relaunch --as HARNESS`.",
+            "No agent runs there, and none was launched there. Start one with `fm-deliver "
+            "relaunch TARGET --as HARNESS`.",
         )
     harness = endpoint.registry.harness(name)
     process = agent_process(look.capture.foreground, harness)

@@ -4,6 +4,7 @@ import time
 from typing import Literal, get_args
 
 from fm_deliver.model.errors import InputError
+from fm_deliver.model.obstacles import START_AN_AGENT
 from fm_deliver.model.reading import Until
 from fm_deliver.model.reasons import Reason
 from fm_deliver.model.receipt import ms_since
@@ -15,7 +16,7 @@ from fm_deliver.turns.tracker import Tracker, failure_cause, failure_remedy
 
 _Ending = tuple[Literal["done", "failed", "deferred"], Reason, str]
 
-_GONE = "The agent is not running. Start it, or run `fm-deliver relaunch TARGET --resume`."
+_GONE = f"No agent is running there. {START_AN_AGENT}"
 _DIALOG = "A dialog is open. Read it with `fm-deliver state TARGET`, answer it, then wait again."
 _JUST_BEFORE_SECONDS = {"idle": float("inf"), "busy": 5, "blocked": 5, "gone": 0}
 """How long before the wait the latest turn may have failed, and still end it."""

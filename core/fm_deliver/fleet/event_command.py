@@ -43,7 +43,10 @@ class EventCommand:
 
     def check(self) -> None:
         if not shutil.which(program := self._argv()[0]):
-            detail = f"There is no program {program!r} to run for events. Give its full path."
+            detail = (
+                f"There is no program {program!r} to run for events. Install it, or give its "
+                "full path."
+            )
             raise InputError(Reason.PROGRAM_MISSING, detail)
 
     def step(self) -> bool:

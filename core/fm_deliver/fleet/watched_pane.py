@@ -263,7 +263,8 @@ def too_long(seen: Sighting, limits: WatchConfig, now: float) -> Event | None:
         return None
     return Event(
         kind=f"{word}_too_long",
-        detail=f"The agent has been {word} for {seconds:.0f} s. See it with `fm-deliver peek`.",
+        detail=f"The agent has been {word} for {seconds:.0f} s. See it with "
+        "`fm-deliver peek TARGET`.",
         needs_person=seen.activity != "idle",
         data={"activity": seen.activity, "seconds": round(seconds), "count": seen.overdue + 1},
     )

@@ -12,6 +12,7 @@ from fm_deliver.hooking.lead import Lead, is_alive
 from fm_deliver.hooking.waking import await_news
 from fm_deliver.journal import events
 from fm_deliver.model.capture import Process
+from fm_deliver.model.errors import InputError
 from fm_deliver.model.event import Event
 from fm_deliver.model.harness import Harness
 from fm_deliver.model.reasons import Reason
@@ -25,8 +26,15 @@ from fm_deliver.turns.binding import bound_log
 _CHANNEL_SECONDS = 60
 
 
-def serve(setup: Setup, given: bytes) -> None:
-    lead = msgspec.json.decode(given, type=Lead)
+def lead_in(given: bytes) -> Lead:
+    try:
+        return msgspec.json.decode(given, type=Lead)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        detail = f"The input is not what the hook passes on to itself ({error})."
+        raise InputError(Reason.BAD_ARGUMENT, f"{detail} Nobody was woken.") from None
+
+
+def serve(setup: Setup, lead: Lead) -> None:
     harness = setup.registry.harness(lead.harness)
     windows = _windows(setup, harness, lead)
 

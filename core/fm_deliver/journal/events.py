@@ -8,6 +8,7 @@ from fm_deliver.journal.database import Database
 from fm_deliver.model.errors import InputError
 from fm_deliver.model.event import Event
 from fm_deliver.model.reasons import Reason
+from fm_deliver.model.receipt import with_target
 from fm_deliver.model.request import digest_of
 
 
@@ -17,6 +18,8 @@ def record(database: Database, event: Event, *, key: str | None = None) -> Event
     While an event with the same `key` is kept, nothing is recorded and the result is None.
     """
     data = msgspec.json.encode(event.data).decode()
+    detail = with_target(event.detail, event.name or event.target)
+    event = msgspec.structs.replace(event, detail=detail)
     with database.transaction(synced=True) as connection:
         if key is not None and database.query("SELECT 1 FROM events WHERE key = ?", key):
             return None

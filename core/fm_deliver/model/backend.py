@@ -158,6 +158,14 @@ class Backend(ABC):
             )
         return found.pop()
 
+    def is_automatic(self, address: str, alias: str) -> bool:
+        """Whether the pane may have this alias although no person chose it, as with a title.
+
+        Such an alias doesn't settle which of several agents of one kind is meant.
+        """
+        seen = self.capture(address)
+        return seen.title == alias and seen.window != alias
+
     def open(
         self,
         argv: Sequence[str],

@@ -4,6 +4,10 @@ from fm_deliver.model.reading import Reading
 from fm_deliver.model.reasons import Reason
 
 _LOOK = "`fm-deliver state TARGET --explain` shows what was seen."
+START_AN_AGENT = (
+    "Start one with `fm-deliver relaunch TARGET --as HARNESS`. To resume one that fm-deliver "
+    "launched or sent to there, run `fm-deliver relaunch TARGET --resume`."
+)
 _CAUSE_AND_ADVICE = {
     Reason.EMPTY: ("The input box is empty.", _LOOK),
     Reason.PLACEHOLDER: ("The input box is empty.", _LOOK),
@@ -30,7 +34,7 @@ _CAUSE_AND_ADVICE = {
     Reason.SUSPENDED: ("The agent is suspended.", "Run `fg` in its pane, then try again."),
     Reason.AGENT_GONE: (
         "No agent runs there: only a shell or a dead pane is left.",
-        "Start the agent, or run `fm-deliver relaunch TARGET --resume`.",
+        START_AN_AGENT,
     ),
     Reason.NO_AGENT: ("No known agent runs there.", "Check the target with `fm-deliver list`."),
 }

@@ -90,16 +90,17 @@ def receipt_for(
         target=target,
         host=host,
         elapsed_ms=ms_since(started),
-        detail=f"{error.detail} {advice}",
+        detail=with_target(f"{error.detail} {advice}", target, host),
         time=time.time(),
     )
 
 
-def with_target(detail: str, target: str | None) -> str:
+def with_target(detail: str, target: str | None, host: str | None = None) -> str:
     """Fill in the commands that `detail` advises, such as `fm-deliver peek TARGET`."""
     if not target or " TARGET" not in detail:
         return detail
-    return re.sub(r"(`fm-deliver[ a-z-]+ )TARGET\b", lambda at: at[1] + shlex.quote(target), detail)
+    words = shlex.join([target] if host is None else [target, "--host", host])
+    return re.sub(r"(`fm-deliver[ a-z-]+ )TARGET\b", lambda at: at[1] + words, detail)
 
 
 def as_argument(id: str) -> str:

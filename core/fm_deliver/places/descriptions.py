@@ -15,10 +15,10 @@ from fm_deliver.model.errors import Error, InputError
 from fm_deliver.model.reasons import Reason
 from fm_deliver.places import aliases
 from fm_deliver.places.endpoint import Endpoint
-from fm_deliver.places.names import name_of
+from fm_deliver.places.names import name_of, pane_of
 from fm_deliver.places.setup import Setup
 from fm_deliver.places.survey import directory_of, survey
-from fm_deliver.places.targets import NAME
+from fm_deliver.places.targets import NAME, name_is_stale
 
 _NOT_FOUND = (Reason.NO_PANE, Reason.NO_SERVER, Reason.AMBIGUOUS_TARGET)
 _MOST_LISTED = 12
@@ -59,11 +59,7 @@ def agent_for(setup: Setup, word: str, harness: str | None, error: Error) -> End
     if not folder and launches.latest_named(setup.journal, word):
         raise error
     if len(fitting) > 1:
-        raise InputError(
-            Reason.AMBIGUOUS_TARGET,
-            f"{word!r} matches {len(fitting)} agents. Use one of: "
-            f"{_listed(fitting, _MOST_LISTED)}.",
-        )
+        raise _several(word, fitting)
     if error.reason is Reason.AMBIGUOUS_TARGET:
         raise error
     if not fitting:
@@ -72,14 +68,45 @@ def agent_for(setup: Setup, word: str, harness: str | None, error: Error) -> End
             raise type(error)(error.reason, detail) from error
         raise error
     if unreadable:
-        detail = f"Another agent may match {word!r}, besides {fitting[0]}. {unreadable[0].detail}"
-        raise type(unreadable[0])(unreadable[0].reason, detail)
+        raise _maybe_another(word, fitting[0], unreadable[0])
     if folder and fitting[0].is_relayed:
         detail = "runs behind another program, such as ssh, so its own folder is not known"
         raise InputError(Reason.BAD_TARGET, f"{fitting[0]} {detail}. Use its address, or name it.")
     endpoint = fitting[0].endpoint
     endpoint.harness = harness and setup.registry.harness(harness).name
     return endpoint
+
+
+def check_is_meant(setup: Setup, kind: str, endpoint: Endpoint) -> None:
+    """`kind` has led to `endpoint` as a name. Multiplexers name panes after their programs."""
+    launch = launches.latest_named(setup.journal, kind)
+    if launch and pane_of(setup, launch):
+        return
+    if not endpoint.backend.is_automatic(endpoint.address, kind):
+        return
+    if launch:
+        raise name_is_stale(kind)
+    agents, unreadable = _agents(setup)
+    fitting = [each for each in agents if each.harness == kind]
+    if len(fitting) > 1:
+        raise _several(kind, fitting)
+    if fitting and fitting[0].endpoint.key != endpoint.key:
+        detail = f"{kind!r} matches a pane and an agent. Use {endpoint.target} or {fitting[0]}."
+        raise InputError(Reason.AMBIGUOUS_TARGET, detail)
+    if fitting and unreadable:
+        raise _maybe_another(kind, fitting[0], unreadable[0])
+
+
+def _several(word: str, fitting: list[_Agent]) -> Error:
+    return InputError(
+        Reason.AMBIGUOUS_TARGET,
+        f"{word!r} matches {len(fitting)} agents. Use one of: {_listed(fitting, _MOST_LISTED)}.",
+    )
+
+
+def _maybe_another(word: str, agent: _Agent, unreadable: Error) -> Error:
+    detail = f"Another agent may match {word!r}, besides {agent}. {unreadable.detail}"
+    return type(unreadable)(unreadable.reason, detail)
 
 
 def _folder(word: str) -> str | None:

@@ -64,6 +64,9 @@ def find(setup: Setup, word: str, harness: str | None = None, host: str | None =
         if found:
             raise
         endpoint = places.descriptions.agent_for(setup, word, harness, error)
+    else:
+        if not found and word in setup.registry.harnesses:
+            places.descriptions.check_is_meant(setup, word, endpoint)
     endpoint.asked = word
     return endpoint
 

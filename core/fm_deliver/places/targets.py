@@ -69,7 +69,11 @@ def _by_name(setup: Setup, target: Target, harness: str | None) -> Endpoint | No
         )
     if found := named or other:
         return found
-    raise InputError(
+    raise name_is_stale(name)
+
+
+def name_is_stale(name: str) -> Error:
+    return InputError(
         Reason.NO_PANE,
         f"The pane of {name!r} has closed, or another agent runs there now. `fm-deliver list` "
         "shows them all.",

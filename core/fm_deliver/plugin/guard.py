@@ -74,6 +74,9 @@ class Guarded(Backend):
     def find(self, name: str) -> str:
         return self._call("find", str, lambda: self._backend.find(name))
 
+    def is_automatic(self, address: str, alias: str) -> bool:
+        return self._call("is_automatic", bool, lambda: self._backend.is_automatic(address, alias))
+
     def open(
         self,
         argv: Sequence[str],

@@ -193,7 +193,8 @@ class TurnTaking:
         head = line.head
         if hold is None or head is None:
             return False
-        if head.task and line.running:
+        # Cancelling the task that was cut short fixes nothing in the agent.
+        if head.task and (line.running or line.queue.task not in (None, head.id)):
             return True
         spared = hold.reason is Reason.TURN_INTERRUPTED and not head.task
         return self._stored_at(head) < hold.time and not spared
