@@ -28,7 +28,7 @@ STARTING = {
     "fm_deliver.remote": "operations",
 }
 LOOKING = {
-    "libraries": "pluggy, unicodedata",
+    "libraries": "termios, pluggy, unicodedata",
     "fm_deliver": "composer* delivery screen testing turns",
     "fm_deliver.delivery": "echo",
     "fm_deliver.model": "backend capture harness keys session_log target",
