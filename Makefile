@@ -28,7 +28,7 @@ help:
 	@echo "make zellij     build zellij, for its tests (cargo; about 10 minutes, once)"
 	@echo "make docs       write the generated pages of the manual"
 	@echo "make lint       check style, types and layers"
-	@echo "make format     mend style"
+	@echo "make format     fix style"
 
 demo: .venv/installed
 	@$(BIN)/fm-deliver demo
