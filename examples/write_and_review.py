@@ -16,9 +16,9 @@ HOUR = 3600
 NO_AGREEMENT = 5
 
 WRITE = "Do this task. Don't commit. End with a summary of your changes.\n\n{task}"
-REVISE = "A reviewer read your changes. Mend each point, or say why it is wrong.\n\n{review}"
+REVISE = "A reviewer read your changes. Fix each point, or say why it is wrong.\n\n{review}"
 REVIEW = """\
-Review the uncommitted changes in this repository, and change nothing. List what must be mended.
+Review the uncommitted changes in this repository, and change nothing. List what must be fixed.
 If nothing must, end with a line that holds only the word APPROVED.
 
 The task: {task}

@@ -245,7 +245,7 @@ def check_name(setup: Setup, name: str, own: Endpoint | None = None) -> None:
         if error.reason is not Reason.AMBIGUOUS_TARGET:
             return
         holder = "several panes"
-    advice = "" if own else ", or restart that agent with `fm-deliver relaunch`"
+    advice = "" if own else f", or restart that agent with `fm-deliver relaunch {name}`"
     raise InputError(
         Reason.NAME_TAKEN, f"{name!r} is already the name of {holder}. Choose another name{advice}."
     )

@@ -102,7 +102,7 @@ def cancel(id: str, *, host: str | None = None, setup: Setup | None = None) -> C
         detail = f"A message in an inbox can't be cancelled. {posted.detail}"
     elif receipt.ok and task:
         outcome = "done"
-        detail = "The task was already sent. It is off the queue, but the agent is not interrupted."
+        detail = "The task is off the queue. It was already sent, so any work on it goes on."
     elif receipt.ok:
         detail = f"It is too late to cancel: the message was {receipt.outcome}."
     elif receipt.outcome == "unconfirmed":

@@ -179,7 +179,7 @@ def verb(ended: Result, json: bool, name: str | None = None) -> int:
     """Report how a verb ended, and give its exit code even if that can't be printed."""
     where = called(name, place(ended.target, ended.host))
     if not ended.ok:
-        tell(f"{ended.outcome} ({ended.reason}) {where}: {_hinted(ended)}")
+        tell(f"{ended.outcome} ({ended.reason}) {where}".rstrip() + f": {_hinted(ended)}")
     with after(f"The outcome is {ended.outcome}."):
         if json:
             as_json(ended)

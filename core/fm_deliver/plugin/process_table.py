@@ -1,4 +1,4 @@
-"""What psutil says of a process, mended where macOS has it say something else."""
+"""What psutil says of a process, corrected where macOS has it say something else."""
 
 import ctypes
 import os

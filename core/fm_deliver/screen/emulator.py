@@ -1,4 +1,4 @@
-"""pyte's screen, mended where agents' output needs an xterm's behaviour."""
+"""pyte's screen, corrected where agents' output needs an xterm's behaviour."""
 
 from collections.abc import Iterable
 from typing import Any

@@ -301,7 +301,7 @@ class TurnTaking:
         text = self._journal.get(task.id).text or ""
         if self._lacks_its_task(line):
             return text
-        # A full context is mended by clearing or compacting it, and either may drop the task.
+        # A full context is fixed by clearing or compacting it, and either may drop the task.
         full = line.queue.hold is not None and line.queue.hold.cause == "context_full"
         return GO_ON if self._remembers(task, here) and not full else f"{_GO_ON_WITH}\n\n{text}"
 

@@ -10,7 +10,7 @@ CONTEXT_FULL = (
     r"(?i)prompt is too long|context.?(?:length|window|overflow|size|limit)"
     r"|maximum prompt length|input token count.*exceeds|exceeded model token limit"
 )
-# Waiting mends none of these, though providers send them with the status of a rate limit.
+# Waiting fixes none of these, though providers send them with the status of a rate limit.
 UNPAID = r"(?i)insufficient.(?:quota|balance)|credit balance"
 WORDS: dict[Cause, str] = {
     "rate_limit": r"(?i)rate.?limit|usage.?limit|hit your .{0,20}limit|limit reached|quota"
