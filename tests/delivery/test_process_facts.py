@@ -3,6 +3,7 @@
 import os
 import subprocess
 
+import pexpect
 import psutil
 import pytest
 
@@ -33,6 +34,15 @@ def test_a_process_that_has_gone_raises(process):
     process.communicate()
     with pytest.raises((OSError, psutil.Error)):
         facts_of(process.pid)
+
+
+def test_a_terminal_is_found_that_was_not_there_at_the_last_look(monkeypatch):
+    with monkeypatch.context() as before:
+        before.setattr("glob.glob", lambda pattern: [])
+        process_table.terminal_of(os.getpid())
+    with pexpect.spawn("sh", ["-c", "tty; cat"], encoding="utf-8") as child:
+        assert process_table.terminal_of(child.pid) == child.readline().strip()
+    assert process_table.terminal_of(child.pid) is None
 
 
 def test_open_files_are_those_with_the_ending_that_still_exist(tmp_path):

@@ -25,6 +25,7 @@ from fm_deliver.model.reasons import Reason
 from fm_deliver.model.target import parse_target
 from fm_deliver.places.endpoint import Endpoint, Look
 from fm_deliver.places.waiting import pause
+from fm_deliver.plugin.process_table import terminal_of
 from fm_deliver.plugin.processes import LAUNCH_MARK
 from fm_deliver.screen.graphemes import width
 from fm_deliver.screen.grid import Grid
@@ -209,8 +210,8 @@ def _without_right_prompt(look: Look, typed: str = "") -> Grid:
 def _columns(look: Look) -> int | None:
     """The terminal's own word, if it is on this machine."""
     for process in look.capture.foreground or ():
-        with suppress(psutil.Error, OSError):
-            if process.started and (path := psutil.Process(process.pid).terminal()):
+        with suppress(OSError):
+            if process.pid and process.started and (path := terminal_of(process.pid)):
                 with open(os.open(path, os.O_RDONLY | os.O_NOCTTY), "rb") as terminal:
                     return os.get_terminal_size(terminal.fileno()).columns
     return None

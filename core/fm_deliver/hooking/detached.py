@@ -18,7 +18,7 @@ from fm_deliver.model.harness import Harness
 from fm_deliver.model.reasons import Reason
 from fm_deliver.places.setup import Setup
 from fm_deliver.places.survey import survey
-from fm_deliver.plugin.process_table import command_of
+from fm_deliver.plugin.process_table import command_of, terminal_of
 from fm_deliver.plugin.processes import foreground_of, start_of
 from fm_deliver.sending.channel import say
 from fm_deliver.turns.binding import bound_log
@@ -77,5 +77,5 @@ def _windows(setup: Setup, harness: Harness, lead: Lead) -> list[Process]:
 def _on_terminals(harness: Harness) -> Iterator[tuple[Process, str]]:
     for each in psutil.process_iter():
         with suppress(psutil.Error):
-            if is_agent(Process(argv=tuple(command_of(each))), harness) and each.terminal():
+            if is_agent(Process(argv=tuple(command_of(each))), harness) and terminal_of(each.pid):
                 yield Process(argv=(), pid=each.pid, started=start_of(each.pid)), each.cwd()

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from fm_deliver.plugin.json_lines import Record as Record
     from fm_deliver.plugin.pane_processes import PaneProcesses as PaneProcesses
     from fm_deliver.plugin.process_table import daemons_with as daemons_with
+    from fm_deliver.plugin.process_table import terminal_of as terminal_of
     from fm_deliver.plugin.processes import foreground_of as foreground_of
     from fm_deliver.plugin.processes import leader_changed as leader_changed
     from fm_deliver.plugin.processes import start_of as start_of
@@ -81,6 +82,7 @@ _HOMES = {
     "run_program": "plugin.programs",
     "start_of": "plugin.processes",
     "state_folder": "plugin.files",
+    "terminal_of": "plugin.process_table",
 }
 
 if not TYPE_CHECKING:

@@ -9,6 +9,7 @@ from itertools import dropwhile, takewhile
 from operator import not_
 
 import psutil
+import psutil._psposix
 
 from fm_deliver.model.capture import Process
 
@@ -79,6 +80,15 @@ def start_of(pid: int) -> str | None:
     return None
 
 
+def terminal_of(pid: int) -> str | None:
+    """The path of its terminal, or None if it has none or has gone."""
+    # psutil lists the terminals once, and would miss each one that has been opened since.
+    psutil._psposix.get_terminal_map.cache_clear()  # type: ignore[attr-defined]
+    with suppress(psutil.Error):
+        return psutil.Process(pid).terminal()
+    return None
+
+
 def birth_of(process: psutil.Process) -> float:
     """The kernel's own record of the start, which stays as it is for the process's life.
 
@@ -142,5 +152,5 @@ def daemons_with(option: str) -> Iterator[tuple[int, str, float]]:
         command = command_of(process)
         if option in command[:-1]:
             with suppress(psutil.Error):
-                if process.uids().real == os.getuid() and not process.terminal():
+                if process.uids().real == os.getuid() and not terminal_of(process.pid):
                     yield process.pid, command[command.index(option) + 1], started_at(process)

@@ -14,6 +14,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
+from fm_deliver import plugin
 from fm_deliver.plugin import LogEvent, RunningAgent, SessionLog
 from fm_deliver_harnesses.logs import _shared as shared
 from fm_deliver_harnesses.logs._failures import failed
@@ -108,7 +109,8 @@ def _has_another_writer(path: Path, ours: tuple[int, ...]) -> bool:
                 continue
             if {process.pid, process.ppid()}.isdisjoint(ours):
                 variable = process.environ().get("AIDER_CHAT_HISTORY_FILE")
-                if process.terminal() and _history(process.cwd(), words, variable) == path:
+                is_shared = _history(process.cwd(), words, variable) == path
+                if is_shared and plugin.terminal_of(process.pid):
                     return True
     return False
 

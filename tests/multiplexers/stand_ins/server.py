@@ -12,9 +12,7 @@ import threading
 from contextlib import suppress
 from functools import cached_property
 
-import psutil
-
-from fm_deliver.plugin import BackendError, Capture
+from fm_deliver.plugin import BackendError, Capture, terminal_of
 from fm_deliver_pty.pane import Pane
 
 SIZE = (120, 40)
@@ -55,8 +53,7 @@ class Terminal:
 
     @cached_property
     def tty(self):
-        with suppress(psutil.Error):
-            return psutil.Process(self.pid).terminal()
+        return terminal_of(self.pid)
 
     @property
     def exited(self):
