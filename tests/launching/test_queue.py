@@ -71,6 +71,10 @@ def event(kind):
     return until(lambda: [e for e in fm_deliver.events() if e.kind == kind], kind, timeout=60)[-1]
 
 
+def secret_is_kept():
+    return any(b"s3cret" in file.read_bytes() for file in state_folder().glob("journal*"))
+
+
 def row():
     (only,) = fm_deliver.overview().rows
     return only
@@ -231,20 +235,16 @@ def test_a_crashed_agent_is_revived_as_it_was_started(api, pupil):
     api.exit()
     pane = pupil.start_by_hand("--mode", "careful", before="SECRET=s3cret ")
     add("SLOW 600", "next", target=pane)
-    journal = state_folder() / "journal.sqlite3"
-    assert all(b"s3cret" not in file.read_bytes() for file in journal.parent.glob("journal*"))
+    assert not secret_is_kept()
     with watching(revive=True):
         until(lambda: pupil.messages, "the first task")
-        until(
-            lambda: any(b"s3cret" in f.read_bytes() for f in journal.parent.glob("jo*")),
-            "its start",
-        )
+        until(secret_is_kept, "its start")
         crash(pupil)
         until(lambda: not queue_list(), "an empty queue", timeout=60)
+        until(lambda: not secret_is_kept(), "its start to be erased")
     (revived,) = pupil.running
     assert revived["args"][0::2] == ["--resume", "--mode"]
     assert (revived["env"]["SECRET"], pupil.messages) == ("s3cret", ["SLOW 600", GO_ON, "next"])
-    assert b"s3cret" not in journal.read_bytes()
 
 
 def test_an_agent_that_was_quit_stays_so(api, pupil):
@@ -377,17 +377,14 @@ def test_a_revival_takes_nothing_from_where_the_watch_was_started(api, pupil, mo
 
 
 def test_the_environment_is_forgotten_when_the_last_task_fails(api, pupil):
-    def is_kept():
-        return any(b"s3cret" in f.read_bytes() for f in state_folder().glob("journal*"))
-
     api.exit()
     pane = pupil.start_by_hand(before="SECRET=s3cret ")
     add("SLOW 600", "next", target=pane)
     with watching(revive=True):
-        until(is_kept, "its start")
+        until(secret_is_kept, "its start")
         pupil.server.run("kill-pane", "-t", pane)
         until(lambda: {state for _, state in states()} == {"failed"}, "their failure")
-    assert not is_kept()
+        until(lambda: not secret_is_kept(), "its start to be erased")
 
 
 def test_cancelling_a_task_that_went_in_is_no_failure(api):

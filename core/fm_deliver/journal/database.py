@@ -23,6 +23,7 @@ from fm_deliver.plugin.files import try_lock
 T = TypeVar("T")
 Migrations = Sequence[Sequence[str]]
 BUSY_SECONDS = 30
+_SCRUB_WAIT_MS = 50
 _APPLICATION_ID = int.from_bytes(b"fmdl")
 # Checking every page takes time in proportion. In a larger file, damage is found where it is met.
 _CHECKED_WHOLE_BYTES = 512 * 1024
@@ -52,6 +53,7 @@ class Database:
         self._upkeep = upkeep
         self._connection: sqlite3.Connection | None = None
         self._opened: int | None = None
+        self._scrub_is_owed = False
         self._turn = threading.RLock()
 
     def query(self, statement: str, *values: object) -> list[Any]:
@@ -61,6 +63,8 @@ class Database:
         with self._connected() as connection:
             if connection.in_transaction:
                 return connection.execute(statement, values).fetchall()
+            if self._scrub_is_owed:
+                self._empty_log(connection, wait_ms=0)
             with self._begun(connection, "DEFERRED"):
                 return connection.execute(statement, values).fetchall()
 
@@ -96,15 +100,14 @@ class Database:
             check_pages(connection)
 
     def scrub(self) -> None:
-        """Empty the write-ahead log, which has old copies of rows. A later call may have to."""
+        """Empty the write-ahead log, which has old copies of rows.
+
+        Anyone who is reading prevents that. Each later query then tries again.
+        """
         if self._upkeep:
             self._upkeep(self)
-        with self._connected() as connection, suppress(sqlite3.OperationalError):
-            connection.execute("PRAGMA busy_timeout = 0")
-            try:
-                connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-            finally:
-                connection.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
+        with self._connected() as connection:
+            self._empty_log(connection, wait_ms=_SCRUB_WAIT_MS)
 
     def close(self) -> None:
         with self._turn:
@@ -114,6 +117,15 @@ class Database:
 
     def __del__(self) -> None:
         self.close()
+
+    def _empty_log(self, connection: sqlite3.Connection, *, wait_ms: int) -> None:
+        self._scrub_is_owed = True
+        with suppress(sqlite3.OperationalError):
+            connection.execute(f"PRAGMA busy_timeout = {wait_ms}")
+            try:
+                self._scrub_is_owed = bool(_pragma(connection, "wal_checkpoint(TRUNCATE)"))
+            finally:
+                connection.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
 
     @contextmanager
     def _begun(self, connection: sqlite3.Connection, kind: str) -> Iterator[None]:
