@@ -6,15 +6,18 @@ FM_LAB_PREFIX ?= $(HOME)/.cache/fm-lab
 ZELLIJ_VERSION := 0.45.1
 CMUX_TUI_VERSION := 0.13.4
 CMUX_TUI := $(FM_LAB_PREFIX)/cmux-tui/bin/cmux
+WITHOUT_AGENTS := $(BIN)/pytest -n 4 -m "not live and not packages and not routes"
+LONG := $(addprefix tests/,crew docs hosts launching promised routes serving)
 
 # The tests start Python thousands of times, and each would compile the source anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help docs demo test test-routes test-guards test-packages promised lab examples zellij test-live test-soak test-agents test-versions bench lint format
+.PHONY: help docs demo test test-long test-routes test-guards test-packages promised lab examples zellij test-live test-soak test-agents test-versions bench lint format
 
 help:
 	@echo "make demo       show a delivery, a draft kept and a dialog left alone"
-	@echo "make test       run the tests that need no real agent"
+	@echo "make test       run the quicker tests that need no real agent"
+	@echo "make test-long  the others: the manual, launching, queues, MCP, ssh and firstmate"
 	@echo "make test-routes  end a send in every way, on every route"
 	@echo "make test-guards  remove each safety guard from a copy, and see a test fail"
 	@echo "make test-live  install the lab and test on real agents (Linux, micromamba)"
@@ -34,8 +37,11 @@ demo: .venv/installed
 	@$(BIN)/fm-deliver demo
 
 test: .venv/installed-test examples
-	@echo 'Tests marked `live` are deselected: `make test-live` runs them.'
-	$(BIN)/pytest -n 4 -m "not live and not packages and not routes" $(ARGS)
+	@echo '`make test-long` runs the longer tests, and `make test-live` those on real agents.'
+	$(WITHOUT_AGENTS) $(addprefix --ignore=,$(LONG)) $(ARGS)
+
+test-long: .venv/installed-test examples
+	$(WITHOUT_AGENTS) $(LONG) $(ARGS)
 
 test-routes: .venv/installed-test
 	$(BIN)/pytest -n 2 tests/routes $(ARGS)

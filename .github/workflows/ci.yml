@@ -23,7 +23,7 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: sudo .ci/install-programs
       - run: make demo
-      - run: make --keep-going lint test test-guards test-packages
+      - run: make --keep-going lint test test-long test-guards test-packages
 
   macos:
     runs-on: macos-15
@@ -35,7 +35,7 @@ jobs:
           python-version: "3.11"
       - run: brew install tmux fish
       - run: make demo
-      - run: make test
+      - run: make --keep-going test test-long
 
   live:
     runs-on: ubuntu-24.04
@@ -51,4 +51,4 @@ jobs:
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       # Some of the other tests need the lab's multiplexers.
       - run: make lab
-      - run: make --keep-going test test-live
+      - run: make --keep-going test test-long test-live

@@ -1,7 +1,7 @@
 """However a message is sent and however that ends, what is said agrees with what the agent got.
 
 Afterwards the pane takes another message, and the same id again makes one delivery in all.
-`make test` runs the cells in `EVERY_DAY`, and `make test-routes` runs them all.
+`make test-long` runs the cells in `EVERY_DAY`, and `make test-routes` runs them all.
 """
 
 import re
