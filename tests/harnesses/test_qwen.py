@@ -54,3 +54,11 @@ def test_an_answer_whose_request_never_ended_was_interrupted(tmp_path):
         "Done.",
         "interrupted",
     ]
+
+
+def test_a_turn_that_is_logged_under_a_subagents_name_ends_as_it_did(tmp_path):
+    plain = recording("qwen")
+    misnamed = plain.replace(b'"prompt_id"', b'"subagent_name":"memory-extractor","prompt_id"')
+    assert misnamed != plain
+    expected = told(recorded_log("qwen", tmp_path).after(0)[0])
+    assert told(log_of("qwen", tmp_path, misnamed).after(0)[0]) == expected

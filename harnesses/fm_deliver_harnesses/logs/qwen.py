@@ -79,5 +79,8 @@ def _has_whole_request(around: Neighbours) -> bool:
 
 
 def _is_of_the_turn(request: Record) -> bool:
-    """Subagents and side requests have other ids."""
-    return "########" in request["prompt_id"] and not request.get("subagent_name")
+    """Subagents and side requests have other ids.
+
+    `subagent_name` doesn't tell: a turn that starts as a subagent ends is logged under its name.
+    """
+    return "########" in request["prompt_id"]

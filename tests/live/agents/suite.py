@@ -147,6 +147,7 @@ def test_interrupt(agent, pane):
 def test_ask_reply_and_a_failed_turn(agent):
     fm, limit = agent.home.fm, ("--json", "--timeout", "60")
     asked = fm("ask", agent.target, f"LINES 60 {token()}", *limit).json
+    assert asked["reason"] == "replied", asked["detail"]
     assert (asked["reply"], asked["source"]) == (agent.model.long_replies[-1], "log")
     assert fm("reply", agent.target, "--json").json["reply"] == asked["reply"]
     failed = fm("ask", agent.target, f"FAIL 401 {token()}", *limit)
