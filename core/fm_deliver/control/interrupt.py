@@ -47,6 +47,8 @@ _PROMPT = {
     "left": "Text that may be the prompt came into the input box, and was left there.",
 }
 _TIME_STAMP = re.compile(r"  \d?\d:\d\d(?: [AP]M)?\W*$")
+# A row that is only a border, or a scrollbar at the end of a row.
+_DRAWING = re.compile(r"^[\s\u2500-\u259f]+$|  [\u2500-\u259f]\s*$")
 # A space at either end of a prompt shows in neither the screen nor the log.
 _OUTER_SPACES = 2
 _MOST_PRESSES, _FORGOTTEN_SECONDS = 4, 3
@@ -353,7 +355,7 @@ def is_last_sent(prompt: str, reading: Reading, harness: Harness) -> bool:
 
 def _last_prompt(reading: Reading, harness: Harness) -> str:
     """The first paragraph of the lowest message on screen, squeezed."""
-    rows = [_TIME_STAMP.sub("", row) for row in reading.layout.history]
+    rows = [_TIME_STAMP.sub("", _DRAWING.sub("", row)) for row in reading.layout.history]
     for index in reversed(range(len(rows))):
         if start := harness.proof.sent.match(rows[index]):
             rest = takewhile(str.strip, rows[index + 1 :])
