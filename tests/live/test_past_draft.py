@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 import fm_deliver
+from fm_deliver.sending.driver import Driver
+from fm_deliver.sending.past_draft import DraftWatch
 from fm_deliver.sending.turn_taking import GO_ON
 from tests.live.judging import PATIENT
 from tests.live.lab import Lab
@@ -51,6 +53,27 @@ def test_a_message_passes_a_draft_with_a_chip_and_several_lines(name):
         lab.wait(lambda: text in lab.model.turns(), "the message")
         assert_whole(lab, mine, PASTED)
         assert lab.model.turns().count(text) == 1
+
+
+def test_a_send_whose_look_has_aged_does_not_wait_for_its_own_turn(monkeypatch):
+    ways, tries = [], []
+    way_past, in_time = DraftWatch.way_past, Driver._is_recorded_in_time
+
+    def noted(*given):
+        ways.append(way_past(*given))
+        return ways[-1]
+
+    def late_at_first(*given):
+        tries.append(in_time(*given))
+        return len(tries) > 1 and tries[-1]
+
+    with Lab("codex") as lab:
+        converse(lab)
+        write(lab, f"mine {token()}")
+        monkeypatch.setattr(DraftWatch, "way_past", noted)
+        monkeypatch.setattr(Driver, "_is_recorded_in_time", late_at_first)
+        assert lab.send(token(), past_draft=True, **PATIENT).outcome == "delivered"
+    assert ways[ways.index("channel") + 1] == "channel"
 
 
 @pytest.mark.soak

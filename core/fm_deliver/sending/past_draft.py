@@ -53,7 +53,7 @@ class DraftWatch:
         self._tracker.note(look)
         # What looks like a draft may hold an earlier sender's text.
         left = (each.receipt.id != id for each in endpoint.journal.left_in(endpoint.key))
-        if not self._tracker.is_idle() or any(left):
+        if not self._tracker.is_idle(other_than=id) or any(left):
             return None
         rules = endpoint.registry.harnesses[reading.harness].past_draft
         if rules.channel and sending.channel.is_open(rules.channel, endpoint, look):

@@ -205,9 +205,9 @@ class Tracker:
     def has_stood(self, seconds: float) -> bool:
         return time.monotonic() - self._state_since >= seconds
 
-    def is_idle(self) -> bool:
+    def is_idle(self, other_than: str | None = None) -> bool:
         """Idle, and not merely yet to start on a message that it has taken."""
-        if self.reading.activity != "idle" or self._expects_a_turn():
+        if self.reading.activity != "idle" or self._expects_a_turn(other_than):
             return False
         if is_running(self.last):
             # Where the screen overrules the log at once, the turn's end may be yet to be written.
@@ -250,9 +250,11 @@ class Tracker:
         if before[-1] != self.last:
             self._still_since = time.monotonic()
 
-    def _expects_a_turn(self) -> bool:
-        if self.is_about_to_log() or (self._has_log and not self._unlogged):
-            return self.is_about_to_log()
+    def _expects_a_turn(self, other_than: str | None = None) -> bool:
+        if self.is_about_to_log(other_than):
+            return True
+        if self._has_log and all(mark.id == other_than for mark in self._unlogged):
+            return False
         sent = self._endpoint.journal.latest_in(self._endpoint.key)
         if sent is None or self.has_stood(GAP_SECONDS):
             return False
