@@ -40,6 +40,11 @@ def test_delivered_until_the_agent_inside_has_gone(name, wrapper):
             lab.keys("Enter")
 
         lab.enter("/quit")
+        # The terminal's answer to an agent's last query lands at the prompt, ahead of this word.
+        lab.wait_for(r"(?m)^inner\$.*\n\s*(?:\[0\].*)?\s*\Z")
+        lab.type(word := token())
+        lab.wait_for(word)
+        lab.keys("C-u")
         lab.wait_for(r"(?m)^inner\$ *\n\s*(?:\[0\].*)?\s*\Z")
         receipt = lab.send(TOOL_COMMAND, wait=0.3)
         assert (receipt.exit_code, receipt.reason) == (1, "agent_gone"), lab.screen()
