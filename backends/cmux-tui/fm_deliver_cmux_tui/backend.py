@@ -13,6 +13,7 @@ from fm_deliver.plugin import (
     PaneInfo,
     Process,
     Reason,
+    bracketed,
     check_launch,
     foreground_of,
     key_bytes,
@@ -79,7 +80,7 @@ class CmuxTui(Backend):
         self._write(address, text, seen, paste=True)
 
     def paste_bracketed(self, address: str, text: str, seen: Capture) -> None:
-        self._write(address, f"\x1b[200~{text}\x1b[201~" if text else "", seen, paste=False)
+        self._write(address, bracketed(text), seen, paste=False)
 
     def press(self, address: str, keys: Sequence[str], seen: Capture) -> None:
         self._write(address, b"".join(map(key_bytes, keys)).decode(), seen, paste=False)

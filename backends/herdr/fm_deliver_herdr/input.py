@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
-from fm_deliver.plugin import key_bytes
+from fm_deliver.plugin import bracketed, key_bytes
 from fm_deliver_herdr.client import fits
 
 Request = tuple[str, dict[str, object]]
@@ -25,7 +25,7 @@ def pasting(text: str) -> list[Request]:
 
 
 def bracketing(text: str) -> list[Request]:
-    whole = f"\x1b[200~{text}\x1b[201~" if text else ""
+    whole = bracketed(text)
     return [
         ("pane.send_text", {"text": whole[start : start + _PIECE]})
         for start in range(0, len(whole), _PIECE)

@@ -12,6 +12,7 @@ from fm_deliver.plugin import (
     Capture,
     PaneInfo,
     Reason,
+    bracketed,
     check_launch,
     key_bytes,
 )
@@ -75,7 +76,7 @@ class Orca(Backend):
 
     def paste(self, address: str, text: str, seen: Capture) -> None:
         # Orca writes text raw, and does not say whether the program asked for brackets.
-        self._write(address, f"\x1b[200~{text}\x1b[201~" if text else "", seen)
+        self._write(address, bracketed(text), seen)
 
     def press(self, address: str, keys: Sequence[str], seen: Capture) -> None:
         self._write(address, b"".join(map(key_bytes, keys)).decode(), seen)

@@ -11,6 +11,7 @@ from fm_deliver.plugin import (
     Capture,
     PaneInfo,
     Reason,
+    bracketed,
     check_launch,
     key_bytes,
 )
@@ -35,7 +36,7 @@ class Pty(Backend):
     def paste(self, address: str, text: str, seen: Capture) -> None:
         pane = _pane(address)
         if text and pane.bracketed_paste:
-            text = f"\x1b[200~{text}\x1b[201~"
+            text = bracketed(text)
         elif any(key in text for key in "\r\n\t"):
             raise BackendError(
                 Reason.WRITE_REFUSED,
@@ -45,8 +46,7 @@ class Pty(Backend):
         pane.write(text.encode(), seen, self.timeout)
 
     def paste_bracketed(self, address: str, text: str, seen: Capture) -> None:
-        data = f"\x1b[200~{text}\x1b[201~".encode() if text else b""
-        _pane(address).write(data, seen, self.timeout)
+        _pane(address).write(bracketed(text).encode(), seen, self.timeout)
 
     def press(self, address: str, keys: Sequence[str], seen: Capture) -> None:
         _pane(address).write(b"".join(map(key_bytes, keys)), seen, self.timeout)

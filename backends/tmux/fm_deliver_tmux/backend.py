@@ -14,6 +14,7 @@ from fm_deliver.plugin import (
     PaneInfo,
     Process,
     Reason,
+    bracketed,
     check_launch,
     foreground_of,
     key_bytes,
@@ -121,7 +122,7 @@ class Tmux(Backend):
         self._write(address, text.encode(), seen, "-p")
 
     def paste_bracketed(self, address: str, text: str, seen: Capture) -> None:
-        data = f"\x1b[200~{text}\x1b[201~".encode() if text else b""
+        data = bracketed(text).encode()
         self._write(address, data, seen, client.verbatim_flag(self.server, data, self.timeout))
 
     def press(self, address: str, keys: Sequence[str], seen: Capture) -> None:

@@ -12,6 +12,7 @@ from fm_deliver.plugin import (
     Capture,
     PaneInfo,
     Reason,
+    bracketed,
     check_launch,
     key_bytes,
     leader_changed,
@@ -99,7 +100,7 @@ class Zellij(Backend):
     def paste_bracketed(self, address: str, text: str, seen: Capture) -> None:
         if text:
             session, number = self._ready_for_paste(address, seen)
-            data = f"\x1b[200~{text}\x1b[201~".encode()
+            data = bracketed(text).encode()
             wire.send(session, wire.keys_message(number, data), self.timeout)
 
     def _ready_for_paste(self, address: str, seen: Capture) -> tuple[Session, int]:

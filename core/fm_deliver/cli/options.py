@@ -84,6 +84,20 @@ wait = click.option(
 )
 
 
+past_draft = click.option(
+    "--past-draft",
+    is_flag=True,
+    help="Send even though someone has left a draft in the input box. The draft is kept. It "
+    "works only once they have stopped typing, and only with agents that can keep a draft.",
+)
+
+sender = click.option(
+    "--from",
+    "sender",
+    metavar="NAME",
+    help="Sign it with this name, and tell the agent how to reply.",
+)
+
 timeout = click.option(
     "--timeout",
     type=SECONDS,

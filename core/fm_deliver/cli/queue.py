@@ -68,12 +68,7 @@ def queue_command() -> None:
 @click.argument("words", metavar="[TEXT]...", nargs=-1)
 @options.file
 @click.option("--first", is_flag=True, help="Put it at the front of the queue.")
-@click.option(
-    "--past-draft",
-    is_flag=True,
-    help="Send even though someone has left a draft in the input box. The draft is kept. It "
-    "works only once they have stopped typing, and only with agents that can keep a draft.",
-)
+@options.past_draft
 @click.option(
     "--id",
     metavar="KEY",
@@ -85,12 +80,7 @@ def queue_command() -> None:
     metavar="SECONDS",
     help="Give up on the task if it is still waiting after this long.",
 )
-@click.option(
-    "--from",
-    "sender",
-    metavar="NAME",
-    help="Sign it with this name, and tell the agent how to reply.",
-)
+@options.sender
 @options.json
 def add_command(
     target: str, words: tuple[str, ...], file: str | None, id: str | None, json: bool, **given: Any

@@ -50,12 +50,7 @@ from fm_deliver.places.waiting import heeding_signals
     is_flag=True,
     help="Let the agent run the text as one of its commands, such as /compact.",
 )
-@click.option(
-    "--past-draft",
-    is_flag=True,
-    help="Send even though someone has left a draft in the input box. The draft is kept. It "
-    "works only once they have stopped typing, and only with agents that can keep a draft.",
-)
+@options.past_draft
 @click.option(
     "--id",
     metavar="KEY",
@@ -83,12 +78,7 @@ from fm_deliver.places.waiting import heeding_signals
     multiple=True,
     help="Close this open decision of the task, once the message has arrived or is stored.",
 )
-@click.option(
-    "--from",
-    "sender",
-    metavar="NAME",
-    help="Sign it with this name, and tell the agent how to reply.",
-)
+@options.sender
 @options.audience
 @options.json
 def send_command(

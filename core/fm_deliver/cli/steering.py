@@ -9,6 +9,10 @@ from fm_deliver.cli import options, output
 from fm_deliver.cli.sections import SectionedCommand
 from fm_deliver.places.waiting import heeding_signals
 
+_timeout = click.option(
+    "--timeout", type=options.SECONDS, metavar="SECONDS", help="How long it may take. Default: 15."
+)
+
 
 @click.command(
     "answer",
@@ -29,9 +33,7 @@ from fm_deliver.places.waiting import heeding_signals
     help="Answer only if the open dialog has this id. Then you can't answer one that you haven't "
     "seen.",
 )
-@click.option(
-    "--timeout", type=options.SECONDS, metavar="SECONDS", help="How long it may take. Default: 15."
-)
+@_timeout
 @options.json
 def answer_command(
     target: str,
@@ -70,9 +72,7 @@ def answer_command(
 @click.command("interrupt")
 @options.target
 @options.host
-@click.option(
-    "--timeout", type=options.SECONDS, metavar="SECONDS", help="How long it may take. Default: 15."
-)
+@_timeout
 @click.option(
     "--message", metavar="TEXT", help="Then send this, ahead of the queue. `-` reads it from stdin."
 )
@@ -113,9 +113,7 @@ def interrupt_command(
 @click.command("exit")
 @options.target
 @options.host
-@click.option(
-    "--timeout", type=options.SECONDS, metavar="SECONDS", help="How long it may take. Default: 15."
-)
+@_timeout
 @options.json
 def exit_command(
     target: str, harness: str | None, host: str | None, timeout: float | None, json: bool

@@ -124,12 +124,8 @@ class Remover:
             detail = f"Other programs run in {worktree.path}: {names_of(others)}."
             found.append(NotNowError(Reason.IN_USE, detail))
         if found:
-            found[0].detail = " ".join(each.detail for each in found)
-            found[
-                0
-            ].detail += (
-                " Deal with that first, or remove it anyway with `fm-deliver remove --force`."
-            )
+            advice = "Deal with that first, or remove it anyway with `fm-deliver remove --force`."
+            found[0].detail = " ".join([*(each.detail for each in found), advice])
             raise found[0]
 
     def delete(self, worktree: Worktree) -> None:

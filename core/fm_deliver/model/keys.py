@@ -52,3 +52,8 @@ def parse_key(name: str) -> str:
 def key_bytes(key: str) -> bytes:
     """What an xterm in its default modes sends for a key that `parse_key` returned."""
     return _BYTES.get(key, key).encode()
+
+
+def bracketed(text: str) -> str:
+    """What an xterm sends for a paste, to a program that has asked for brackets."""
+    return f"\x1b[200~{text}\x1b[201~" if text else ""

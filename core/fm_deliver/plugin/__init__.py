@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from fm_deliver.model.extensions import Duty as Duty
     from fm_deliver.model.extensions import Operation as Operation
     from fm_deliver.model.extensions import Started as Started
+    from fm_deliver.model.keys import bracketed as bracketed
     from fm_deliver.model.keys import key_bytes as key_bytes
     from fm_deliver.model.reading import Cause as Cause
     from fm_deliver.model.reasons import Reason as Reason
@@ -73,6 +74,7 @@ _HOMES = {
     "Terminal": "screen.terminal",
     "ToolCall": "model.session_log",
     "Usage": "model.session_log",
+    "bracketed": "model.keys",
     "check_launch": "plugin.programs",
     "daemons_with": "plugin.process_table",
     "foreground_of": "plugin.processes",

@@ -1,6 +1,5 @@
 """What was said in a pane's conversation, by the agent's own log."""
 
-import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
@@ -10,12 +9,14 @@ from msgspec import Struct
 from fm_deliver.model.capture import AgentRun
 from fm_deliver.model.errors import Error
 from fm_deliver.model.reasons import Reason
+from fm_deliver.model.receipt import with_target
 from fm_deliver.model.result import TranscriptRow
 from fm_deliver.model.session_log import SessionLog
 from fm_deliver.places.endpoint import Endpoint
 from fm_deliver.turns.tracker import Tracker
 
 T = TypeVar("T")
+_PEEK = "`fm-deliver peek TARGET` shows the screen."
 
 
 class Bookmark(Struct, frozen=True, kw_only=True):
@@ -35,25 +36,20 @@ class Page(Struct, frozen=True, kw_only=True):
     """None once the agent has gone."""
 
 
-def _peek(target: str = "TARGET") -> str:
-    return f"`fm-deliver peek {shlex.quote(target)}` shows the screen."
-
-
 def log_of(endpoint: Endpoint, tracker: Tracker) -> SessionLog:
     """The log that the tracker has bound. Raises to say why there is none."""
+    peek = with_target(_PEEK, endpoint.target)
     name = tracker.reading.harness
     if tracker.reading.activity == "gone" or name is None:
         reason = tracker.reading.reason if name else Reason.NO_AGENT
         cause = "and the session log of the last one was not found"
-        raise Error(
-            reason, f"No agent runs in {endpoint.target}, {cause}. {_peek(endpoint.target)}"
-        )
+        raise Error(reason, f"No agent runs in {endpoint.target}, {cause}. {peek}")
     if tracker.log:
         return tracker.log
     if not endpoint.registry.harness(name).log.reader:
         raise Error(
             Reason.NO_LOG,
-            f"{name} keeps no session log that fm-deliver can read. {_peek(endpoint.target)}",
+            f"{name} keeps no session log that fm-deliver can read. {peek}",
         )
     cause = (
         "It may not have had a message yet, or another agent of the same kind may run in its "
@@ -61,7 +57,7 @@ def log_of(endpoint: Endpoint, tracker: Tracker) -> SessionLog:
     )
     raise Error(
         Reason.NO_LOG,
-        f"No session log could be matched to this agent. {cause} {_peek(endpoint.target)}",
+        f"No session log could be matched to this agent. {cause} {peek}",
     )
 
 
@@ -72,7 +68,7 @@ def reading(log: SessionLog) -> Iterator[None]:
     except Exception as error:  # A reader is a plugin.
         cause = getattr(error, "strerror", None) or type(error).__name__
         raise Error(
-            Reason.NO_LOG, f"Can't read the session log {log.place}: {cause}. {_peek()}"
+            Reason.NO_LOG, f"Can't read the session log {log.place}: {cause}. {_PEEK}"
         ) from error
 
 

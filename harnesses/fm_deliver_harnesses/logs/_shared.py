@@ -3,13 +3,14 @@
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from fm_deliver.plugin import LogEvent, Record, RunningAgent, ToolCall
+from fm_deliver.plugin import LogEvent, Record, RunningAgent, SessionLog, ToolCall
 
 CLOCK_SLACK = 2
 """Seconds. A process's start is worked out from a boot time that is rounded."""
@@ -127,3 +128,14 @@ def call(id: str, name: str, arguments: Record, time: float | None) -> ToolCall:
         if isinstance(text := arguments.get(key), str):
             return ToolCall(id=id, name=name, about=about, text=text, time=time)
     return ToolCall(id=id, name=name, text=json.dumps(arguments, ensure_ascii=False), time=time)
+
+
+class LogWithCalls(SessionLog):
+    """A log whose events are read in one pass with its tool calls."""
+
+    @abstractmethod
+    def with_calls(self, position: int) -> tuple[Sequence[LogEvent | ToolCall], int]: ...
+
+    def after(self, position: int) -> tuple[Sequence[LogEvent], int]:
+        said, end = self.with_calls(position)
+        return [each for each in said if isinstance(each, LogEvent)], end

@@ -1,12 +1,11 @@
 """Reading a log that is an SQLite file."""
 
 import sqlite3
-from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from fm_deliver.plugin import LogEvent, SessionLog, ToolCall
+from fm_deliver_harnesses.logs._shared import LogWithCalls
 
 
 @contextmanager
@@ -20,7 +19,7 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
         raise OSError(f"{path}: {error}") from error
 
 
-class SqliteLog(SessionLog):
+class SqliteLog(LogWithCalls):
     """`place` is the file's path, `#` and the conversation's id."""
 
     @property
@@ -30,10 +29,3 @@ class SqliteLog(SessionLog):
     @property
     def _path(self) -> Path:
         return Path(self.place.rpartition("#")[0])
-
-    @abstractmethod
-    def with_calls(self, position: int) -> tuple[Sequence[LogEvent | ToolCall], int]: ...
-
-    def after(self, position: int) -> tuple[Sequence[LogEvent], int]:
-        said, end = self.with_calls(position)
-        return [each for each in said if isinstance(each, LogEvent)], end

@@ -21,7 +21,6 @@ from fm_deliver.plugin import (
     LogEvent,
     Record,
     RunningAgent,
-    SessionLog,
     ToolCall,
     Usage,
     start_of,
@@ -124,7 +123,7 @@ def _is_typed(message: Record) -> bool:
     return any(isinstance(each, LogEvent) and each.kind == "message" for each in _said(message))
 
 
-class Log(SessionLog):
+class Log(shared.LogWithCalls):
     """`place` is the path of the messages."""
 
     @classmethod
@@ -150,10 +149,6 @@ class Log(SessionLog):
 
     def end(self) -> int:
         return len(self._positions())
-
-    def after(self, position: int) -> tuple[Sequence[LogEvent], int]:
-        said, end = self.with_calls(position)
-        return [each for each in said if isinstance(each, LogEvent)], end
 
     def with_calls(self, position: int) -> tuple[Sequence[LogEvent | ToolCall], int]:
         positions = self._positions()

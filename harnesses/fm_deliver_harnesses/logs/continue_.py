@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from fm_deliver.plugin import LogEvent, Record, RunningAgent, SessionLog, ToolCall, Usage
+from fm_deliver.plugin import LogEvent, Record, RunningAgent, ToolCall, Usage
 from fm_deliver_harnesses.logs import _shared as shared
 from fm_deliver_harnesses.logs._failures import failed
 from fm_deliver_harnesses.logs._metered import Meter, usage_of
@@ -37,7 +37,7 @@ def _said(item: Record, when: float | None) -> list[LogEvent | ToolCall]:
     return []
 
 
-class Log(SessionLog):
+class Log(shared.LogWithCalls):
     """`place` is the file's path."""
 
     @classmethod
@@ -55,10 +55,6 @@ class Log(SessionLog):
 
     def end(self) -> int:
         return len(self._read()[0])
-
-    def after(self, position: int) -> tuple[Sequence[LogEvent], int]:
-        said, end = self.with_calls(position)
-        return [each for each in said if isinstance(each, LogEvent)], end
 
     def with_calls(self, position: int) -> tuple[Sequence[LogEvent | ToolCall], int]:
         items, changed = self._read()
